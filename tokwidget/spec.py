@@ -1,0 +1,336 @@
+"""The one description of a tokenizer, in tokenizer.json's words.
+
+Every format is read into a `Spec`, and the pipeline is built from nothing else. A `Spec` is valid
+by construction: its readers check it, because the kernels do not check bounds.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_ID = 2**24 - 1
+
+Behavior = Literal["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
+PrependScheme = Literal["always", "first", "never"]
+Direction = Literal["Left", "Right"]
+
+
+@dataclass(frozen=True)
+class Pattern:
+    source: str
+    syntax: Literal["literal", "oniguruma", "fancy_regex"]
+
+
+@dataclass(frozen=True)
+class AddedToken:
+    id: int
+    content: str
+    single_word: bool = False
+    lstrip: bool = False
+    rstrip: bool = False
+    normalized: bool = False
+    special: bool = False
+    # With `normalized`: looked for in normalized text, but spelled as `content` is.
+    verbatim: bool = False
+    # False for tokens that no text produces, such as SentencePiece's control symbols.
+    matched: bool = True
+
+
+# Normalizers
+
+
+@dataclass(frozen=True)
+class NormalForm:
+    form: Literal["NFC", "NFD", "NFKC", "NFKD"]
+
+
+@dataclass(frozen=True)
+class Lowercase:
+    pass
+
+
+@dataclass(frozen=True)
+class Uppercase:
+    pass
+
+
+@dataclass(frozen=True)
+class StripAccents:
+    pass
+
+
+@dataclass(frozen=True)
+class Nmt:
+    pass
+
+
+@dataclass(frozen=True)
+class Strip:
+    strip_left: bool
+    strip_right: bool
+
+
+@dataclass(frozen=True)
+class Prepend:
+    prepend: str
+
+
+@dataclass(frozen=True)
+class Replace:
+    """Also a decoder."""
+
+    pattern: Pattern
+    content: str
+
+
+@dataclass(frozen=True)
+class BertNormalizer:
+    clean_text: bool
+    handle_chinese_chars: bool
+    strip_accents: bool
+    lowercase: bool
+
+
+@dataclass(frozen=True)
+class Precompiled:
+    charsmap: bytes = field(repr=False)
+    # `tokenizers` applies the rules grapheme by grapheme; SentencePiece takes the longest match.
+    by_grapheme: bool = True
+
+
+@dataclass(frozen=True)
+class ByteLevel:
+    """As a normalizer or a decoder, both options are off."""
+
+    add_prefix_space: bool = False
+    use_regex: bool = False
+
+
+Normalizer = (
+    NormalForm
+    | Lowercase
+    | Uppercase
+    | StripAccents
+    | Nmt
+    | Strip
+    | Prepend
+    | Replace
+    | BertNormalizer
+    | Precompiled
+    | ByteLevel
+)
+
+
+# Pre-tokenizers
+
+
+@dataclass(frozen=True)
+class Split:
+    pattern: Pattern
+    behavior: Behavior = "Isolated"
+    invert: bool = False
+
+
+@dataclass(frozen=True)
+class Whitespace:
+    pass
+
+
+@dataclass(frozen=True)
+class WhitespaceSplit:
+    pass
+
+
+@dataclass(frozen=True)
+class BertPreTokenizer:
+    pass
+
+
+@dataclass(frozen=True)
+class Punctuation:
+    behavior: Behavior = "Isolated"
+
+
+@dataclass(frozen=True)
+class Digits:
+    individual_digits: bool
+
+
+@dataclass(frozen=True)
+class CharDelimiterSplit:
+    delimiter: str
+
+
+@dataclass(frozen=True)
+class FixedLength:
+    length: int
+
+
+@dataclass(frozen=True)
+class UnicodeScripts:
+    pass
+
+
+@dataclass(frozen=True)
+class Metaspace:
+    """Also a decoder, and with `split` off a piece normalizer."""
+
+    replacement: str
+    prepend_scheme: PrependScheme
+    split: bool = True
+
+
+@dataclass(frozen=True)
+class PrefixSpace:
+    """Puts a space before each piece that does not start with one."""
+
+
+PreTokenizer = (
+    Split
+    | Whitespace
+    | WhitespaceSplit
+    | BertPreTokenizer
+    | Punctuation
+    | Digits
+    | CharDelimiterSplit
+    | FixedLength
+    | UnicodeScripts
+    | Metaspace
+    | PrefixSpace
+    | ByteLevel
+)
+
+
+# Models
+
+
+@dataclass(frozen=True, eq=False)
+class BPE:
+    vocab: Mapping[str, int] = field(repr=False)
+    # A row per merge: left id, right id, merged id, rank. The lowest rank merges first, then the
+    # leftmost. Ranks may tie; of two rows for one pair the later counts.
+    merges: NDArray[np.int32] = field(repr=False)
+    unk_token: str | None = None
+    continuing_subword_prefix: str = ""
+    end_of_word_suffix: str = ""
+    fuse_unk: bool = False
+    byte_fallback: bool = False
+    ignore_merges: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class WordPiece:
+    vocab: Mapping[str, int] = field(repr=False)
+    unk_token: str
+    continuing_subword_prefix: str = "##"
+    max_input_chars_per_word: int = 100
+
+
+@dataclass(frozen=True, eq=False)
+class WordLevel:
+    vocab: Mapping[str, int] = field(repr=False)
+    unk_token: str | None
+    # The vocabulary file is missing: a character outside `vocab` has no id, and is not unknown.
+    incomplete: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Unigram:
+    pieces: list[str] = field(repr=False)
+    scores: NDArray[np.float64] = field(repr=False)
+    unk_id: int | None
+    byte_fallback: bool = False
+    # Pieces that never match their own spelling, as SentencePiece's control and byte pieces.
+    unmatched: frozenset[int] = field(default=frozenset(), repr=False)
+
+
+Model = BPE | WordPiece | WordLevel | Unigram
+
+
+# Post-processors. Bert and Roberta processing are templates.
+
+
+@dataclass(frozen=True)
+class TrimOffsets:
+    add_prefix_space: bool
+
+
+@dataclass(frozen=True)
+class TemplateText:
+    sequence: Literal["A", "B"]
+    type_id: int = 0
+
+
+@dataclass(frozen=True)
+class TemplateToken:
+    id: int
+    token: str
+    type_id: int = 0
+
+
+@dataclass(frozen=True)
+class Template:
+    single: tuple[TemplateText | TemplateToken, ...]
+    pair: tuple[TemplateText | TemplateToken, ...] | None
+
+
+PostProcessor = TrimOffsets | Template
+
+
+@dataclass(frozen=True)
+class Truncation:
+    max_length: int
+    strategy: Literal["LongestFirst", "OnlyFirst", "OnlySecond"] = "LongestFirst"
+    direction: Direction = "Right"
+
+
+@dataclass(frozen=True)
+class Padding:
+    pad_id: int
+    pad_token: str
+    length: int | None = None
+    pad_to_multiple_of: int | None = None
+    pad_type_id: int = 0
+    direction: Direction = "Right"
+
+
+# Decoders
+
+
+@dataclass(frozen=True)
+class Fuse:
+    pass
+
+
+Decoder = Fuse | Replace | ByteLevel | Metaspace
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    name: str
+    model: Model
+    # With their final ids, each content once, none empty.
+    added_tokens: tuple[AddedToken, ...] = ()
+    normalizers: tuple[Normalizer, ...] = ()
+    # A normalizer here runs after the added tokens are cut out: format 2.0's piece normalizer.
+    pre_tokenizers: tuple[PreTokenizer | Normalizer, ...] = ()
+    post_processors: tuple[PostProcessor, ...] = ()
+    # None joins tokens with spaces; an empty tuple joins them with nothing.
+    decoders: tuple[Decoder, ...] | None = None
+    truncation: Truncation | None = None
+    padding: Padding | None = None
+    model_max_length: int | None = None
+    # Role (unk, pad, bos, ...) -> token.
+    special_tokens: Mapping[str, str] = field(default_factory=dict)
+    # Name -> Jinja source; a lone template is named "default".
+    chat_templates: Mapping[str, str] = field(default_factory=dict)
+    # An unknown token is listed as the text it stands for, which Unigram always does.
+    unknown_keeps_text: bool = False
+    # An added token is listed without the whitespace it swallowed, as in transformers' own classes.
+    bare_added_tokens: bool = False
+    notes: tuple[str, ...] = ()
+    # Where a folder's files disagree: (token, what they say).
+    conflicts: tuple[tuple[str, str], ...] = ()
