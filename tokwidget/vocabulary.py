@@ -1,0 +1,205 @@
+"""What each token of a vocabulary means: its bytes, readable text, kind, script and origin."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokwidget import spec as specs
+from tokwidget import unicode
+from tokwidget.pipeline.alphabet import to_bytes
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FALLBACK_BYTES = {f"<0x{byte:02X}>": bytes([byte]) for byte in range(256)}
+
+# The "surrogateescape" handler turns a byte that is no part of a character into U+DC00 + byte.
+_STRAY_BYTES = {0xDC00 + byte: f"<0x{byte:02X}>" for byte in range(0x80, 0x100)}
+_NEUTRAL_SCRIPTS = ("Common", "Inherited", "Unknown")
+
+
+def readable(data: bytes) -> str:
+    """`data` as text, with each byte of a partial character written like `<0xE0>`."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode(errors="surrogateescape").translate(_STRAY_BYTES)
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a vocabulary writes text. An affix or marker that it does not use is empty."""
+
+    byte_level: bool
+    byte_fallback: bool
+    # Stands for a space, as `▁` or a CTC vocabulary's `|`.
+    space: str
+    # Marks a token that continues a word, as `##`, or ends one, as `</w>`.
+    prefix: str
+    suffix: str
+
+    @classmethod
+    def of(cls, spec: specs.Spec) -> "Spelling":
+        stages = spec.normalizers + spec.pre_tokenizers
+        return cls(
+            byte_level=any(isinstance(stage, specs.ByteLevel) for stage in stages),
+            byte_fallback=getattr(spec.model, "byte_fallback", False),
+            space=next(filter(None, map(_space_marker, stages)), ""),
+            prefix=getattr(spec.model, "continuing_subword_prefix", ""),
+            suffix=getattr(spec.model, "end_of_word_suffix", ""),
+        )
+
+    def is_fallback(self, token: str) -> bool:
+        return self.byte_fallback and token in FALLBACK_BYTES
+
+    def affixes(self, token: str) -> tuple[bool, str, bool]:
+        """Whether `token` continues a word, the token without affixes, and whether it ends one."""
+        continues = bool(self.prefix) and token.startswith(self.prefix) and token != self.prefix
+        stem = token.removeprefix(self.prefix) if continues else token
+        ends = bool(self.suffix) and stem.endswith(self.suffix) and stem != self.suffix
+        return continues, stem.removesuffix(self.suffix) if ends else stem, ends
+
+    def stem_bytes(self, stem: str) -> bytes:
+        """The source bytes behind text as the model sees it."""
+        data = (self.byte_level and to_bytes(stem)) or stem.encode()
+        return data.replace(self.space.encode(), b" ") if self.space else data
+
+    def token_bytes(self, token: str) -> bytes:
+        if self.is_fallback(token):
+            return FALLBACK_BYTES[token]
+        if not (self.prefix or self.suffix):
+            return self.stem_bytes(token)
+        _, stem, ends = self.affixes(token)
+        return self.stem_bytes(stem) + b" " * ends
+
+
+def _space_marker(stage: specs.Normalizer | specs.PreTokenizer) -> str:
+    match stage:
+        case specs.Metaspace(replacement=marker):
+            return marker.strip()
+        case specs.Replace(pattern, marker) if pattern.source in (" ", " +", r"\s", r"\s+"):
+            return marker.strip()
+    return ""
+
+
+class Vocabulary:
+    """`tokens` lists the stored forms by id, with None for an id that no token has."""
+
+    def __init__(self, spec: specs.Spec, tokens: Sequence[str | None]) -> None:
+        self._spec = spec
+        self._tokens = tokens
+        self.spelling = Spelling.of(spec)
+
+    @cached_property
+    def added(self) -> dict[int, specs.AddedToken]:
+        return {token.id: token for token in self._spec.added_tokens}
+
+    @cached_property
+    def unknown_token(self) -> str | None:
+        """The unknown token that the model names, whether or not the vocabulary has it."""
+        model = self._spec.model
+        if isinstance(model, specs.Unigram):
+            return None if model.unk_id is None else model.pieces[model.unk_id]
+        return model.unk_token
+
+    @cached_property
+    def ids(self) -> list[int]:
+        """The ids that have a token, in order."""
+        return [id for id, token in enumerate(self._tokens) if token is not None]
+
+    def token_bytes(self, id: int) -> bytes:
+        """The source bytes that the token stands for; a word boundary that it marks is a space."""
+        added = self.added.get(id)
+        if added is None or added.content == self.spelling.space:
+            return self.spelling.token_bytes(self._tokens[id] or "")
+        if added.normalized and self.spelling.space and not added.special:
+            return added.content.replace(self.spelling.space, " ").encode()
+        return added.content.encode()
+
+    def text(self, id: int) -> str:
+        return readable(self.token_bytes(id))
+
+    def kind(self, id: int) -> str:
+        """One of "normal", "byte", "added", "special" and "unknown"."""
+        return self._kind(id, not _is_utf8(self.token_bytes(id)))
+
+    def _kind(self, id: int, is_fragment: bool) -> str:
+        token = self._tokens[id] or ""
+        if token == self.unknown_token:
+            return "unknown"
+        if added := self.added.get(id):
+            has_role = added.content in self._spec.special_tokens.values()
+            is_marker = added.content == self.spelling.space
+            return "special" if added.special or (has_role and not is_marker) else "added"
+        return "byte" if is_fragment or self.spelling.is_fallback(token) else "normal"
+
+    @cached_property
+    def all_bytes(self) -> list[bytes]:
+        """`token_bytes` by id."""
+        return list(map(self.token_bytes, range(len(self._tokens))))
+
+    @cached_property
+    def fragments(self) -> NDArray[np.bool_]:
+        """By id: the token's bytes are not valid UTF-8 alone."""
+        return ~np.fromiter(map(_is_utf8, self.all_bytes), bool, len(self._tokens))
+
+    def frame(self) -> "pd.DataFrame":
+        return self._frame.copy()
+
+    @cached_property
+    def _frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        ids, fragments = self.ids, self.fragments.tolist()
+        index = pd.Index(ids, name="id", dtype="int64")
+        data = [self.all_bytes[id] for id in ids]
+        frame = pd.DataFrame(
+            {
+                "token": [self._tokens[id] for id in ids],
+                "text": list(map(readable, data)),
+                "kind": [self._kind(id, fragments[id]) for id in ids],
+                "script": _scripts(data, self.fragments[ids]),
+                "bytes": np.fromiter(map(len, data), np.int64, len(ids)),
+            },
+            index,
+        )
+        model = self._spec.model
+        scores = model.scores if isinstance(model, specs.Unigram) else []
+        frame["score"] = pd.Series(scores, dtype="float64").reindex(index)
+        left, right, merged, rank = _building_merges(model).T
+        frame["rank"] = pd.Series(rank, merged, dtype="Int64").reindex(index)
+        for side, parents in (("left", left), ("right", right)):
+            frame[side] = frame["token"].reindex(parents).set_axis(merged).reindex(index)
+        return frame
+
+
+def _is_utf8(data: bytes) -> bool:
+    return data.isascii() or len(data.decode(errors="ignore").encode()) == len(data)
+
+
+def _scripts(tokens: list[bytes], fragments: NDArray[np.bool_]) -> list[str]:
+    """The script of each token's first letter; without one, "Common", or "Bytes" if partial."""
+    script_of, names = unicode.scripts()
+    texts = [token.decode(errors="ignore") for token in tokens]
+    scripts = script_of[np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)]
+    owners = np.repeat(np.arange(len(texts)), np.fromiter(map(len, texts), np.int64, len(texts)))
+    letters = ~np.isin(names, _NEUTRAL_SCRIPTS)[scripts]
+    lettered, first = np.unique(owners[letters], return_index=True)
+    result = np.where(fragments, "Bytes", "Common").astype(object)
+    result[lettered] = np.array(names, object)[scripts[letters][first]]
+    return result.tolist()
+
+
+def _building_merges(model: specs.Model) -> NDArray[np.int32]:
+    """A row of `BPE.merges` for each token that a merge builds: the one of lowest rank."""
+    if not isinstance(model, specs.BPE):
+        return np.empty((0, 4), np.int32)
+    newest_first = model.merges[::-1]
+    pairs = newest_first[:, 0].astype(np.int64) << 32 | newest_first[:, 1]
+    merges = newest_first[np.unique(pairs, return_index=True)[1]]
+    merges = merges[np.argsort(merges[:, 3], kind="stable")]
+    return merges[np.unique(merges[:, 2], return_index=True)[1]]
