@@ -1,0 +1,44 @@
+/** The box around a view: a shadow root, the theme, and a line for problems. */
+import { fill, h } from "./dom";
+import type { Host } from "./host";
+import theme from "./theme.css";
+
+// JupyterLab and marimo set `color-scheme`, which is inherited. VS Code and Colab only do this.
+const DARK_HOSTS = "body.vscode-dark, body.vscode-high-contrast, html[theme=dark]";
+
+function followTheme(box: HTMLElement, signal: AbortSignal): void {
+  const apply = () => (box.style.colorScheme = document.querySelector(DARK_HOSTS) ? "dark" : "");
+  const observer = new MutationObserver(apply);
+  observer.observe(document.body, { attributeFilter: ["class"] });
+  observer.observe(document.documentElement, { attributeFilter: ["theme"] });
+  signal.addEventListener("abort", () => observer.disconnect());
+  apply();
+}
+
+export function frame(
+  parent: HTMLElement,
+  styles: string[],
+  signal: AbortSignal,
+): { root: HTMLElement; report: Host["report"] } {
+  // JupyterLab leaves keys alone only given both the attribute and a shadow root.
+  const box = h("div", { class: "tokwidget", "data-lm-suppress-shortcuts": "true" });
+  const status = h("div", { class: "status", role: "status" });
+  const root = h("div");
+  box
+    .attachShadow({ mode: "open" })
+    .append(h("style", {}, theme, styles), h("div", { class: "frame" }, status, root));
+  parent.append(box);
+  signal.addEventListener("abort", () => box.remove());
+  followTheme(box, signal);
+
+  const problems = new Map<unknown, string>();
+  function report(source: unknown, problem: string | null): void {
+    if (problem !== null) problems.set(source, problem);
+    else if (!problems.delete(source)) return;
+    fill(
+      status,
+      [...new Set(problems.values())].map((text) => h("div", {}, text)),
+    );
+  }
+  return { root, report };
+}

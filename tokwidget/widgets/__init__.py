@@ -1,0 +1,1 @@
+"""Notebook views: thin adapters between the analyses and the bundles in `static/`."""
