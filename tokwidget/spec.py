@@ -181,6 +181,8 @@ class Metaspace:
     replacement: str
     prepend_scheme: PrependScheme
     split: bool = True
+    # Format 2.0's "first": the stretch before any added token, even if its start was deleted.
+    first_is_stretch: bool = False
 
 
 @dataclass(frozen=True)

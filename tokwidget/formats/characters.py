@@ -1,0 +1,171 @@
+"""The character tokenizers of speech models: Wav2Vec2's CTC and VITS."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from tokwidget import spec
+from tokwidget.formats.added_tokens import special_token
+from tokwidget.formats.fields import Fields, Invalid, brief, damaged
+from tokwidget.formats.models import check_vocab
+from tokwidget.formats.overlay import apply_settings, cleanup_decoders
+from tokwidget.formats.settings import Settings
+
+_CTC_ROLES = {"bos": "<s>", "eos": "</s>", "unk": "<unk>", "pad": "<pad>"}
+_VITS_ROLES = {"unk": "<unk>", "pad": "<pad>"}
+_LAST_CASED = 0x1E921
+
+
+def read_ctc(content: object | None, settings: Settings, name: str) -> spec.Spec:
+    """`content` is that of vocab.json, or None if the file is missing."""
+    options = settings.options
+    vocab = {} if content is None else _choose_language(Fields(content, "vocab"), options)
+    named = _named_tokens(settings, _CTC_ROLES | {"word_delimiter": "|"})
+    delimiter = named["word_delimiter"].content if "word_delimiter" in named else " "
+    added = _add_tokens(vocab, settings, named, complete=content is not None)
+    for entry, token_id in vocab.items():
+        if len(entry) > 1:
+            special = entry in added and added[entry].special
+            added[entry] = spec.AddedToken(token_id, entry, False, True, True, special=special)
+    # The delimiter is a letter like any other, though transformers counts it as special.
+    named.pop("word_delimiter", None)
+    vocab |= {entry: token.id for entry, token in added.items() if len(entry) == 1}
+    if len(delimiter) == 1:
+        added.pop(delimiter, None)
+
+    folds_case = options.flag("do_lower_case", False)
+    spaces = spec.Replace(spec.Pattern(" ", "literal"), delimiter)
+    decoder = spec.Wav2Vec2Decoder(
+        named["pad"].content if "pad" in named else None,
+        delimiter,
+        options.text("replace_word_delimiter_char", " "),
+        folds_case,
+    )
+    missing = (
+        "vocab.json is missing, so only the added tokens have ids; every other token has id -1. "
+        "Load a folder that holds vocab.json beside this config."
+    )
+    tokenizer = spec.Spec(
+        name,
+        _model(vocab, added, named, incomplete=content is None),
+        tuple(added.values()),
+        (spec.Uppercase(), spaces) if folds_case else (spaces,),
+        (spec.FixedLength(1),),
+        decoders=(decoder, *cleanup_decoders(settings)),
+        unknown_keeps_text=True,
+        bare_added_tokens=True,
+        notes=(missing,) if content is None else (),
+    )
+    return apply_settings(tokenizer, settings, named)
+
+
+def read_vits(content: object, settings: Settings, name: str) -> spec.Spec:
+    options = settings.options
+    vocab = check_vocab(Fields(content, "vocab"))
+    named = _named_tokens(settings, _VITS_ROLES)
+    added = _add_tokens(vocab, settings, named, complete=True)
+    notes = []
+    if options.flag("phonemize", True):
+        notes.append("This tokenizer expects phonemes; text is not passed through a phonemizer.")
+    if options.flag("is_uroman", False):
+        notes.append("This tokenizer expects romanized text; it is not passed through uroman.")
+
+    pre_tokenizers: tuple[spec.PreTokenizer | spec.Normalizer, ...] = (spec.FixedLength(1),)
+    decoders = cleanup_decoders(settings)
+    if options.flag("add_blank", True):
+        blank = next((token for token in vocab if vocab[token] == 0), None)
+        if not blank:
+            raise damaged("no token has id 0, which VITS puts between the characters")
+        every_gap = spec.Pattern(r"(?=[\s\S])|\z", "oniguruma")
+        units = spec.Split(spec.Pattern(rf"{_escape(blank)}|[\s\S]", "oniguruma"))
+        pre_tokenizers = (spec.Replace(every_gap, blank), units)
+        decoders = (spec.DropBlanks(), *decoders)
+        if blank in added and added[blank].special:
+            notes.append(
+                f"The blank {blank!r} is a special token and decoding keeps every second token, "
+                "as in transformers: decode with `skip_special_tokens=False`."
+            )
+    tokenizer = spec.Spec(
+        name,
+        _model(vocab, added, named, incomplete=False),
+        tuple(replace(token, normalized=True, verbatim=True) for token in added.values()),
+        tuple(_vits_normalizers(vocab, options)),
+        pre_tokenizers,
+        decoders=decoders,
+        unknown_keeps_text=True,
+        bare_added_tokens=True,
+        notes=tuple(notes),
+    )
+    return apply_settings(tokenizer, settings, named)
+
+
+def _vits_normalizers(vocab: Mapping[str, int], options: Fields) -> Iterable[spec.Normalizer]:
+    letters = {token for token in vocab if len(token) == 1}
+    normalize = options.flag("normalize", True)
+    if normalize and all(letter == letter.lower() for letter in letters):
+        yield spec.Lowercase()
+    elif normalize:
+        # The capitals in the vocabulary stay as they are.
+        for capital in map(chr, range(_LAST_CASED + 1)):
+            if capital not in letters and not letters.isdisjoint(capital.lower()):
+                yield spec.Replace(spec.Pattern(capital, "literal"), capital.lower())
+    if options.text("language", "") == "ron":
+        yield spec.Replace(spec.Pattern("ț", "literal"), "ţ")
+    if normalize and letters and not options.flag("phonemize", True):
+        yield spec.Replace(spec.Pattern(f"[^{_escape(sorted(letters))}]", "oniguruma"), "")
+        yield spec.Strip(True, True)
+
+
+def _escape(characters: Iterable[str]) -> str:
+    return re.sub(r"[ -/:-@\[-`{-~]", lambda c: rf"\x{{{ord(c[0]):X}}}", "".join(characters))
+
+
+def _choose_language(vocab: Fields, options: Fields) -> dict[str, int]:
+    if not any(isinstance(value, Mapping) for value in vocab.values.values()):
+        return check_vocab(vocab)
+    language = options.optional_text("target_lang")
+    if language is None or language not in vocab:
+        raise Invalid(
+            f"vocab.json has a vocabulary for each language, and target_lang is {brief(language)}. "
+            "Set target_lang in tokenizer_config.json to one of them, such as "
+            f"{', '.join(map(brief, list(vocab.values)[:3]))}."
+        )
+    return check_vocab(vocab.child(language))
+
+
+def _named_tokens(settings: Settings, defaults: Mapping[str, str]) -> dict[str, spec.AddedToken]:
+    return settings.named_tokens({role: special_token(token) for role, token in defaults.items()})
+
+
+def _add_tokens(
+    vocab: Mapping[str, int],
+    settings: Settings,
+    named: Mapping[str, spec.AddedToken],
+    *,
+    complete: bool,
+) -> dict[str, spec.AddedToken]:
+    """As transformers' pure-Python classes: written ids hold, and only a role makes one special."""
+    specials = [*named.values(), *settings.extra_special]
+    special = {token.content for token in specials}
+    added = {token.content: token for token in settings.added if token.content}
+    ids = {**vocab, **{entry: token.id for entry, token in added.items()}}
+    for token in specials if complete else ():
+        if token.content and token.content not in added:
+            added[token.content] = replace(token, id=ids.setdefault(token.content, len(ids)))
+    return {
+        entry: replace(token, normalized=False, special=entry in special)
+        for entry, token in added.items()
+    }
+
+
+def _model(
+    vocab: Mapping[str, int],
+    added: Mapping[str, spec.AddedToken],
+    named: Mapping[str, spec.AddedToken],
+    *,
+    incomplete: bool,
+) -> spec.WordLevel:
+    unk_token = named["unk"].content if "unk" in named else None
+    if unk_token is not None and unk_token in added:
+        vocab = {unk_token: added[unk_token].id, **vocab}
+    return spec.WordLevel(vocab, unk_token, incomplete)

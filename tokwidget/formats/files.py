@@ -1,0 +1,103 @@
+"""Files to bytes, text and JSON, and the errors for files that hold something else."""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from tokwidget.formats.fields import Invalid
+
+MAX_FILE_BYTES = 256 * 2**20
+
+_HTML = re.compile(r"\s*(<!--.*?-->\s*|<\?xml.*?>\s*)?<(!doctype\s+html|html[\s>])", re.I | re.S)
+_ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ")
+# What a copy from a web page leaves: a file name above, a code fence, bars around every line.
+_HEADING = re.compile(r'\s*+(?:[\w./\\ -]+\.json:?\s++)?(?:```\w*\s++)?(?=(\| *)?\{[\s|:-]*+["}])')
+_TABLE_RULE = re.compile(r"^[ \t]*\|[ :|]*-[ :|-]*\|[ \t\r]*$", re.M)
+_TABLE_ROW = re.compile(r"^[ \t]*\|(.*?)\|(?: *\|)?[ \t\r]*$", re.M)
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise Invalid(
+                f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB. "
+                "Pass the tokenizer's file, not the model's weights."
+            )
+        data = path.read_bytes()
+    except OSError as error:
+        raise Invalid(f"cannot read the file ({error.strerror}). Check the path.") from None
+    _refuse_stand_ins(data)
+    return data
+
+
+def _refuse_stand_ins(data: bytes) -> None:
+    start = data[:1024].decode(json.detect_encoding(data), errors="replace")
+    if not start or (start.isspace() and len(data) < 1024):
+        raise Invalid("the file is empty. Download or save it again.")
+    if start.startswith("version https://git-lfs"):
+        raise Invalid(
+            "this is a Git LFS pointer, not the file. Run `git lfs pull`, or load by Hub name."
+        )
+    if _HTML.match(start):
+        raise Invalid("this is a saved HTML page. Download the raw file, or load by Hub name.")
+    if data.startswith(_ARCHIVES):
+        raise Invalid("this is a compressed archive. Unpack it, and pass the tokenizer's files.")
+
+
+def decode(data: bytes) -> str:
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        if error.end == len(error.object):
+            raise _truncated() from None
+        raise Invalid(
+            f"byte {error.start:,} is not UTF-8 text. Pass a tokenizer file saved as UTF-8."
+        ) from None
+
+
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_lines(path: Path) -> list[str]:
+    """Only CR and LF end a line: the other Unicode line breaks occur in tokens."""
+    return read_text(path).removesuffix("\n").split("\n")
+
+
+def holds_json(data: bytes) -> bool:
+    start = data[:4096].decode(json.detect_encoding(data), errors="replace")
+    return bool(_HEADING.match(start)) or start.strip() == "{"
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(decode(read_bytes(path)))
+
+
+def parse_json(text: str, parse_float: Callable[[str], Any] = str.encode) -> Any:
+    """By default a fraction stays as the bytes of its digits, for `scores` to round."""
+    if heading := _HEADING.match(text):
+        text = "\n" * heading[0].count("\n") + text[heading.end() :]
+        if heading[1]:
+            text = _TABLE_ROW.sub(r"\1", _TABLE_RULE.sub("", text))
+        if "```" in heading[0]:
+            text = text.rstrip().removesuffix("```")
+    try:
+        return json.loads(text, parse_float=parse_float)
+    except json.JSONDecodeError as error:
+        cut_short = re.fullmatch(r"[\w.+\\-]{0,12}[\s\0]*", text[error.pos :])
+        if error.msg.startswith("Unterminated") or (cut_short and error.msg != "Extra data"):
+            raise _truncated() from None
+        raise Invalid(
+            f"invalid JSON at line {error.lineno}, column {error.colno} ({error.msg}). "
+            "Correct that, or download the file again."
+        ) from None
+    except RecursionError:
+        raise Invalid("the JSON is nested too deeply. Pass a tokenizer's file.") from None
+    except ValueError:
+        raise Invalid("the JSON holds an absurdly large number. Correct that.") from None
+
+
+def _truncated() -> Invalid:
+    return Invalid("the file ends too early, as a truncated download does. Download it again.")

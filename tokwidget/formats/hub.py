@@ -1,0 +1,71 @@
+"""Downloads the tokenizer files of a Hugging Face Hub repository."""
+
+from pathlib import Path
+
+from tokwidget.formats.fields import Invalid
+
+_SIDE_FILES = [
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "chat_template.jinja",
+    "chat_template.json",
+    "additional_chat_templates/*.jinja",
+]
+_VOCABULARY_FILES = [
+    "config.json",
+    "vocab.txt",
+    "vocab.json",
+    "merges.txt",
+    "tokenizer.model",
+    "spiece.model",
+    "spm.model",
+    "sentencepiece.model",
+    "sentencepiece.bpe.model",
+    "tiktoken.model",
+    "*.tiktoken",
+]
+
+
+def download(repository: str, revision: str | None) -> Path:
+    """The cached folder. The older vocabulary files are fetched only if tokenizer.json is absent."""
+    folder = _snapshot(repository, revision, ["tokenizer.json", *_SIDE_FILES])
+    if (folder / "tokenizer.json").is_file():
+        return folder
+    return _snapshot(repository, revision, _VOCABULARY_FILES)
+
+
+def _snapshot(repository: str, revision: str | None, patterns: list[str]) -> Path:
+    from huggingface_hub import errors, snapshot_download
+    from tqdm import tqdm
+
+    class Silent(tqdm):  # type: ignore[type-arg]
+        def __init__(self, *args: object, **options: object) -> None:
+            super().__init__(*args, **{**options, "disable": True})  # type: ignore[call-overload]
+
+    try:
+        return Path(
+            snapshot_download(
+                repository, revision=revision, allow_patterns=patterns, tqdm_class=Silent
+            )
+        )
+    except Exception as error:
+        # The client reports network faults through whichever HTTP library its version uses.
+        causes = (error, error.__cause__)
+        if any(isinstance(cause, errors.GatedRepoError) for cause in causes):
+            raise Invalid(
+                "this Hub repository is gated. Accept its terms on the Hub, then log in with "
+                "`hf auth login` or set HF_TOKEN."
+            ) from None
+        if any(isinstance(cause, errors.RevisionNotFoundError) for cause in causes):
+            raise Invalid(f"the repository has no revision {revision!r}. Check it.") from None
+        if any(isinstance(cause, errors.RepositoryNotFoundError) for cause in causes):
+            raise Invalid(
+                "there is no such file, folder, sample or Hub repository. Check the spelling; "
+                "for a private repository, log in with `hf auth login`."
+            ) from None
+        raise Invalid(
+            "there is no such file, folder or sample, and the Hub is unreachable or refused the "
+            f"request ({type(error.__cause__ or error).__name__}), with no copy in its cache. "
+            "Check the spelling, the connection and HF_HUB_OFFLINE."
+        ) from None

@@ -1,0 +1,98 @@
+"""Lays a folder's settings over a tokenizer."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from tokwidget import spec
+from tokwidget.formats.models import find_ids, model_ids
+from tokwidget.formats.settings import Settings
+
+
+def apply_settings(
+    tokenizer: spec.Spec, settings: Settings, named: Mapping[str, spec.AddedToken]
+) -> spec.Spec:
+    """Sets roles, chat templates, and how to truncate and pad. Adds no token."""
+    roles = {**tokenizer.special_tokens, **{role: token.content for role, token in named.items()}}
+    ids = _find_ids(tokenizer, list(roles.values()))
+    absent = {role: token for role, token in roles.items() if token not in ids}
+    if isinstance(tokenizer.model, spec.WordLevel) and tokenizer.model.incomplete:
+        absent = {}
+
+    truncation, padding = tokenizer.truncation, tokenizer.padding
+    if truncation is None and settings.truncate_left:
+        truncation = spec.Truncation(settings.model_max_length or spec.MAX_ID, direction="Left")
+    if padding is None and settings.pad_left and roles.get("pad") in ids:
+        padding = spec.Padding(ids[roles["pad"]], roles["pad"], direction="Left")
+    conflicts = [
+        (token, f"the {role} token, but not in the vocabulary") for role, token in absent.items()
+    ]
+    notes = [
+        f"The {role} token {token!r} is not in the vocabulary." for role, token in absent.items()
+    ]
+    return replace(
+        tokenizer,
+        truncation=truncation,
+        padding=padding,
+        model_max_length=settings.model_max_length,
+        special_tokens=roles,
+        chat_templates=settings.chat_templates,
+        notes=(*tokenizer.notes, *notes),
+        conflicts=(*tokenizer.conflicts, *settings.conflicts, *conflicts),
+    )
+
+
+def add_listed_tokens(tokenizer: spec.Spec, settings: Settings, source: str) -> spec.Spec:
+    """Adds the settings' added tokens that `source` lacks. Where they disagree, `source` wins."""
+    if not settings.added:
+        return tokenizer
+    added = {token.content: token for token in tokenizer.added_tokens}
+    ids = _find_ids(tokenizer, [token.content for token in settings.added])
+    taken: set[int] = set()
+    if any(token.content not in ids for token in settings.added):
+        taken = {*model_ids(tokenizer.model).values(), *(token.id for token in added.values())}
+    conflicts, new = [], []
+    for token in settings.added:
+        actual = ids.get(token.content)
+        if actual is None and token.id in taken:
+            detail = f"id {token.id} in the settings, which {source} gives to another token"
+            conflicts.append((token.content, detail))
+        elif actual not in (None, token.id):
+            conflicts.append(
+                (token.content, f"id {token.id} in the settings, {actual} in {source}")
+            )
+        elif token.content in added:
+            if token.special != added[token.content].special:
+                where = "the settings" if token.special else source
+                conflicts.append((token.content, f"special only in {where}"))
+        elif token.content:
+            new.append(token)
+            added[token.content] = token
+            taken.add(token.id)
+    notes = []
+    if new:
+        notes.append(
+            f"Added tokens that {source} lacks are taken from the files beside it: "
+            f"{len(new):,}, such as {new[0].content!r}."
+        )
+    if conflicts:
+        notes.append(
+            f"{source} wins where the files beside it disagree about added tokens: "
+            f"{len(conflicts):,}, such as {conflicts[0][0]!r}. `audit` lists them."
+        )
+    return replace(
+        tokenizer,
+        added_tokens=tuple(added.values()),
+        notes=(*tokenizer.notes, *notes),
+        conflicts=(*tokenizer.conflicts, *conflicts),
+    )
+
+
+def _find_ids(tokenizer: spec.Spec, tokens: list[str]) -> dict[str, int]:
+    ids = {token.content: token.id for token in tokenizer.added_tokens}
+    missing = [token for token in tokens if token not in ids]
+    return ids | find_ids(tokenizer.model, missing) if missing else ids
+
+
+def cleanup_decoders(settings: Settings) -> tuple[spec.Decoder, ...]:
+    wanted = settings.options.flag("clean_up_tokenization_spaces", False)
+    return (spec.CleanUpSpaces(),) if wanted else ()

@@ -1,0 +1,121 @@
+"""The post-processor, truncation and padding of a tokenizer.json."""
+
+from collections.abc import Iterator
+from typing import get_args
+
+from tokwidget import spec
+from tokwidget.formats.fields import Fields, check_integer, check_text, damaged, wrong
+from tokwidget.formats.models import model_ids
+from tokwidget.formats.stages import component_type, flatten
+
+Part = spec.TemplateText | spec.TemplateToken
+
+
+def read_post_processors(root: Fields, tokenizer: spec.Spec) -> tuple[spec.PostProcessor, ...]:
+    return tuple(
+        processor
+        for fields in flatten(root, "post_processor", "processors")
+        for processor in _read_processor(fields, tokenizer)
+    )
+
+
+def bert_template(cls: spec.TemplateToken, sep: spec.TemplateToken) -> spec.Template:
+    single = (cls, spec.TemplateText("A"), sep)
+    second = (spec.TemplateText("B", 1), spec.TemplateToken(sep.id, sep.token, 1))
+    return spec.Template(single, single + second)
+
+
+def roberta_template(cls: spec.TemplateToken, sep: spec.TemplateToken) -> spec.Template:
+    single = (cls, spec.TemplateText("A"), sep)
+    return spec.Template(single, (*single, sep, spec.TemplateText("B"), sep))
+
+
+def _read_processor(fields: Fields, tokenizer: spec.Spec) -> Iterator[spec.PostProcessor]:
+    kind = component_type(fields)
+    if "type" not in fields and "trim_offsets" in fields:
+        kind = "RobertaProcessing"
+    if kind in ("ByteLevel", "RobertaProcessing") and fields.flag("trim_offsets", True):
+        yield spec.TrimOffsets(fields.flag("add_prefix_space", True))
+    if kind == "RobertaProcessing":
+        yield roberta_template(read_token(fields, "cls"), read_token(fields, "sep"))
+    elif kind == "BertProcessing":
+        yield bert_template(read_token(fields, "cls"), read_token(fields, "sep"))
+    elif kind == "TemplateProcessing":
+        single = tuple(_read_parts(fields, "single", tokenizer))
+        if any(isinstance(part, spec.TemplateText) and part.sequence == "B" for part in single):
+            raise damaged(f"{fields.path('single')} names sequence B, which only a pair has")
+        pair = tuple(_read_parts(fields, "pair", tokenizer)) if "pair" in fields else None
+        yield spec.Template(single, pair)
+    elif kind != "ByteLevel":
+        raise fields.unknown_type()
+
+
+def read_token(fields: Fields, key: str) -> spec.TemplateToken:
+    pair, where = fields.items(key), fields.path(key)
+    if len(pair) != 2:
+        raise wrong(where, pair, "[token, id]")
+    return spec.TemplateToken(check_integer(pair[1], where), check_text(pair[0], where))
+
+
+def _read_parts(template: Fields, key: str, tokenizer: spec.Spec) -> Iterator[Part]:
+    for part in template.children(key):
+        if "Sequence" in part:
+            text = part.child("Sequence")
+            yield spec.TemplateText(text.choice("id", "AB"), text.id("type_id", 0))
+        elif "seq" in part:
+            yield spec.TemplateText(part.choice("seq", "AB"), part.id("type_id", 0))
+        elif "ids" in part:
+            for token_id in _read_ids(part):
+                token = _spelling(token_id, tokenizer)
+                yield spec.TemplateToken(token_id, token, part.id("type_id", 0))
+        else:
+            use = part.child("SpecialToken")
+            special = template.child("special_tokens").child(use.text("id"))
+            ids, tokens = _read_ids(special), special.items("tokens")
+            if len(ids) != len(tokens):
+                raise damaged(f"{special.where} has {len(ids)} ids for {len(tokens)} tokens")
+            for token_id, token in zip(ids, tokens, strict=True):
+                token = check_text(token, special.path("tokens"))
+                yield spec.TemplateToken(token_id, token, use.id("type_id", 0))
+
+
+def _read_ids(fields: Fields) -> list[int]:
+    return [check_integer(value, f"an id in {fields.where}") for value in fields.items("ids")]
+
+
+def _spelling(token_id: int, tokenizer: spec.Spec) -> str:
+    for added in tokenizer.added_tokens:
+        if added.id == token_id:
+            return added.content
+    ids = model_ids(tokenizer.model)
+    return next((token for token in ids if ids[token] == token_id), "")
+
+
+def read_truncation(root: Fields) -> spec.Truncation | None:
+    if "truncation" not in root:
+        return None
+    fields = root.child("truncation")
+    return spec.Truncation(
+        fields.count("max_length"),
+        fields.choice("strategy", ("LongestFirst", "OnlyFirst", "OnlySecond"), "LongestFirst"),
+        fields.choice("direction", get_args(spec.Direction), "Right"),
+    )
+
+
+def read_padding(root: Fields) -> spec.Padding | None:
+    if "padding" not in root:
+        return None
+    fields = root.child("padding")
+    if isinstance(fields.get("strategy", ""), str):
+        fields.choice("strategy", ("BatchLongest",), "BatchLongest")
+        length = None
+    else:
+        length = fields.child("strategy").id("Fixed")
+    return spec.Padding(
+        fields.id("pad_id", 0),
+        fields.text("pad_token", "[PAD]"),
+        length,
+        fields.id("pad_to_multiple_of", 0) or None,
+        fields.id("pad_type_id", 0),
+        fields.choice("direction", get_args(spec.Direction), "Right"),
+    )

@@ -1,0 +1,183 @@
+"""The files beside a vocabulary: roles, added tokens, chat templates and options."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from tokwidget import spec
+from tokwidget.formats import files
+from tokwidget.formats.added_tokens import UNNUMBERED, read_added_token, special_token
+from tokwidget.formats.fields import MAX_COUNT, Fields, check_integer, check_text, reading
+from tokwidget.formats.models import check_vocab
+
+CONFIG = "tokenizer_config.json"
+ROLE_ORDER = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
+_TOKEN_LISTS = ("additional_special_tokens", "extra_special_tokens")
+
+
+@dataclass
+class Settings:
+    options: Fields = field(default_factory=lambda: Fields({}, CONFIG))
+    # Without "Fast" and "Tokenizer": "Bert" for BertTokenizerFast.
+    class_name: str | None = None
+    model_type: str | None = None
+    # None where a file sets a role to null, which overrides the class's default.
+    roles: dict[str, spec.AddedToken | None] = field(default_factory=dict)
+    # The roles given as bare strings, whose flags the class decides.
+    plain_roles: set[str] = field(default_factory=set)
+    extra_special: list[spec.AddedToken] = field(default_factory=list)
+    # With their written ids, in the order of those.
+    added: list[spec.AddedToken] = field(default_factory=list)
+    chat_templates: dict[str, str] = field(default_factory=dict)
+    model_max_length: int | None = None
+    truncate_left: bool = False
+    pad_left: bool | None = None
+    conflicts: list[tuple[str, str]] = field(default_factory=list)
+
+    def named_tokens(self, defaults: Mapping[str, spec.AddedToken]) -> dict[str, spec.AddedToken]:
+        """Role -> token, in the order in which transformers adds them."""
+        merged = {**dict.fromkeys(ROLE_ORDER), **defaults, **self.roles}
+        return {
+            role: replace(defaults[role], content=token.content)
+            if role in self.plain_roles and role in defaults
+            else token
+            for role, token in merged.items()
+            if token and token.content
+        }
+
+
+def parse_settings(content: object) -> Settings:
+    """From the content of a tokenizer_config.json."""
+    config = Fields(content)
+    settings = Settings(Fields(content, "tokenizer_config"), _class_name(config))
+    _read_roles(config, settings)
+    listed = config.child("added_tokens_decoder", {})
+    for key in listed.values:
+        written = int(key) if re.fullmatch(r"-?[0-9]{1,20}", str(key)) else key
+        token_id = check_integer(written, "an id in added_tokens_decoder")
+        settings.added.append(read_added_token(listed.child(key), token_id))
+    settings.added.sort(key=lambda token: token.id)
+    settings.chat_templates = _read_chat_templates(config)
+    limit = config.number("model_max_length", config.number("max_len", 0))
+    settings.model_max_length = int(limit) if 1 <= limit < MAX_COUNT else None
+    sides = ("left", "right")
+    settings.truncate_left = config.choice("truncation_side", sides, "right") == "left"
+    if "padding_side" in config:
+        settings.pad_left = config.choice("padding_side", sides) == "left"
+    return settings
+
+
+def read_settings(folder: Path) -> Settings:
+    settings = Settings()
+    if (path := folder / CONFIG).is_file():
+        with reading(path):
+            settings = parse_settings(files.read_json(path))
+    # transformers reads the two older files only when the config does not list the added tokens.
+    superseded = "added_tokens_decoder" in settings.options
+    if (path := folder / "special_tokens_map.json").is_file():
+        with reading(path):
+            _merge_token_map(Fields(files.read_json(path)), settings, superseded)
+    if (path := folder / "added_tokens.json").is_file():
+        with reading(path):
+            _merge_added_tokens(check_vocab(Fields(files.read_json(path))), settings, superseded)
+    settings.chat_templates = _read_template_files(folder) or settings.chat_templates
+    if not settings.chat_templates and (path := folder / "chat_template.json").is_file():
+        with reading(path):
+            settings.chat_templates = _read_chat_templates(Fields(files.read_json(path)))
+    return settings
+
+
+def read_model_config(folder: Path, settings: Settings) -> None:
+    """Takes the class from config.json, if the tokenizer's own config names none."""
+    if settings.class_name is None and (path := folder / "config.json").is_file():
+        with reading(path):
+            config = Fields(files.read_json(path))
+            settings.class_name = _class_name(config)
+            settings.model_type = config.optional_text("model_type")
+
+
+def _class_name(config: Fields) -> str | None:
+    name = config.text("tokenizer_class", "").removesuffix("Fast").removesuffix("Tokenizer")
+    return None if name in ("", "PreTrained", "TokenizersBackend", "PythonBackend") else name
+
+
+def _read_roles(fields: Fields, settings: Settings) -> None:
+    for key, value in fields.values.items():
+        if key in _TOKEN_LISTS and isinstance(value, Mapping):
+            named = fields.child(key)
+            for role_key in value:
+                _read_role(named, role_key, settings)
+        elif key in _TOKEN_LISTS:
+            where = fields.path(key)
+            settings.extra_special += [_read_token(item, where) for item in fields.items(key, [])]
+        elif str(key).endswith("_token") and (
+            key.removesuffix("_token") in ROLE_ORDER or isinstance(value, str | Mapping)
+        ):
+            _read_role(fields, key, settings)
+
+
+def _read_role(fields: Fields, key: str, settings: Settings) -> None:
+    role, value = str(key).removesuffix("_token"), fields.values[key]
+    settings.roles[role] = None if value is None else _read_token(value, fields.path(key))
+    if isinstance(value, str):
+        settings.plain_roles.add(role)
+
+
+def _read_token(value: object, where: str) -> spec.AddedToken:
+    if isinstance(value, Mapping):
+        return read_added_token(Fields(value, where), UNNUMBERED, special=True)
+    return special_token(check_text(value, where))
+
+
+def _merge_token_map(fields: Fields, settings: Settings, superseded: bool) -> None:
+    older = Settings()
+    _read_roles(fields, older)
+    for role, token in older.roles.items():
+        configured = settings.roles.get(role)
+        if token and configured and token.content != configured.content:
+            detail = f"the {role} token in special_tokens_map.json; {CONFIG} has "
+            settings.conflicts.append((token.content, detail + repr(configured.content)))
+        if not superseded or role not in settings.roles:
+            settings.roles[role] = token
+            settings.plain_roles = settings.plain_roles - {role} | older.plain_roles & {role}
+    if not superseded:
+        settings.extra_special += older.extra_special
+
+
+def _merge_added_tokens(ids: dict[str, int], settings: Settings, superseded: bool) -> None:
+    if superseded:
+        settings.conflicts += [
+            (token.content, f"id {ids[token.content]} in added_tokens.json, {token.id} in {CONFIG}")
+            for token in settings.added
+            if ids.get(token.content, token.id) != token.id
+        ]
+        return
+    specials = [*settings.roles.values(), *settings.extra_special]
+    special = {token.content for token in specials if token}
+    settings.added = [
+        spec.AddedToken(
+            ids[token], token, normalized=token not in special, special=token in special
+        )
+        for token in sorted(ids, key=ids.__getitem__)
+    ]
+
+
+def _read_chat_templates(config: Fields) -> dict[str, str]:
+    key = "chat_template"
+    stored = config.get(key, {})
+    if isinstance(stored, str):
+        return {"default": config.text(key)}
+    if isinstance(stored, Mapping):
+        return {name: config.child(key, {}).text(name) for name in stored}
+    return {entry.text("name"): entry.text("template") for entry in config.children(key)}
+
+
+def _read_template_files(folder: Path) -> dict[str, str]:
+    paths = {path.stem: path for path in sorted(folder.glob("additional_chat_templates/*.jinja"))}
+    templates = {}
+    for name, path in {"default": folder / "chat_template.jinja", **paths}.items():
+        if path.is_file():
+            with reading(path):
+                templates[name] = files.read_text(path)
+    return templates

@@ -1,0 +1,60 @@
+"""The bundled tokenizers, which are third-party configuration data, and model-written texts."""
+
+from pathlib import Path
+
+from tokwidget.spec import Spec, Unigram, WordLevel, WordPiece
+
+SAMPLES = ("arabic-ctc", "protein-wordpiece", "gujarati-tts", "french-bpe", "numbers-bpe")
+
+_GENERAL_TEXT = "Tokenizers split text unevenly: naïve café, 2024, नमस्ते, 你好 🙂"
+_GENERAL_SIZE = 5000
+_TRANSLITERATED_ARABIC = "kaataba Alrrajulu risaalapan Tawiilapan"
+_TEXTS = (
+    "The quick brown fox jumps over the lazy dog.",
+    "the quick brown fox jumps over the lazy dog",
+    "THE QUICK BROWN FOX JUMPS OVER THE LAZY DOG",
+    "M K T A Y I A K Q R Q I S F V K S H F S R Q",
+    "MKTAYIAKQRQISFVKSHFSRQLEERLGLIEVQ",
+    "ACGTTGCAAGGCTTAACCGGATATCGCGTA",
+    "CC(=O)Oc1ccccc1C(=O)O",
+    "Waouf! Marius veut sortir... je suis disponible!",
+    "seven hundred forty two nineteen sixty eight",
+    "નમસ્તે, તમે કેમ છો",
+    "नमस्ते, आप कैसे हैं",
+    "مرحبا كيف حالك اليوم",
+    "привет, как твои дела",
+    "həlˈoʊ wˈɜːld, hˌaʊ ɑːɹ juː",
+)
+
+
+def sample_path(name: str) -> Path:
+    return Path(__file__).with_name(f"{name}.json")
+
+
+def example_text(spec: Spec) -> str:
+    """A short text that this tokenizer's vocabulary can spell."""
+    model = spec.model
+    entries = model.pieces if isinstance(model, Unigram) else model.vocab
+    if len(entries) >= _GENERAL_SIZE and any(word in entries for word in ("the", "▁the")):
+        return _GENERAL_TEXT
+    tokens = {*entries, *(token.content for token in spec.added_tokens if not token.special)}
+    if {"aa", "ii", "rr"} <= tokens and isinstance(model, WordLevel):
+        return _TRANSLITERATED_ARABIC
+    # Without continuation pieces, WordPiece knows whole words only.
+    by_word = isinstance(model, WordPiece) and not any(
+        token.startswith(model.continuing_subword_prefix) for token in tokens
+    )
+    fit, best = max((_fit(text, tokens, by_word), text) for text in _TEXTS)
+    if fit[0] > 0.5:
+        return best
+    added = {token.content for token in spec.added_tokens}
+    return " ".join([token for token in entries if token not in added][:12]) or _TEXTS[0]
+
+
+def _fit(text: str, tokens: set[str], by_word: bool) -> tuple[float, int, int]:
+    """The share of the text that can be spelled, then its known words, then its variety."""
+    words = text.split()
+    units = words if by_word else list("".join(words))
+    spelled = sum(unit in tokens for unit in units) / len(units)
+    known_words = sum(word in tokens for word in words if len(word) > 2)
+    return round(spelled, 1), known_words, len(set(text) & tokens)
