@@ -142,6 +142,11 @@ def _clean_up_spaces(decoder: spec.CleanUpSpaces, tokens: list[str]) -> list[str
 
 
 @_apply.register
+def _word_ends(decoder: spec.WordEnds, tokens: list[str]) -> list[str]:
+    return ["".join(tokens).replace(decoder.suffix, " ").strip()]
+
+
+@_apply.register
 def _sentencepiece(decoder: spec.SentencePieceDecoder, tokens: list[str]) -> list[str]:
     decoded = []
     at_start = decoder.leading != "none"

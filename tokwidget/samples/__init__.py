@@ -12,7 +12,7 @@ _TRANSLITERATED_ARABIC = "kaataba Alrrajulu risaalapan Tawiilapan"
 _TEXTS = (
     "The quick brown fox jumps over the lazy dog.",
     "the quick brown fox jumps over the lazy dog",
-    "THE QUICK BROWN FOX JUMPS OVER THE LAZY DOG",
+    "WE'LL MEET AT THE OLD BOOKSHOP",
     "M K T A Y I A K Q R Q I S F V K S H F S R Q",
     "MKTAYIAKQRQISFVKSHFSRQLEERLGLIEVQ",
     "ACGTTGCAAGGCTTAACCGGATATCGCGTA",
