@@ -1,0 +1,62 @@
+"""Sparse counts by (group, value): memory follows what occurs, not groups times vocabulary."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokwidget.kernels.counting import EMPTY, add_counts
+
+Integers = NDArray[np.int64]
+
+
+class Counts(NamedTuple):
+    """A key has the group in its high 32 bits and the value in its low 32."""
+
+    keys: Integers
+    counts: Integers
+
+    @property
+    def groups(self) -> Integers:
+        return self.keys >> 32
+
+    @property
+    def values(self) -> Integers:
+        return self.keys & 0xFFFFFFFF
+
+    def sorted(self) -> "Counts":
+        """By group, then value. Sums of floats then do not depend on how the corpus was cut."""
+        order = np.argsort(self.keys)
+        return Counts(self.keys[order], self.counts[order])
+
+    def pooled(self) -> "Counts":
+        """Sorted, with all groups as group 0."""
+        counter = Counter()
+        counter.add(Counts(self.values, self.counts), np.zeros(1, np.int64))
+        return counter.counts().sorted()
+
+    def sums(self, groups: int, weights: NDArray | int = 1) -> Integers:
+        """Per group, the sum of count times weight."""
+        totals = np.zeros(groups, np.int64)
+        np.add.at(totals, self.groups, self.counts * weights)
+        return totals
+
+
+class Counter:
+    def __init__(self) -> None:
+        self._table = np.full((1, 2), EMPTY, np.int64)
+        self._size = 0
+
+    def add(self, counts: Counts, regroup: Integers) -> None:
+        """Add `counts`, whose group g is regroup[g] here. A key may repeat."""
+        needed = (self._size + len(counts.keys)) * 4 // 3 + 1
+        if needed > len(self._table):
+            held = self.counts()
+            self._table = np.full((1 << needed.bit_length(), 2), EMPTY, np.int64)
+            add_counts(self._table, *held, np.arange(held.groups.max(initial=0) + 1))
+        self._size += add_counts(self._table, *counts, regroup)
+
+    def counts(self) -> Counts:
+        keys, counts = self._table.T
+        used = keys != EMPTY
+        return Counts(keys[used], counts[used])

@@ -1,0 +1,112 @@
+"""The additive figures of a stretch of corpus, and how a block is measured into them."""
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokwidget import unicode
+from tokwidget.analysis.stats.counter import Counts, Integers
+from tokwidget.corpus import Block
+from tokwidget.kernels.counting import count_by_group, measure_documents
+from tokwidget.pipeline.results import Fate
+from tokwidget.tokenizer import Tokenizer
+
+SIZES = ("documents", "missing", "bytes", "characters", "words", "visible")
+# A token's value is its id plus this, so that one with no id (-1 - code point) is not negative.
+ID_SHIFT = 0x110000
+EXCERPT_BYTES = 4096
+
+_per_thread = threading.local()
+
+
+class Usage(NamedTuple):
+    """One tokenizer's counts. A lost value is twice the code point, plus 1 if it was unknown."""
+
+    tokens: Counts
+    lost: Counts
+    lengths: Counts
+
+
+class Documents(NamedTuple):
+    """Documents that may be among the worst, in corpus order."""
+
+    rows: Integers
+    groups: NDArray[np.int32]
+    # A column per document. The rows: words and visible characters, then each tokenizer's tokens,
+    # lost characters and length. A missing document's length is -1.
+    figures: NDArray[np.int32]
+    # A document's first bytes, by its place here: one more than EXCERPT_BYTES if it goes on.
+    excerpt: Callable[[int], bytes]
+
+    def of_tokenizer(self, number: int) -> NDArray[np.int32]:
+        return self.figures[2 + 3 * number : 5 + 3 * number]
+
+
+class Part(NamedTuple):
+    """A block's figures, or a whole partition's. Groups and rows count from its own start."""
+
+    rows: int
+    labels: list[Hashable]
+    # A row for each of SIZES, a column per group.
+    sizes: Integers
+    usages: list[Usage]
+    documents: Documents
+
+
+def measure(tokenizers: Sequence[Tokenizer], block: Block) -> Part:
+    batch, groups, size = block.batch, block.groups, len(block.batch)
+    figures = np.empty((2 + 3 * len(tokenizers), size), np.int32)
+    characters, words, visible = np.empty(size, np.int32), figures[0], figures[1]
+    measure_documents(
+        batch.text, batch.offsets, unicode.mask("white_space"), characters, words, visible
+    )
+    present = ~block.missing
+    columns = (present, block.missing, np.diff(batch.offsets) * present, characters, words, visible)
+    sizes = np.array([np.bincount(groups, column, len(block.labels)) for column in columns])
+
+    def excerpt(place: int) -> bytes:
+        text = batch.text[batch.offsets[place] : batch.offsets[place + 1]]
+        return text[: EXCERPT_BYTES + 1].tobytes()
+
+    documents = Documents(np.arange(size), groups, figures, excerpt)
+    order = np.argsort(groups, kind="stable")
+    group_keys = groups[present].astype(np.int64) << 32
+    ones = np.ones(len(group_keys), np.int64)
+    usages = []
+    for number, tokenizer in enumerate(tokenizers):
+        pipeline = tokenizer._pipeline
+        tally = pipeline.tally(batch)
+        tokens, lost, lengths = documents.of_tokenizer(number)
+        np.subtract(tally.first[1:], tally.first[:-1], out=tokens)
+        lengths[:] = np.where(present, pipeline.lengths(tokens), -1)
+        lost[:] = np.bincount(tally.lost_documents, minlength=size)
+        scratch = _scratch(ID_SHIFT + max(len(pipeline.tokens), ID_SHIFT))
+        lost_values = tally.lost_characters * 2 + (tally.lost_fates == Fate.UNKNOWN)
+        lost_values = lost_values[np.argsort(tally.lost_documents, kind="stable")]
+        lost_first = np.zeros(size + 1, np.int32)
+        np.cumsum(lost, out=lost_first[1:])
+        usage = Usage(
+            _counted(tally.ids, tally.first, groups, order, ID_SHIFT, scratch),
+            _counted(lost_values, lost_first, groups, order, 0, scratch),
+            Counts(group_keys | lengths[present], ones),
+        )
+        usages.append(usage)
+    return Part(size, block.labels, sizes.astype(np.int64), usages, documents)
+
+
+def _counted(
+    values: NDArray, first: NDArray, groups: NDArray, order: NDArray, shift: int, scratch: NDArray
+) -> Counts:
+    keys, counts = np.empty((2, len(values) + 1), np.int64)
+    size = count_by_group(values, first, groups, order, shift, scratch, keys, counts)
+    return Counts(keys[:size].copy(), counts[:size].copy())
+
+
+def _scratch(size: int) -> NDArray[np.int32]:
+    """Zeros that this thread reuses. Only the pages that a count touches take memory."""
+    if len(getattr(_per_thread, "scratch", ())) < size:
+        _per_thread.scratch = np.zeros(size, np.int32)
+    return _per_thread.scratch

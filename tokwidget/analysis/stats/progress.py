@@ -1,0 +1,39 @@
+"""A progress bar that exists only once the work has proved long."""
+
+import time
+from typing import Any
+
+QUIET_SECONDS = 2.0
+
+
+class ProgressBar:
+    """tqdm's own `delay` would still open a widget, and import its libraries, for every call."""
+
+    def __init__(self, total: int | None, unit: str, *, enabled: bool) -> None:
+        self._total, self._unit, self._enabled = total, unit, enabled
+        self._start = time.monotonic()
+        self._done = 0.0
+        self._bar: Any = None
+
+    def __enter__(self) -> "ProgressBar":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def update(self, advance: float) -> None:
+        self._done += advance
+        if self._bar is not None:
+            self._bar.update(int(self._done) - self._bar.n)
+        elif self._enabled and time.monotonic() - self._start >= QUIET_SECONDS:
+            from tqdm.auto import tqdm
+
+            self._bar = tqdm(
+                desc="Counting tokens",
+                total=self._total,
+                initial=int(self._done),
+                unit=self._unit,
+                unit_scale=True,
+                leave=False,
+            )

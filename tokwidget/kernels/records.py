@@ -1,0 +1,47 @@
+"""Find whole rows in CSV text, and the faults that a lenient parser would misread."""
+
+import numpy as np
+
+from tokwidget.kernels.jit import kernel
+
+SOUND, BAD_QUOTE, RAGGED = 0, 1, 2
+_QUOTE, _LF, _CR = 34, 10, 13
+
+
+@kernel
+def scan_records(text: np.ndarray, sep: int, fields: int, enough: int) -> tuple[int, int, int, int]:
+    """Scan rows of `fields` fields (0: as many as the first has) until they fill `enough` bytes.
+
+    Returns where the sound rows end, `fields`, the next row's fault, and that row's fields.
+    """
+    size = len(text)
+    end = 0
+    found = 1
+    i = 0
+    while i < size and end < enough:
+        if text[i] == _QUOTE:
+            # A doubled quote closes the field and at once opens it again.
+            while i < size and text[i] == _QUOTE:
+                i += 1
+                while i < size and text[i] != _QUOTE:
+                    i += 1
+                i += 1
+        else:
+            while i < size and text[i] != sep and text[i] != _LF and text[i] != _CR:
+                i += 1
+        if i >= size:
+            break
+        if text[i] == sep:
+            found += 1
+        elif text[i] == _LF or text[i] == _CR:
+            if i > end:
+                if fields == 0:
+                    fields = found
+                if found != fields:
+                    return end, fields, RAGGED, found
+            end = i + 1
+            found = 1
+        else:
+            return end, fields, BAD_QUOTE, found
+        i += 1
+    return end, fields, SOUND, found
