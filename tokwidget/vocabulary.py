@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress, count
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from tokwidget import spec as specs
 from tokwidget import unicode
-from tokwidget.pipeline.alphabet import to_bytes
+from tokwidget.pipeline.alphabet import BYTE_TO_CHAR, to_bytes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -145,7 +146,12 @@ class Vocabulary:
     @cached_property
     def fragments(self) -> NDArray[np.bool_]:
         """By id: the token's bytes are not valid UTF-8 alone."""
-        return ~np.fromiter(map(_is_utf8, self.all_bytes), bool, len(self._tokens))
+        suspects = _broken_in_byte_alphabet(self._tokens) if self.spelling.byte_level else []
+        if self.spelling.byte_fallback:
+            suspects += compress(count(), map(FALLBACK_BYTES.__contains__, self._tokens))
+        fragments = np.zeros(len(self._tokens), bool)
+        fragments[suspects] = [not _is_utf8(self.token_bytes(id)) for id in suspects]
+        return fragments
 
     def frame(self) -> "pd.DataFrame":
         return self._frame.copy()
@@ -153,6 +159,8 @@ class Vocabulary:
     @cached_property
     def _frame(self) -> "pd.DataFrame":
         import pandas as pd
+
+        from tokwidget.parents import building_merges
 
         ids, fragments = self.ids, self.fragments.tolist()
         index = pd.Index(ids, name="id", dtype="int64")
@@ -170,7 +178,8 @@ class Vocabulary:
         model = self._spec.model
         scores = model.scores if isinstance(model, specs.Unigram) else []
         frame["score"] = pd.Series(scores, dtype="float64").reindex(index)
-        left, right, merged, rank = _building_merges(model).T
+        merges = model.merges if isinstance(model, specs.BPE) else np.empty((0, 4), np.int32)
+        left, right, merged, rank = building_merges(merges).T
         frame["rank"] = pd.Series(rank, merged, dtype="Int64").reindex(index)
         for side, parents in (("left", left), ("right", right)):
             frame[side] = frame["token"].reindex(parents).set_axis(merged).reindex(index)
@@ -181,25 +190,31 @@ def _is_utf8(data: bytes) -> bool:
     return data.isascii() or len(data.decode(errors="ignore").encode()) == len(data)
 
 
+def _broken_in_byte_alphabet(tokens: Sequence[str | None]) -> list[int]:
+    """The ids of the tokens that lose bytes when all are decoded at once, with a 0 after each."""
+    texts = [token or "" for token in tokens]
+    # Any ASCII byte does for the rest, since only validity matters.
+    byte_of = np.ones(0x110000, np.uint8)
+    byte_of[[ord(character) for character in BYTE_TO_CHAR[0x80:]]] = np.arange(0x80, 0x100)
+    data = byte_of[_code_points(" ".join([*texts, ""]))]
+    sizes = np.fromiter(map(len, texts), np.int64, len(texts)) + 1
+    data[np.cumsum(sizes) - 1] = 0
+    valid = np.frombuffer(data.tobytes().decode(errors="ignore").encode(), np.uint8)
+    return np.flatnonzero(np.diff(np.flatnonzero(valid == 0), prepend=-1) != sizes).tolist()
+
+
+def _code_points(text: str) -> NDArray[np.uint32]:
+    return np.frombuffer(text.encode("utf-32-le"), np.uint32)
+
+
 def _scripts(tokens: list[bytes], fragments: NDArray[np.bool_]) -> list[str]:
     """The script of each token's first letter; without one, "Common", or "Bytes" if partial."""
     script_of, names = unicode.scripts()
     texts = [token.decode(errors="ignore") for token in tokens]
-    scripts = script_of[np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)]
+    scripts = script_of[_code_points("".join(texts))]
     owners = np.repeat(np.arange(len(texts)), np.fromiter(map(len, texts), np.int64, len(texts)))
     letters = ~np.isin(names, _NEUTRAL_SCRIPTS)[scripts]
     lettered, first = np.unique(owners[letters], return_index=True)
     result = np.where(fragments, "Bytes", "Common").astype(object)
     result[lettered] = np.array(names, object)[scripts[letters][first]]
     return result.tolist()
-
-
-def _building_merges(model: specs.Model) -> NDArray[np.int32]:
-    """A row of `BPE.merges` for each token that a merge builds: the one of lowest rank."""
-    if not isinstance(model, specs.BPE):
-        return np.empty((0, 4), np.int32)
-    newest_first = model.merges[::-1]
-    pairs = newest_first[:, 0].astype(np.int64) << 32 | newest_first[:, 1]
-    merges = newest_first[np.unique(pairs, return_index=True)[1]]
-    merges = merges[np.argsort(merges[:, 3], kind="stable")]
-    return merges[np.unique(merges[:, 2], return_index=True)[1]]

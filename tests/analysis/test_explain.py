@@ -1,0 +1,126 @@
+import pytest
+
+import tokwidget as tw
+from resources import corpus, hub, shared
+from tiny_configs import WHITESPACE, bpe, config, wordlevel, wordpiece
+
+BERT = "google-bert/bert-base-uncased"
+GPT2 = "openai-community/gpt2"
+
+
+def assert_finding(tok, text, *parts):
+    findings = tw.explain(tok, text).findings
+    assert any(all(part in finding for part in parts) for finding in findings), findings
+
+
+def test_a_missing_continuation_makes_the_whole_word_unknown():
+    assert_finding(
+        "protein-wordpiece", "MKVLA", "whole word “MKVLA”", "no “##K”", "work: “M K V L A”"
+    )
+    assert tw.explain("protein-wordpiece", "M K V L A").findings == []
+
+
+def test_advice_is_given_only_if_it_works():
+    assert not any("work" in line for line in tw.explain("protein-wordpiece", "M5").findings)
+    assert_finding("numbers-bpe", "Two", "no token for “T”", "Lower case works: “two”")
+
+
+def test_deleted_text_names_the_stage():
+    assert_finding("gujarati-tts", "2024 ok", "Replace normalizer deleted “2024” and “ok”")
+
+
+def test_stripped_marks():
+    assert_finding(
+        hub(BERT), "हिंदी कुत्ता", "BertNormalizer stripped", "VIRAMA", "“कुत्ता”", "no unknown token"
+    )
+    assert_finding(hub(BERT), "café", "stripped the marks", "U+0301", "“café”")
+
+
+def test_swallowed_spaces():
+    assert_finding("arabic-ctc", "b aa b", "“aa” swallows", "word boundaries")
+    assert not any("swallow" in line for line in tw.explain("arabic-ctc", "baab b").findings)
+
+
+def test_tokens_without_ids_are_not_called_unknown():
+    (finding,) = tw.explain("arabic-ctc", "kb").findings
+    assert "no id for “k” and “b”" in finding
+
+
+def test_changed_text_and_its_decoding():
+    assert_finding(hub(BERT), "Hello World", "BertNormalizer changed “H” and “W”", "“hello”")
+    assert_finding(hub(BERT), "Hello World", "decode", "returns as “hello world”")
+    assert_finding(hub(BERT), "a  b", "decode", "Only the whitespace")
+    assert_finding(hub(BERT), "a " * 100 + "B", "decode", "from character 188")
+
+
+def test_nothing_is_said_of_decoding_without_a_decoder():
+    assert tw.explain("numbers-bpe", "twentyone  two").findings == []
+
+
+def test_a_model_without_an_unknown_token_drops_text():
+    assert_finding(hub("HuggingFaceTB/SmolLM2-135M-Instruct"), "a\x04b", "BPE", "U+0004", "drops")
+    assert_finding(config(bpe("ab")), "axb", "BPE has no token for “x”", "drops")
+
+
+def test_a_pre_tokenizer_can_delete():
+    split = {"type": "Split", "pattern": {"String": "-"}, "behavior": "Removed", "invert": False}
+    tok = config(bpe("ab"), pre_tokenizer=split)
+    assert_finding(tok, "a-b", "Split pre-tokenizer deleted “-”")
+
+
+def test_other_causes_of_unknown_words():
+    short = config(wordpiece(["[UNK]", "a", "##a"], max_input_chars_per_word=3))
+    assert_finding(short, "aaaa", "4 characters", "limit is 3")
+    assert_finding(short, "ba", "no “b” to start")
+    words = config(wordlevel(["[UNK]", "cat"]), pre_tokenizer=WHITESPACE)
+    assert_finding(words, "cat dog", "WordLevel", "no entry “dog”")
+
+
+def test_bytes_blanks_and_special_tokens():
+    assert_finding(hub(GPT2), "a न", "cuts “न” into bytes")
+    assert_finding(hub(GPT2), "a<|endoftext|>", "“<|endoftext|>” as a special token")
+    assert_finding("gujarati-tts", "કે મ", "inserted “|”", "5 tokens of 9")
+    assert tw.explain(hub(GPT2), "Hello world").findings == []
+
+
+@pytest.mark.parametrize("folder", ["mistral-v0.1-legacy", "mistral-v0.3"])
+def test_doubled_bos(folder):
+    tok = tw.load(shared(f"tokenizers/{folder}"))
+    assert tok.encode("<s>[INST] Hi").ids[:2] == [1, 1]
+    assert_finding(tok, "<s>[INST] Hi", "Doubled BOS", "“<s>”", "add_special_tokens=False")
+    assert not any("Doubled" in line for line in tw.explain(tok, "Hi <s>").findings)
+
+
+def test_a_bos_that_the_template_does_not_add_is_doubled_only_if_typed_twice():
+    smol = tw.load(hub("HuggingFaceTB/SmolLM2-135M-Instruct"))
+    assert not any("Doubled" in line for line in tw.explain(smol, "<|im_start|>user").findings)
+    assert_finding(smol, "<|im_start|><|im_start|>user", "Doubled BOS", "twice")
+
+
+@pytest.mark.parametrize("name", tw.SAMPLES)
+def test_findings_stay_few_and_short(name):
+    text = "".join(document[:300] for document in corpus("multilingual")[::40]) + "x" * 5000
+    findings = tw.explain(name, text).findings
+    assert 1 <= len(findings) <= 12
+    assert max(map(len, findings)) < 700
+
+
+@pytest.mark.parametrize("name", tw.SAMPLES)
+def test_empty_text(name):
+    assert tw.explain(name, "").findings == []
+
+
+def test_the_frame_follows_the_text_to_its_tokens():
+    tok = tw.load(hub(BERT))
+    frame = tw.explain(tok, "Héllo, tokenizers").to_frame()
+    texts = frame.groupby("role").text.agg(list)
+    assert texts["source"] == ["Héllo, tokenizers"]
+    assert texts["normalizer"] == ["hello, tokenizers"]
+    assert texts["pre_tokenizer"] == ["hello", ",", "tokenizers"]
+    assert texts["model"] == ["hello", ",", "token", "##izer", "##s"]
+    assert frame.id[frame.role == "post_processor"].tolist() == tok.encode("Héllo, tokenizers").ids
+
+
+def test_text_must_be_a_string():
+    with pytest.raises(TypeError, match="str"):
+        tw.explain("french-bpe", ["a"])

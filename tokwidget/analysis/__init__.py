@@ -1,0 +1,1 @@
+"""Questions about tokenizers, answered as DataFrames."""

@@ -1,0 +1,169 @@
+"""What is wrong with a vocabulary, and which of it a corpus leaves idle."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tokwidget import spec as specs
+from tokwidget.analysis.reachability import NEVER_IN_UTF8, unreachable
+from tokwidget.analysis.stats import token_counts
+from tokwidget.analysis.wording import counted, listed, quoted
+from tokwidget.errors import TokwidgetError
+from tokwidget.loading import load
+from tokwidget.pipeline.alphabet import BYTE_TO_CHAR
+from tokwidget.tokenizer import Tokenizer
+from tokwidget.vocabulary import FALLBACK_BYTES
+
+FINDINGS = (
+    "config_conflict",
+    "missing_unknown",
+    "missing_byte",
+    "duplicate",
+    "id_gap",
+    "unreachable",
+    "unused",
+    "rare",
+)
+_RARE_ONCE_IN = 1_000_000
+
+
+class _Row(NamedTuple):
+    id: int | None
+    token: str | None
+    finding: str
+    detail: str
+
+
+def audit(tok: Any, corpus: Any = None, *, column: str | None = None) -> pd.DataFrame:
+    """Find what is wrong with the vocabulary of a tokenizer, or of anything that `load` takes.
+
+    Args:
+        corpus: Anything that `stats` takes. It adds the findings "unused" and "rare".
+        column: The corpus's text column.
+
+    Returns:
+        A row per finding, with the columns `id`, `token`, `finding` and `detail`. `finding` is
+        "config_conflict", "missing_unknown", "missing_byte", "duplicate", "id_gap",
+        "unreachable", "unused" or "rare", and the rows are in that order.
+    """
+    tok = load(tok)
+    if corpus is None and column is not None:
+        raise TokwidgetError("column= names a column of the corpus. Pass a corpus too.")
+    return audit_with_counts(tok, None if corpus is None else token_counts(tok, corpus, column))
+
+
+def audit_with_counts(tok: Tokenizer, counts: NDArray[np.int64] | None) -> pd.DataFrame:
+    """`counts` says by id how often a corpus has each token."""
+    duplicates = list(_duplicate_entries(tok))
+    causes = unreachable(tok)
+    explained = {row.id for row in duplicates}
+    rows = [*_conflicts(tok), *_missing_unknown(tok), *_missing_bytes(tok), *duplicates]
+    rows += [*_shared_ids(tok), *_duplicate_merges(tok), *_id_gaps(tok)]
+    rows += [
+        _Row(id, tok._pipeline.tokens[id], "unreachable", cause)
+        for id, cause in sorted(causes.items())
+        # A corpus that has the token is the best of witnesses.
+        if id not in explained and (counts is None or not counts[id])
+    ]
+    if counts is not None:
+        rows += _idle(tok, counts, explained | causes.keys())
+    rows.sort(key=lambda row: FINDINGS.index(row.finding))
+    text = pd.Series([""]).dtype
+    return pd.DataFrame(rows, columns=list(_Row._fields)).astype(
+        {"id": "Int64", "token": text, "finding": text, "detail": text}
+    )
+
+
+def _conflicts(tok: Tokenizer) -> Iterator[_Row]:
+    for token, detail in tok._spec.conflicts:
+        yield _Row(tok.token_to_id(token), token, "config_conflict", detail)
+
+
+def _missing_unknown(tok: Tokenizer) -> Iterator[_Row]:
+    model, token = tok._spec.model, tok._vocabulary.unknown_token
+    if token is not None and not isinstance(model, specs.Unigram) and token not in model.vocab:
+        if not getattr(model, "incomplete", False):
+            detail = "the model's unknown token is not in its vocabulary; text that needs it fails"
+            yield _Row(tok.token_to_id(token), token, "missing_unknown", detail)
+    elif (token := tok._spec.special_tokens.get("unk")) and tok.token_to_id(token) is None:
+        detail = "the config's unknown token is not in the vocabulary"
+        yield _Row(None, token, "missing_unknown", detail)
+
+
+def _missing_bytes(tok: Tokenizer) -> Iterator[_Row]:
+    spelling, model = tok._vocabulary.spelling, tok._spec.model
+    if isinstance(model, specs.WordLevel) or not (spelling.byte_level or spelling.byte_fallback):
+        return
+    entries = set(model.pieces) if isinstance(model, specs.Unigram) else model.vocab
+    fate = "is silently dropped" if tok._vocabulary.unknown_token is None else "becomes unknown"
+    for byte, fallback in enumerate(FALLBACK_BYTES):
+        token = BYTE_TO_CHAR[byte] if spelling.byte_level else fallback
+        forms = [token, spelling.prefix + token, token + spelling.suffix]
+        if not spelling.byte_level and byte < 0x80:
+            forms.append(chr(byte))
+        if byte not in NEVER_IN_UTF8 and not any(form in entries for form in forms):
+            yield _Row(None, token, "missing_byte", f"byte 0x{byte:02X} has no token and {fate}")
+
+
+def _duplicate_entries(tok: Tokenizer) -> Iterator[_Row]:
+    """Tokens that are listed twice, at the id that encoding does not use."""
+    model, ids = tok._spec.model, tok._pipeline.ids
+    entries = list(tok._spec.shadowed)
+    if isinstance(model, specs.Unigram):
+        entries += [(token, id) for id, token in enumerate(model.pieces)]
+    for token, id in entries:
+        if ids.get(token, id) != id:
+            yield _Row(id, token, "duplicate", f"listed again at id {ids[token]}, which is used")
+
+
+def _shared_ids(tok: Tokenizer) -> Iterator[_Row]:
+    tokens, model = tok._pipeline.tokens, tok._spec.model
+    others = defaultdict(list)
+    entries = {} if isinstance(model, specs.Unigram) else model.vocab
+    added = {token.content: token.id for token in tok._spec.added_tokens}
+    for token, id in {**entries, **added}.items():
+        if token != tokens[id]:
+            others[id].append(token)
+    for id, hidden in sorted(others.items()):
+        sharers = [tokens[id] or "", *hidden]
+        for token in sharers:
+            yield _Row(id, token, "duplicate", f"id {id} is shared by {listed(sharers)}")
+
+
+def _duplicate_merges(tok: Tokenizer) -> Iterator[_Row]:
+    model, tokens = tok._spec.model, tok._pipeline.tokens
+    if isinstance(model, specs.BPE):
+        merges = pd.DataFrame(model.merges[:, :3])
+        for left, right, id in merges[merges.duplicated()].drop_duplicates().to_numpy().tolist():
+            pair = f"{quoted(tokens[left])} + {quoted(tokens[right])}"
+            detail = f"the merge {pair} is listed more than once; its last rank counts"
+            yield _Row(id, tokens[id], "duplicate", detail)
+
+
+def _id_gaps(tok: Tokenizer) -> Iterator[_Row]:
+    # Without its vocabulary file a tokenizer has few ids, and its notes say why.
+    if getattr(tok._spec.model, "incomplete", False):
+        return
+    ids = np.union1d(tok._vocabulary.ids, [-1, *(id for _, id in tok._spec.shadowed)]).astype(int)
+    for at in np.flatnonzero(np.diff(ids) > 1):
+        first, last = int(ids[at] + 1), int(ids[at + 1] - 1)
+        which = f"id {first}" if first == last else f"the ids {first} to {last}"
+        yield _Row(first, None, "id_gap", f"no token has {which}")
+
+
+def _idle(tok: Tokenizer, counts: NDArray[np.int64], explained: set[int | None]) -> Iterator[_Row]:
+    """Special and unknown tokens are not meant to come from text, and so are never idle."""
+    tokens, vocabulary, total = tok._pipeline.tokens, tok._vocabulary, int(counts.sum())
+    corpus = f"the corpus's {counted(total, 'token')}"
+    idle = np.flatnonzero(counts <= max(total // _RARE_ONCE_IN, 1))
+    for id, count in zip(idle.tolist(), counts[idle].tolist(), strict=True):
+        if tokens[id] is None or id in explained or vocabulary.kind(id) in ("special", "unknown"):
+            continue
+        if count:
+            yield _Row(id, tokens[id], "rare", f"occurs {counted(count, 'time')} in {corpus}")
+        else:
+            yield _Row(id, tokens[id], "unused", f"does not occur in {corpus}")

@@ -1,0 +1,114 @@
+"""Two vocabularies side by side, with their tokens matched by meaning."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from tokwidget import spec as specs
+from tokwidget.loading import load
+from tokwidget.tokenizer import Tokenizer
+from tokwidget.vocabulary import readable
+
+_CUT_AT_SPACES = (specs.Whitespace, specs.WhitespaceSplit, specs.BertPreTokenizer)
+# UTF-8 never uses this byte, so it sets a fallback token apart from the character's own token.
+_FALLBACK_TAG = b"\xff<fallback>"
+
+_meanings_of: WeakKeyDictionary[Tokenizer, dict[int, bytes]] = WeakKeyDictionary()
+_overlaps: WeakKeyDictionary[Tokenizer, WeakKeyDictionary[Tokenizer, int]] = WeakKeyDictionary()
+
+
+def diff(a: Any, b: Any) -> pd.DataFrame:
+    """Compare the vocabularies of two tokenizers, or of anything that `load` takes.
+
+    Tokens match if they stand for the same bytes and agree on whether they start a word, so `Ġthe`,
+    `▁the` and WordPiece's `the` pair up. Byte-fallback tokens match only each other.
+
+    Returns:
+        A row for each token of `a`, then for each that only `b` has, with the columns `text`,
+        `token_a`, `token_b`, `id_a`, `id_b` and `status`: "same", "remapped" (another id),
+        "removed" (only in `a`) or "added" (only in `b`).
+    """
+    a, b = load(a), load(b)
+    meanings_a, meanings_b = _meanings(a), _meanings(b)
+    partners = _match(a, b)
+    added = sorted(meanings_b.keys() - partners.values())
+    ids_a = np.array([*meanings_a, *[-1] * len(added)], np.int64)
+    ids_b = np.array([*(partners.get(id, -1) for id in meanings_a), *added], np.int64)
+    meanings = [*meanings_a.values(), *(meanings_b[id] for id in added)]
+    statuses = np.array(["remapped", "added", "removed", "same"], object)
+    return pd.DataFrame(
+        {
+            "text": [readable(meaning.removeprefix(_FALLBACK_TAG)) for meaning in meanings],
+            "token_a": pd.Series(a._pipeline.tokens).reindex(ids_a).array,
+            "token_b": pd.Series(b._pipeline.tokens).reindex(ids_b).array,
+            "id_a": pd.arrays.IntegerArray(ids_a, ids_a < 0),
+            "id_b": pd.arrays.IntegerArray(ids_b, ids_b < 0),
+            "status": statuses[np.select([ids_a < 0, ids_b < 0, ids_a == ids_b], [1, 2, 3])],
+        }
+    )
+
+
+def overlap(a: Tokenizer, b: Tokenizer) -> int:
+    """The number of tokens that `diff` pairs up."""
+    known = _overlaps.setdefault(a, WeakKeyDictionary())
+    if b not in known:
+        known[b] = len(_match(a, b))
+    return known[b]
+
+
+def _meanings(tok: Tokenizer) -> dict[int, bytes]:
+    """By id, the token's bytes, after a space if it can only start a word."""
+    if tok not in _meanings_of:
+        vocabulary, tokens = tok._vocabulary, tok._pipeline.tokens
+        spelling, all_bytes = vocabulary.spelling, vocabulary.all_bytes
+        unmarked_starts = _starts_words_unmarked(tok)
+        meanings = {}
+        for id in vocabulary.ids:
+            token, tag = tokens[id] or "", b""
+            if spelling.is_fallback(token):
+                tag = _FALLBACK_TAG
+            elif unmarked_starts and vocabulary.kind(id) not in ("special", "unknown"):
+                tag = b"" if spelling.affixes(token)[0] else b" "
+            meanings[id] = tag + all_bytes[id]
+        _meanings_of[tok] = meanings
+    return _meanings_of[tok]
+
+
+def _starts_words_unmarked(tok: Tokenizer) -> bool:
+    """Whether a token starts a word unless it is marked otherwise, as in WordPiece."""
+    spec, spelling = tok._spec, tok._vocabulary.spelling
+    if spelling.byte_level or spelling.space:
+        return False
+    if isinstance(spec.model, specs.WordLevel):
+        return any(isinstance(stage, _CUT_AT_SPACES) for stage in spec.pre_tokenizers)
+    return bool(spelling.prefix)
+
+
+def _match(a: Tokenizer, b: Tokenizer) -> dict[int, int]:
+    """Ids of `a` to ids of `b`, one to one."""
+    free_a, free_b = dict(_meanings(a)), dict(_meanings(b))
+    partners: dict[int, int] = {}
+    added = {token.content for tok in (a, b) for token in tok._spec.added_tokens}
+
+    def pair_by(key: Callable[[int, str | None, bytes], Hashable]) -> None:
+        waiting = defaultdict(list)
+        tokens_a, tokens_b = a._pipeline.tokens, b._pipeline.tokens
+        for id, meaning in reversed(free_b.items()):
+            waiting[key(id, tokens_b[id], meaning)].append(id)
+        waiting.pop(None, None)
+        for id, meaning in list(free_a.items()):
+            if candidates := waiting.get(key(id, tokens_a[id], meaning)):
+                partners[id] = candidates.pop()
+                del free_a[id], free_b[partners[id]]
+
+    # Where a vocabulary has several tokens of one meaning, the closest likeness goes first.
+    pair_by(lambda id, token, meaning: (id, meaning) if free_a.get(id) == free_b.get(id) else None)
+    pair_by(lambda id, token, meaning: (token, meaning) if token in added else None)
+    pair_by(lambda id, token, meaning: meaning)
+    # A token is still itself when one side lists it as an added token.
+    pair_by(lambda id, token, meaning: token if token in added else None)
+    return partners

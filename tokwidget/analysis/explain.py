@@ -1,0 +1,90 @@
+"""What each stage does to one text, and in plain words whatever may surprise."""
+
+from typing import TYPE_CHECKING, Any
+
+from tokwidget.analysis import findings_of_loss, findings_of_tokens
+from tokwidget.loading import load
+from tokwidget.pipeline.results import Trace
+from tokwidget.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# The gravest first. Each yields a few sentences at most, however long the text.
+_RULES = (
+    findings_of_loss.unknown,
+    findings_of_loss.dropped,
+    findings_of_tokens.doubled_template_tokens,
+    findings_of_tokens.swallowed_spaces,
+    findings_of_loss.changed,
+    findings_of_tokens.typed_special_tokens,
+    findings_of_tokens.inserted,
+    findings_of_tokens.cut_into_bytes,
+    findings_of_tokens.without_ids,
+    findings_of_loss.not_decoded,
+)
+
+
+class Explanation:
+    """One text's way through a tokenizer, from `explain`. In a notebook it displays the stages.
+
+    Attributes:
+        findings: Sentences on what was lost, changed or added, and by which stage; the gravest
+            first, and none if the text passes through unharmed.
+    """
+
+    def __init__(self, tok: Tokenizer, text: str) -> None:
+        self._tok = tok
+        self._text = text
+        self._trace = tok._pipeline.trace(text, stages=True)
+        self.findings = findings(tok, text, self._trace)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each piece of text after each stage, from the source to the final tokens.
+
+        Columns: `step` (the stage's position), `role`, `stage` (its name), `text`, `start` and
+        `end` (the span in the source) and `id` (missing until a piece is a token).
+        """
+        import pandas as pd
+
+        trace, encoding = self._trace, self._tok._finish(self._trace)
+        stages: list[tuple[str, str, list[Any]]] = [
+            ("source", "Source", [(self._text, 0, len(self._text), None)]),
+            *((stage.role, stage.name, stage.pieces) for stage in trace.stages),
+            ("model", type(self._tok._spec.model).__name__, _token_rows(trace)),
+        ]
+        if self._tok._spec.post_processors:
+            stages.append(("post_processor", "Post-processor", _token_rows(encoding)))
+        rows = [
+            (step, role, name, *piece)
+            for step, (role, name, pieces) in enumerate(stages)
+            for piece in pieces
+        ]
+        columns = ["step", "role", "stage", "text", "start", "end", "id"]
+        return pd.DataFrame(rows, columns=columns).astype({"id": "Int64"})
+
+    def __repr__(self) -> str:
+        lines = [f"- {finding}" for finding in self.findings] or ["Nothing is lost or changed."]
+        return "\n".join([f"Explanation by {self._tok.name}", *lines])
+
+    def _repr_mimebundle_(self, **_: Any) -> Any:
+        from tokwidget.widgets.card import explanation_bundle
+
+        return explanation_bundle(self)
+
+
+def explain(tok: Any, text: str) -> Explanation:
+    """Follow `text` through each stage of a tokenizer, or of anything that `load` takes."""
+    if not isinstance(text, str):
+        raise TypeError(f"text must be a str, not {type(text).__name__}")
+    return Explanation(load(tok), text)
+
+
+def findings(tok: Tokenizer, text: str, trace: Trace) -> list[str]:
+    """`trace` is that of `text`, with its stages."""
+    return [finding for rule in _RULES for finding in rule(tok, text, trace)]
+
+
+def _token_rows(encoded: Any) -> list[tuple[str, int, int, int]]:
+    columns = zip(encoded.tokens, encoded.offsets, encoded.ids, strict=True)
+    return [(token, start, end, id) for token, (start, end), id in columns]

@@ -1,0 +1,206 @@
+"""Findings on text that does not reach the model, or come back from it, as it was written."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice, takewhile
+from operator import eq
+
+import numpy as np
+
+from tokwidget import spec as specs
+from tokwidget.analysis.wording import (
+    MAX_QUOTED,
+    is_mark,
+    listed,
+    named,
+    quoted,
+    stage_label,
+)
+from tokwidget.errors import TokwidgetError
+from tokwidget.pipeline.results import Fate, MatchSteps, Piece, StageText, Trace
+from tokwidget.tokenizer import Tokenizer
+
+_MAX_WORDS = 3
+_MAX_STAGES = 3
+_CONTEXT = 12
+_NO_WARNING = "with no unknown token to warn you"
+_ACCENT_STRIPPERS = (specs.StripAccents, specs.BertNormalizer)
+
+
+def unknown(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+    pieces, model = trace.stages[-1].pieces, tok._spec.model
+    places = [
+        (pieces[word], span)
+        for id, word, span in zip(trace.ids, trace.word_ids, trace.offsets, strict=True)
+        if id == tok._pipeline.unk_id and pieces[word].added_id is None
+    ]
+    if not places:
+        return
+    name, token = type(model).__name__, quoted(tok._vocabulary.unknown_token or "")
+    sources = [text[start:end] for _, (start, end) in places]
+    takes_words = isinstance(model, specs.WordPiece | specs.WordLevel)
+    if not takes_words or all(len(source) == 1 for source in sources):
+        missing = sources if takes_words else "".join(sources)
+        yield (
+            f"{name} has no token for {listed(missing)}, and puts the unknown {token} instead."
+            f"{_advice(tok, sources[0])}"
+        )
+        return
+    words = dict(zip(sources, (piece for piece, _ in places), strict=True))
+    for source, piece in islice(words.items(), _MAX_WORDS):
+        yield (
+            f"{name} turns the whole word {named(source)} into the unknown {token}, "
+            f"because {_why_unknown(tok, piece)}.{_advice(tok, source)}"
+        )
+    if others := list(words)[_MAX_WORDS:]:
+        yield f"Also unknown to {name}: {listed(others)}."
+
+
+def _why_unknown(tok: Tokenizer, word: Piece) -> str:
+    model = tok._spec.model
+    if not isinstance(model, specs.WordPiece):
+        return f"the vocabulary has no entry {quoted(word.text)}"
+    steps = tok._pipeline.model.steps(word.text)
+    assert isinstance(steps, MatchSteps)
+    if steps.too_long:
+        limit = model.max_input_chars_per_word
+        return f"it has {len(word.text):,} characters, and the limit is {limit:,}"
+    start = steps.attempts[-1].start
+    if start == 0:
+        return f"the vocabulary has no {named(word.text[0])} to start it with"
+    needed = model.continuing_subword_prefix + word.text[start]
+    return f"the vocabulary has no {quoted(needed)} to follow {quoted(word.text[:start])}"
+
+
+def _advice(tok: Tokenizer, source: str) -> str:
+    """A respelling that the engine confirms to lose nothing, as a further sentence."""
+    source = source.strip()[:MAX_QUOTED]
+    respellings = {
+        "Spaced letters work": " ".join(source),
+        "Lower case works": source.lower(),
+        "Upper case works": source.upper(),
+    }
+    for advice, respelled in respellings.items():
+        try:
+            if respelled != source and not tok._pipeline.trace(respelled).lost.any():
+                return f" {advice}: {quoted(respelled)}."
+        except TokwidgetError:
+            continue
+    return ""
+
+
+def dropped(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+    positions = np.flatnonzero((trace.fates == Fate.DROPPED) & ~trace.is_space)
+    culprits = trace.dropped_by[positions]
+    for index in np.unique(culprits)[:_MAX_STAGES].tolist():
+        own = positions[culprits == index]
+        characters = [text[position] for position in own.tolist()]
+        if index == len(trace.stages):
+            yield _dropped_by_model(tok, characters)
+            continue
+        stage = trace.stages[index]
+        marks = _marks(characters) if isinstance(stage.component, _ACCENT_STRIPPERS) else {}
+        deeds = []
+        if marks:
+            words = (_word_at(text, at) for at in own.tolist() if text[at] in marks)
+            deeds.append(
+                f"stripped the marks {listed(''.join(marks.values()))} from {listed(words)}"
+            )
+        if others := [at for at in own.tolist() if text[at] not in marks]:
+            deeds.append(f"deleted {listed(_runs(text, others))}")
+        yield f"The {stage_label(stage)} {', and '.join(deeds)}, {_NO_WARNING}."
+
+
+def _dropped_by_model(tok: Tokenizer, characters: list[str]) -> str:
+    name = type(tok._spec.model).__name__
+    part = "a byte of " if tok._vocabulary.spelling.byte_level else ""
+    return f"{name} has no token for {part}{listed(characters)} and drops it, {_NO_WARNING}."
+
+
+def _marks(characters: list[str]) -> dict[str, str]:
+    """The characters that are or contain combining marks, each with those marks."""
+    return {
+        character: marks
+        for character in dict.fromkeys(characters)
+        if (marks := "".join(filter(is_mark, unicodedata.normalize("NFKD", character))))
+    }
+
+
+def _runs(text: str, positions: list[int]) -> list[str]:
+    runs = np.split(positions, np.flatnonzero(np.diff(positions) > 1) + 1)
+    return [text[run[0] : run[-1] + 1] for run in runs]
+
+
+def _word_span(text: str, position: int) -> tuple[int, int]:
+    """The word around a character that is no space, as far as a quotation could show it."""
+    reach = MAX_QUOTED // 2
+    before = text[max(position - reach, 0) : position + 1].split()[-1]
+    after = text[position : position + reach].split()[0]
+    return position + 1 - len(before), position + len(after)
+
+
+def _word_at(text: str, position: int) -> str:
+    return text[slice(*_word_span(text, position))]
+
+
+def changed(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+    positions = np.flatnonzero((trace.fates == Fate.CHANGED) & ~trace.is_space).tolist()
+    unexplained = {text[position]: position for position in reversed(positions)}
+    before, reported = Counter(text), 0
+    for stage in trace.stages:
+        if not unexplained or reported == _MAX_STAGES:
+            return
+        after = Counter(_joined(stage))
+        # A character's first change is at the first stage that leaves fewer of it.
+        own = sorted(
+            (unexplained.pop(character), character)
+            for character in before - after
+            if character in unexplained
+        )
+        before = after
+        if own and not isinstance(stage.component, specs.ByteLevel):
+            reported += 1
+            characters = listed(character for _, character in own)
+            example = _example(tok, text, trace, own[0][0])
+            yield f"The {stage_label(stage)} changed {characters}{example}."
+
+
+def _joined(stage: StageText) -> str:
+    return "".join(piece.text for piece in stage.pieces)
+
+
+def _example(tok: Tokenizer, text: str, trace: Trace, position: int) -> str:
+    """What the word at `position` turns into, as the end of a sentence."""
+    if text[position].isspace():
+        return ""
+    start, end = _word_span(text, position)
+    tokens = zip(trace.ids, trace.offsets, trace.inserted, strict=True)
+    ids = [
+        id for id, span, inserted in tokens if start < span[1] and span[0] < end and not inserted
+    ]
+    if not ids or min(ids) < 0:
+        return ""
+    result = b"".join(map(tok._vocabulary.token_bytes, ids)).decode(errors="replace").strip()
+    return f": {quoted(text[start:end])} reaches the model as {quoted(result)}"
+
+
+def not_decoded(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+    if tok._spec.decoders is None or -1 in trace.ids:
+        return
+    decoded = tok.decode(trace.ids, skip_special_tokens=False)
+    if decoded == text:
+        return
+    first = sum(takewhile(bool, map(eq, text, decoded)))
+    start = 0 if max(len(text), len(decoded)) <= MAX_QUOTED else max(first - _CONTEXT, 0)
+    where = f"from character {start:,} on, " if start else ""
+    finding = (
+        f"The text does not come back from decode: {where}"
+        f"{quoted(text[start:])} returns as {quoted(decoded[start:])}."
+    )
+    if re.sub(r"\s", "", text) == re.sub(r"\s", "", decoded):
+        finding += " Only the whitespace differs."
+    elif unicodedata.normalize("NFC", text) == unicodedata.normalize("NFC", decoded):
+        finding += " They look alike, but are composed differently."
+    yield finding

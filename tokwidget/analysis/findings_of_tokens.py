@@ -1,0 +1,121 @@
+"""Findings on tokens that a text gets without asking for them, or in a form that costs more."""
+
+from collections.abc import Iterator
+from itertools import pairwise, takewhile
+
+from tokwidget import spec as specs
+from tokwidget.analysis.wording import counted, listed, quoted, stage_label
+from tokwidget.pipeline.results import Piece, Trace
+from tokwidget.tokenizer import Tokenizer
+
+
+def doubled_template_tokens(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+    """A BOS or EOS that the text brings along, as a rendered chat does, and so gets twice."""
+    # A marker that a normalizer prepends, or a line break after the pasted text, hides nothing.
+    spans = zip(trace.ids, trace.offsets, trace.inserted, strict=True)
+    typed = [id for id, (start, end), inserted in spans if text[start:end].strip() and not inserted]
+    templates = [step for step in tok._spec.post_processors if isinstance(step, specs.Template)]
+    for role, side, direction in (("bos", "starts", 1), ("eos", "ends", -1)):
+        edge = typed[::direction][:2]
+        if not edge or edge[0] not in tok._vocabulary.added:
+            continue
+        token = tok._vocabulary.added[edge[0]].content
+        added = {
+            item.id
+            for template in templates
+            for item in takewhile(_is_token, template.single[::direction])
+            if isinstance(item, specs.TemplateToken)
+        }
+        if edge[0] in added:
+            yield (
+                f"Doubled {role.upper()}: the text {side} with {quoted(token)}, and the "
+                "post-processor adds a second one. Remove it, or pass add_special_tokens=False."
+            )
+        elif edge[1:] == edge[:1] and token == tok._spec.special_tokens.get(role):
+            yield f"Doubled {role.upper()}: the text {side} with {quoted(token)} twice. Remove one."
+
+
+def _is_token(item: specs.TemplateText | specs.TemplateToken) -> bool:
+    return isinstance(item, specs.TemplateToken)
+
+
+def swallowed_spaces(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+    """Added tokens that strip whitespace which the vocabulary would have had a token for."""
+    spelling = tok._vocabulary.spelling
+    if not (spelling.space or spelling.byte_level or " " in tok._pipeline.ids):
+        return
+    swallowers = []
+    for piece in trace.stages[-1].pieces:
+        if piece.added_id is None:
+            continue
+        token = tok._vocabulary.added[piece.added_id]
+        source = text[piece.start : piece.end]
+        left = text[max(piece.start - 1, 0) : piece.start] + source[:1]
+        right = source[-1:] + text[piece.end : piece.end + 1]
+        beside = left * token.lstrip + right * token.rstrip
+        if token.content == token.content.strip() and any(map(str.isspace, beside)):
+            swallowers.append(token.content)
+    if swallowers:
+        subject = "token {} swallows" if len(set(swallowers)) == 1 else "tokens {} swallow"
+        yield (
+            f"The added {subject.format(listed(swallowers))} the neighbouring spaces, "
+            "so the word boundaries there vanish."
+        )
+
+
+def typed_special_tokens(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+    vocabulary = tok._vocabulary
+    ids = dict.fromkeys(piece.added_id for piece in trace.stages[-1].pieces)
+    special = [
+        vocabulary.text(id) for id in ids if id is not None and vocabulary.kind(id) != "added"
+    ]
+    if special:
+        what = "a special token" if len(special) == 1 else "special tokens"
+        yield f"The added-token matcher reads {listed(special)} as {what}, not as ordinary text."
+
+
+def inserted(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+    """Tokens that a Replace normalizer writes between characters, as a speech model's blanks."""
+    tokens = [token for token, new in zip(trace.tokens, trace.inserted, strict=True) if new]
+    for before, stage in pairwise(trace.stages):
+        if isinstance(stage.component, specs.Replace):
+            content = stage.component.content
+            grew = _length(stage.pieces) > _length(before.pieces)
+            if grew and content in tokens:
+                yield (
+                    f"The {stage_label(stage)} inserted {quoted(content)}, which takes "
+                    f"{counted(tokens.count(content), 'token')} of {len(trace.ids):,}."
+                )
+                return
+
+
+def _length(pieces: list[Piece]) -> int:
+    return sum(len(piece.text) for piece in pieces)
+
+
+def cut_into_bytes(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+    vocabulary = tok._vocabulary
+    if not (vocabulary.spelling.byte_level or vocabulary.spelling.byte_fallback):
+        return
+    # A token that starts with a continuation byte starts inside a character.
+    inside = {id for id in set(trace.ids) if b"\x80" <= vocabulary.token_bytes(id)[:1] < b"\xc0"}
+    spans = [span for id, span in zip(trace.ids, trace.offsets, strict=True) if id in inside]
+    if spans:
+        # Unigram's fallback bytes each span their whole run of unknown characters.
+        is_unigram = isinstance(tok._spec.model, specs.Unigram)
+        cut = "".join(
+            text[start : end if is_unigram else start + 1] for start, end in dict.fromkeys(spans)
+        )
+        yield (
+            f"{type(tok._spec.model).__name__} cuts {listed(cut)} into bytes, "
+            "so that one character takes several tokens. Nothing is lost by that."
+        )
+
+
+def without_ids(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+    tokens = [token for id, token in zip(trace.ids, trace.tokens, strict=True) if id == -1]
+    if tokens:
+        yield (
+            f"The files give no id for {listed(tokens)}, because the vocabulary file is missing. "
+            "Such tokens are kept, not unknown."
+        )

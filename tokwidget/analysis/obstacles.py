@@ -1,0 +1,154 @@
+"""Why a token cannot be produced: the model never chooses it, or its text never gets there."""
+
+from tokwidget import spec as specs
+from tokwidget.analysis.wording import MAX_LISTED, quoted, stage_name
+from tokwidget.pipeline.alphabet import BYTE_TO_CHAR
+from tokwidget.pipeline.results import StageText
+from tokwidget.tokenizer import Tokenizer
+
+# In no vocabulary, so that nothing merges with it.
+_INERT = "\U0010fffe"
+# A neighbour of each class that split patterns tell apart.
+_NEIGHBOURS = ("a", "A", "1", "12", ".", "'", " ", "\n", "\r", "中", "क", "\u0301")
+
+
+def model_obstacles(tok: Tokenizer, ids: list[int]) -> dict[int, str]:
+    """The tokens that the model passes over even when it is given just their characters.
+
+    That holds in every context: no merge crosses the edges of a BPE token, and Unigram's best
+    path is also the best between any two of its cuts.
+    """
+    model, spelling, tokens = tok._spec.model, tok._vocabulary.spelling, tok._pipeline.tokens
+    if not isinstance(model, specs.BPE | specs.Unigram):
+        return {}
+    suspects, words = [], []
+    for id in ids:
+        token = tokens[id] or ""
+        if token and id not in tok._vocabulary.added and not spelling.is_fallback(token):
+            continues, stem, ends = spelling.affixes(token)
+            suspects.append(id)
+            # With `ignore_merges`, a word that is spelled as the stored form gives it at once.
+            words += [
+                _INERT * continues + stem + _INERT * (bool(spelling.suffix) and not ends),
+                token,
+            ]
+    if not suspects:
+        return {}
+    encoded = tok._pipeline.model.encode_words(words)
+    produced, first = encoded.ids.tolist(), encoded.first.tolist()
+    built = set(model.merges[:, 2].tolist()) if isinstance(model, specs.BPE) else set()
+    causes = {}
+    for index, id in enumerate(suspects):
+        start, middle, end = first[2 * index : 2 * index + 3]
+        if id in produced[start:end]:
+            continue
+        if isinstance(model, specs.Unigram):
+            cause = (
+                "it is marked as unused" if id in model.unmatched else "other pieces score higher"
+            )
+        else:
+            cause = "an earlier merge wins" if id in built else "no merge builds it"
+        instead = [
+            tokens[other] or ""
+            for other in produced[start:middle]
+            if other >= 0 and not (_INERT in words[2 * index] and other == tok._pipeline.unk_id)
+        ]
+        causes[id] = f"{cause}: it comes out as {_sequence(instead)}"
+    return causes
+
+
+def stage_obstacle(tok: Tokenizer, id: int, text: str, letter: str) -> str | None:
+    """The stage that keeps `text` from the model in every context, or None if one lets it through.
+
+    `text` is that of token `id`; for a fragment, its whole characters. `letter` is a known one.
+    """
+    token, vocabulary = tok._pipeline.tokens[id] or "", tok._vocabulary
+    if not token:
+        return "it is empty"
+    if not text:
+        return None
+    if id in vocabulary.added:
+        return f"it is not matched as an added token: it comes out as {_outcome(tok, text)}"
+    if isinstance(tok._spec.model, specs.WordPiece):
+        limit = tok._spec.model.max_input_chars_per_word
+        if len(vocabulary.spelling.affixes(token)[1]) > limit:
+            return f"it is longer than WordPiece's limit of {limit} characters"
+
+    target = _Target(tok, id, text)
+    probe = letter * target.continues + target.text + letter * target.is_continued
+    stages = tok._pipeline.trace(probe, stages=True).stages
+    if target.arrives(stages[-1]):
+        return target.preferred()
+    crowd = "\n".join(
+        context
+        for neighbour in (letter, *_NEIGHBOURS)
+        for context in (neighbour + target.text + letter, neighbour + target.text + neighbour)
+    )
+    if target.arrives(tok._pipeline.trace(crowd, stages=True).stages[-1]):
+        return target.preferred()
+    last_intact = max(
+        (at for at, stage in enumerate(stages[:-1]) if target.is_in(stage)), default=-1
+    )
+    return target.harm(stages[last_intact + 1], probe)
+
+
+class _Target:
+    """A token's text, and where in a word the model needs it."""
+
+    def __init__(self, tok: Tokenizer, id: int, text: str) -> None:
+        self._tok = tok
+        self._spelling = spelling = tok._vocabulary.spelling
+        token = tok._pipeline.tokens[id] or ""
+        self._is_fallback = spelling.is_fallback(token)
+        self.continues, self._stem, ends = spelling.affixes(token)
+        self.is_continued = bool(spelling.suffix) and not ends
+        self.text = text.removesuffix(" ") if ends else text
+        if self._is_fallback:
+            self._stem, self.is_continued = text, False
+        elif tok._vocabulary.fragments[id]:
+            self._stem = "".join(BYTE_TO_CHAR[byte] for byte in self.text.encode())
+            self.continues = self.is_continued = False
+
+    def arrives(self, last_stage: StageText) -> bool:
+        return self._has(last_stage, self._stem)
+
+    def is_in(self, stage: StageText) -> bool:
+        forms = {self._stem, self.text}
+        if marker := self._spelling.space:
+            # A later stage may put back the marker for a space that this one removed.
+            forms |= {self.text.replace(" ", marker), self.text.removeprefix(" ") or " "}
+        return any(self._has(stage, form) for form in forms)
+
+    def _has(self, stage: StageText, form: str) -> bool:
+        return any(
+            form in piece.text[self.continues : len(piece.text) - self.is_continued]
+            for piece in stage.pieces
+            if piece.added_id is None
+        )
+
+    def preferred(self) -> str | None:
+        """A fallback byte is not used for a character that has a token of its own."""
+        plain = not (self._spelling.prefix or self._spelling.suffix)
+        if self._is_fallback and plain and self.text in self._tok._pipeline.ids:
+            return f"no fallback is needed: {quoted(self.text)} has a token of its own"
+        return None
+
+    def harm(self, stage: StageText, probe: str) -> str:
+        pieces = [piece.text for piece in stage.pieces]
+        if stage.component is None:
+            added = [piece.text for piece in stage.pieces if piece.added_id is not None]
+            return f"the added token {_sequence(added[:1])} is always cut out of it"
+        if stage.role == "normalizer":
+            cause = "the normalizer removes it"
+        else:
+            cause = f"the pre-tokenizer {'always splits' if len(pieces) > 1 else 'removes'} it"
+        return f"{cause}: {stage_name(stage)} turns {quoted(probe)} into {_sequence(pieces)}"
+
+
+def _outcome(tok: Tokenizer, text: str) -> str:
+    return _sequence(tok._pipeline.trace(text).tokens)
+
+
+def _sequence(texts: list[str]) -> str:
+    shown = " ".join(map(quoted, texts[:MAX_LISTED])) + " …" * (len(texts) > MAX_LISTED)
+    return shown or "nothing"

@@ -1,0 +1,62 @@
+"""Names characters, texts and stages in sentences of bounded length."""
+
+import unicodedata
+from collections.abc import Iterable
+
+from tokwidget.pipeline.results import StageText
+
+MAX_LISTED = 5
+MAX_QUOTED = 40
+
+_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
+
+
+def quoted(text: str) -> str:
+    """`text` in quotes, shortened, with the characters that would not show spelled out."""
+    shown = "".join(
+        character if character.isprintable() else _ESCAPES.get(character, f"<{_code(character)}>")
+        for character in text[:MAX_QUOTED]
+    )
+    return f"“{shown}{'…' * (len(text) > MAX_QUOTED)}”"
+
+
+def named(text: str) -> str:
+    """As `quoted`, but a lone mark or invisible character comes with its code and name."""
+    if len(text) != 1 or (text.isprintable() and not is_mark(text)):
+        return quoted(text)
+    description = f"{_code(text)} {unicodedata.name(text, '')}".strip()
+    return f"“◌{text}” ({description})" if is_mark(text) else description
+
+
+def listed(texts: Iterable[str]) -> str:
+    """The first few distinct texts: “a”, “b” and 3 more."""
+    distinct = list(dict.fromkeys(texts))
+    names = [named(text) for text in distinct[:MAX_LISTED]]
+    if len(distinct) > MAX_LISTED:
+        names.append(f"{len(distinct) - MAX_LISTED:,} more")
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def is_mark(character: str) -> bool:
+    return unicodedata.category(character).startswith("M")
+
+
+def stage_name(stage: StageText) -> str:
+    """A normalizer's or pre-tokenizer's type, as tokenizer.json spells it."""
+    return getattr(stage.component, "form", type(stage.component).__name__)
+
+
+def stage_label(stage: StageText) -> str:
+    """A stage as a sentence names it: "Replace normalizer"."""
+    if stage.component is None:
+        return "added-token matcher"
+    name, role = stage_name(stage), stage.role.replace("_", "-")
+    return name if name.endswith(("Normalizer", "PreTokenizer")) else f"{name} {role}"
+
+
+def _code(character: str) -> str:
+    return f"U+{ord(character):04X}"
