@@ -13,6 +13,13 @@ from numpy.typing import NDArray
 
 MAX_ID = 2**24 - 1
 
+# ByteLevel's alphabet: a visible Latin-1 byte is itself, and the others follow on from U+0100.
+_INVISIBLE_BYTES = [*range(0x21), *range(0x7F, 0xA1), 0xAD]
+BYTE_TO_CHAR = "".join(
+    chr(0x100 + _INVISIBLE_BYTES.index(byte) if byte in _INVISIBLE_BYTES else byte)
+    for byte in range(256)
+)
+
 Behavior = Literal["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 PrependScheme = Literal["always", "first", "never"]
 Direction = Literal["Left", "Right"]
@@ -417,3 +424,5 @@ class Spec:
     notes: tuple[str, ...] = ()
     # Where a folder's files disagree: (token, what they say).
     conflicts: tuple[tuple[str, str], ...] = ()
+    # Entries that a later one with the same spelling hides: (token, the id that lost).
+    shadowed: tuple[tuple[str, int], ...] = ()

@@ -33,7 +33,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _refuse_stand_ins(data: bytes) -> None:
-    start = data[:1024].decode(json.detect_encoding(data), errors="replace")
+    start = opening(data)
     if not start or (start.isspace() and len(data) < 1024):
         raise Invalid("the file is empty. Download or save it again.")
     if start.startswith("version https://git-lfs"):
@@ -44,6 +44,11 @@ def _refuse_stand_ins(data: bytes) -> None:
         raise Invalid("this is a saved HTML page. Download the raw file, or load by Hub name.")
     if data.startswith(_ARCHIVES):
         raise Invalid("this is a compressed archive. Unpack it, and pass the tokenizer's files.")
+
+
+def opening(data: bytes) -> str:
+    """Enough of the start, as text, to tell what kind of file this is."""
+    return data[:4096].decode(json.detect_encoding(data), errors="replace")
 
 
 def decode(data: bytes) -> str:
@@ -58,16 +63,20 @@ def decode(data: bytes) -> str:
 
 
 def read_text(path: Path) -> str:
-    return decode(read_bytes(path)).replace("\r\n", "\n").replace("\r", "\n")
+    return _plain_line_ends(decode(read_bytes(path)))
 
 
-def read_lines(path: Path) -> list[str]:
+def _plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def split_lines(text: str) -> list[str]:
     """Only CR and LF end a line: the other Unicode line breaks occur in tokens."""
-    return read_text(path).removesuffix("\n").split("\n")
+    return _plain_line_ends(text).removesuffix("\n").split("\n")
 
 
 def holds_json(data: bytes) -> bool:
-    start = data[:4096].decode(json.detect_encoding(data), errors="replace")
+    start = opening(data)
     return bool(_HEADING.match(start)) or start.strip() == "{"
 
 

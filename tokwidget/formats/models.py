@@ -1,7 +1,7 @@
 """The `model` of a tokenizer.json, and the vocabularies and merges that other formats share."""
 
-from collections.abc import Collection, Mapping
-from itertools import chain, repeat
+from collections.abc import Collection, Iterable, Mapping
+from itertools import chain, compress, repeat
 from operator import add, itemgetter
 from typing import Any
 
@@ -146,6 +146,30 @@ def _merge_parts(merges: list[Any]) -> list[Any]:
             raise wrong(f"merge {number:,}", merge, "two tokens")
         parts += pair
     return parts
+
+
+def implied_merges(vocab: Mapping[str, int]) -> NDArray[np.int32]:
+    """A merge for every way to join two tokens into a third, ranked by the third's id.
+
+    SentencePiece and tiktoken list no merges: any two neighbours that spell a token may join.
+    """
+    tokens = sorted(vocab, key=len, reverse=True)
+    lengths = np.fromiter(map(len, tokens), np.int64)
+    ids = np.fromiter(map(vocab.__getitem__, tokens), np.int32)
+
+    def look_up(words: Iterable[str], part: slice) -> NDArray[np.int32]:
+        return np.fromiter(map(vocab.get, map(itemgetter(part), words), repeat(-1)), np.int32)
+
+    tables = [np.empty((0, 4), np.int32)]
+    for cut in np.unique(lengths[lengths > 0]).tolist():
+        longer = tokens[: np.count_nonzero(lengths > cut)]
+        lefts = look_up(longer, slice(cut))
+        known = lefts >= 0
+        rights = look_up(compress(longer, known.tolist()), slice(cut, None))
+        merged = ids[: len(longer)][known]
+        tables.append(np.column_stack([lefts[known], rights, merged, merged])[rights >= 0])
+    table = np.concatenate(tables)
+    return table[np.argsort(table[:, 2], kind="stable")]
 
 
 def _read_unigram(fields: Fields, exact_scores: bool) -> spec.Unigram:

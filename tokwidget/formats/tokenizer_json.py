@@ -42,7 +42,7 @@ def read_tokenizer_json(
         tokenizer,
         post_processors=processors.read_post_processors(root, tokenizer),
         special_tokens=_read_roles(root, tokenizer),
-        notes=(*notes, *_length_notes(tokenizer)),
+        notes=tuple(notes),
     )
 
 
@@ -75,17 +75,3 @@ def _read_roles(root: Fields, tokenizer: spec.Spec) -> dict[str, str]:
     return roles | {
         str(key).removesuffix("_token"): stated.text(key) for key in stated.values if key in stated
     }
-
-
-def _length_notes(tokenizer: spec.Spec) -> list[str]:
-    notes = []
-    if tokenizer.truncation:
-        notes.append(
-            f"The stored truncation to {tokenizer.truncation.max_length} tokens applies only with "
-            "`truncation=True`."
-        )
-    if tokenizer.padding:
-        length = tokenizer.padding.length
-        target = "" if length is None else f" to {length} tokens"
-        notes.append(f"The stored padding{target} applies only with `padding=True`.")
-    return notes

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from tokwidget.spec import Spec, Unigram, WordLevel, WordPiece
+from tokwidget.spec import Spec, Unigram, Wav2Vec2Decoder, WordLevel, WordPiece
 
 SAMPLES = ("arabic-ctc", "protein-wordpiece", "gujarati-tts", "french-bpe", "numbers-bpe")
 
 _GENERAL_TEXT = "Tokenizers split text unevenly: naïve café, 2024, नमस्ते, 你好 🙂"
 _GENERAL_SIZE = 5000
 _TRANSLITERATED_ARABIC = "kaataba Alrrajulu risaalapan Tawiilapan"
+_TRANSCRIPT = "WE'LL MEET AT THE OLD BOOKSHOP"
 _TEXTS = (
     "The quick brown fox jumps over the lazy dog.",
     "the quick brown fox jumps over the lazy dog",
-    "WE'LL MEET AT THE OLD BOOKSHOP",
     "M K T A Y I A K Q R Q I S F V K S H F S R Q",
     "MKTAYIAKQRQISFVKSHFSRQLEERLGLIEVQ",
     "ACGTTGCAAGGCTTAACCGGATATCGCGTA",
@@ -40,6 +40,11 @@ def example_text(spec: Spec) -> str:
     tokens = {*entries, *(token.content for token in spec.added_tokens if not token.special)}
     if {"aa", "ii", "rr"} <= tokens and isinstance(model, WordLevel):
         return _TRANSLITERATED_ARABIC
+    if (
+        any(isinstance(decoder, Wav2Vec2Decoder) for decoder in spec.decoders or ())
+        and "E" in tokens
+    ):
+        return _TRANSCRIPT
     # Without continuation pieces, WordPiece knows whole words only.
     by_word = isinstance(model, WordPiece) and not any(
         token.startswith(model.continuing_subword_prefix) for token in tokens

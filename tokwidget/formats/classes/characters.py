@@ -5,22 +5,35 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from tokwidget import spec
-from tokwidget.formats.added_tokens import special_token
+from tokwidget.formats.classes.assembly import name_tokens
 from tokwidget.formats.fields import Fields, Invalid, brief, damaged
 from tokwidget.formats.models import check_vocab
 from tokwidget.formats.overlay import apply_settings, cleanup_decoders
 from tokwidget.formats.settings import Settings
 
+CLASSES = ("Wav2Vec2CTC", "Vits")
 _CTC_ROLES = {"bos": "<s>", "eos": "</s>", "unk": "<unk>", "pad": "<pad>"}
 _VITS_ROLES = {"unk": "<unk>", "pad": "<pad>"}
 _LAST_CASED = 0x1E921
+
+
+def guess_class(content: Mapping[str, object], settings: Settings) -> str:
+    if "add_blank" in settings.options:
+        return "Vits"
+    words = sum(len(token) > 2 and isinstance(value, int) for token, value in content.items())
+    if words > max(len(content) // 2, 20):
+        raise Invalid(
+            "this vocabulary holds subwords, but there is no merges.txt beside it. "
+            "Pass a folder with both, or a tokenizer.json."
+        )
+    return "Wav2Vec2CTC"
 
 
 def read_ctc(content: object | None, settings: Settings, name: str) -> spec.Spec:
     """`content` is that of vocab.json, or None if the file is missing."""
     options = settings.options
     vocab = {} if content is None else _choose_language(Fields(content, "vocab"), options)
-    named = _named_tokens(settings, _CTC_ROLES | {"word_delimiter": "|"})
+    named = name_tokens(settings, _CTC_ROLES | {"word_delimiter": "|"})
     delimiter = named["word_delimiter"].content if "word_delimiter" in named else " "
     added = _add_tokens(vocab, settings, named, complete=content is not None)
     for entry, token_id in vocab.items():
@@ -62,7 +75,7 @@ def read_ctc(content: object | None, settings: Settings, name: str) -> spec.Spec
 def read_vits(content: object, settings: Settings, name: str) -> spec.Spec:
     options = settings.options
     vocab = check_vocab(Fields(content, "vocab"))
-    named = _named_tokens(settings, _VITS_ROLES)
+    named = name_tokens(settings, _VITS_ROLES)
     added = _add_tokens(vocab, settings, named, complete=True)
     notes = []
     if options.flag("phonemize", True):
@@ -77,7 +90,7 @@ def read_vits(content: object, settings: Settings, name: str) -> spec.Spec:
         if not blank:
             raise damaged("no token has id 0, which VITS puts between the characters")
         every_gap = spec.Pattern(r"(?=[\s\S])|\z", "oniguruma")
-        units = spec.Split(spec.Pattern(rf"{_escape(blank)}|[\s\S]", "oniguruma"))
+        units = spec.Split(spec.Pattern(rf"{escape_pattern(blank)}|[\s\S]", "oniguruma"))
         pre_tokenizers = (spec.Replace(every_gap, blank), units)
         decoders = (spec.DropBlanks(), *decoders)
         if blank in added and added[blank].special:
@@ -112,11 +125,11 @@ def _vits_normalizers(vocab: Mapping[str, int], options: Fields) -> Iterable[spe
     if options.text("language", "") == "ron":
         yield spec.Replace(spec.Pattern("ț", "literal"), "ţ")
     if normalize and letters and not options.flag("phonemize", True):
-        yield spec.Replace(spec.Pattern(f"[^{_escape(sorted(letters))}]", "oniguruma"), "")
+        yield spec.Replace(spec.Pattern(f"[^{escape_pattern(sorted(letters))}]", "oniguruma"), "")
         yield spec.Strip(True, True)
 
 
-def _escape(characters: Iterable[str]) -> str:
+def escape_pattern(characters: Iterable[str]) -> str:
     return re.sub(r"[ -/:-@\[-`{-~]", lambda c: rf"\x{{{ord(c[0]):X}}}", "".join(characters))
 
 
@@ -131,10 +144,6 @@ def _choose_language(vocab: Fields, options: Fields) -> dict[str, int]:
             f"{', '.join(map(brief, list(vocab.values)[:3]))}."
         )
     return check_vocab(vocab.child(language))
-
-
-def _named_tokens(settings: Settings, defaults: Mapping[str, str]) -> dict[str, spec.AddedToken]:
-    return settings.named_tokens({role: special_token(token) for role, token in defaults.items()})
 
 
 def _add_tokens(

@@ -1,0 +1,1 @@
+"""What transformers' tokenizer classes build from a folder that has no tokenizer.json."""

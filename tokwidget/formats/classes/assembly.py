@@ -1,0 +1,98 @@
+"""The steps that all of transformers' `tokenizers`-backed classes share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from tokwidget import spec
+from tokwidget.formats.added_tokens import number_tokens, special_token
+from tokwidget.formats.fields import damaged
+from tokwidget.formats.models import find_ids
+from tokwidget.formats.overlay import apply_settings, cleanup_decoders
+from tokwidget.formats.settings import Settings
+
+# For one text and for a pair: the sequences A and B and tokens by role, with `:type id` if not 0.
+Layout = tuple[str, str]
+
+BERT_LAYOUT = ("cls A sep", "cls A sep B:1 sep:1")
+ROBERTA_LAYOUT = ("cls A sep", "cls A sep sep B sep")
+BERT_ROLES = {"unk": "[UNK]", "sep": "[SEP]", "pad": "[PAD]", "cls": "[CLS]", "mask": "[MASK]"}
+ROBERTA_ROLES = {
+    "bos": "<s>",
+    "eos": "</s>",
+    "unk": "<unk>",
+    "sep": "</s>",
+    "pad": "<pad>",
+    "cls": "<s>",
+    "mask": "<mask>",
+}
+
+
+def name_tokens(
+    settings: Settings, defaults: Mapping[str, str], *, mask_strips: bool = False
+) -> dict[str, spec.AddedToken]:
+    """The tokens by role, given the class's defaults."""
+    return settings.named_tokens(
+        {
+            role: special_token(token, lstrip=mask_strips and role == "mask")
+            for role, token in defaults.items()
+        }
+    )
+
+
+def required_token(named: Mapping[str, spec.AddedToken], role: str) -> str:
+    if role not in named:
+        raise damaged(f"{role}_token is null or empty in the settings, but this class needs one")
+    return named[role].content
+
+
+def assemble(
+    tokenizer: spec.Spec,
+    settings: Settings,
+    named: Mapping[str, spec.AddedToken],
+    layout: Layout | None = None,
+    extra_special: Sequence[spec.AddedToken] = (),
+) -> spec.Spec:
+    """Adds the settings' tokens and the template to a class's model and stages."""
+    has_role = {token.content for token in named.values()}
+    tokens = {
+        token.content: replace(token, special=True) if token.content in has_role else token
+        for token in settings.added
+    }
+    for token in (*named.values(), *(settings.extra_special or extra_special)):
+        tokens.setdefault(token.content, token)
+    notes = list(tokenizer.notes)
+    added = number_tokens(tokens.values(), tokenizer.model, notes)
+    ids = {token.content: token.id for token in added}
+
+    def part(word: str) -> spec.TemplateText | spec.TemplateToken:
+        role, _, type_id = word.partition(":")
+        if role in ("A", "B"):
+            return spec.TemplateText("A" if role == "A" else "B", int(type_id or 0))
+        token = role if role.startswith("<") else required_token(named, role)
+        token_id = ids.get(token, find_ids(tokenizer.model, [token]).get(token))
+        if token_id is None:
+            raise damaged(f"the token {token} is missing from the vocabulary")
+        return spec.TemplateToken(token_id, token, int(type_id or 0))
+
+    single, pair = (tuple(map(part, text.split())) for text in layout or _layout(settings, named))
+    decoders = tokenizer.decoders
+    if not isinstance(tokenizer.model, spec.BPE) and decoders is not None:
+        decoders += cleanup_decoders(settings)
+    tokenizer = replace(
+        tokenizer,
+        added_tokens=added,
+        post_processors=(*tokenizer.post_processors, spec.Template(single, pair)),
+        decoders=decoders,
+        notes=tuple(notes),
+    )
+    return apply_settings(tokenizer, settings, named)
+
+
+def _layout(settings: Settings, named: Mapping[str, spec.AddedToken]) -> Layout:
+    """That of a class with none of its own."""
+    first, last = (
+        [role] * (role in named and settings.options.flag(f"add_{role}_token", False))
+        for role in ("bos", "eos")
+    )
+    single = " ".join([*first, "A", *last])
+    return single, " ".join([single, *(f"{word}:1" for word in (*first, "B", *last))])

@@ -1,0 +1,95 @@
+"""vocab.txt, a token on each line: BERT, MPNet and ESM."""
+
+from dataclasses import replace
+
+from tokwidget import spec
+from tokwidget.formats.classes.assembly import (
+    BERT_LAYOUT,
+    BERT_ROLES,
+    ROBERTA_LAYOUT,
+    ROBERTA_ROLES,
+    assemble,
+    name_tokens,
+    required_token,
+)
+from tokwidget.formats.classes.characters import escape_pattern
+from tokwidget.formats.fields import Invalid, damaged
+from tokwidget.formats.settings import Settings
+
+CLASSES = ("Bert", "MPNet", "Esm")
+_ESM_ROLES = {"eos": "<eos>", "unk": "<unk>", "pad": "<pad>", "cls": "<cls>", "mask": "<mask>"}
+# Python also strips these four, which are not whitespace to `tokenizers`.
+_SEPARATORS = ("\x1c", "\x1d", "\x1e", "\x1f")
+
+
+def guess_class(lines: list[str], settings: Settings) -> str:
+    tokens = {line.strip() for line in lines}
+    if {"<cls>", "<eos>", "<unk>"} <= tokens:
+        return "Esm"
+    if {"<s>", "</s>", "[UNK]"} <= tokens and lines[0].strip() == "<s>":
+        return "MPNet"
+    if required_token(name_tokens(settings, BERT_ROLES), "unk") in tokens:
+        return "Bert"
+    raise Invalid(
+        "this is not a tokenizer: neither JSON, a SentencePiece model, a rank file, nor a "
+        "vocab.txt with its unknown token. Pass a tokenizer's file or folder."
+    )
+
+
+def read_word_list(lines: list[str], kind: str, settings: Settings, name: str) -> spec.Spec:
+    if len(lines) > spec.MAX_ID:
+        raise damaged(f"there are more than the limit of {spec.MAX_ID:,} tokens")
+    tokens = [line if line.endswith(_SEPARATORS) else line.rstrip() for line in lines]
+    vocab = {token: token_id for token_id, token in enumerate(tokens)}
+    read = _read_esm if kind == "Esm" else _read_word_pieces
+    shadowed = [(token, i) for i, token in enumerate(tokens) if vocab[token] != i]
+    return replace(read(vocab, kind, settings, name), shadowed=tuple(shadowed))
+
+
+def _read_word_pieces(vocab: dict[str, int], kind: str, settings: Settings, name: str) -> spec.Spec:
+    options, is_mpnet = settings.options, kind == "MPNet"
+    defaults = ROBERTA_ROLES | {"unk": "[UNK]"} if is_mpnet else BERT_ROLES
+    named = name_tokens(settings, defaults, mask_strips=is_mpnet)
+    capitals = sum(token[:1].isupper() for token in vocab)
+    looks_cased = capitals > len(vocab) // 100
+    # transformers lower-cases by default; with no class named, the vocabulary is the only witness.
+    has_class = bool(settings.class_name or settings.model_type)
+    lowercase = options.flag("do_lower_case", has_class or not looks_cased)
+    notes = []
+    if "do_lower_case" not in options:
+        notes.append(
+            f"No file sets do_lower_case: text is {'' if lowercase else 'not '}lower-cased, and "
+            f"{capitals:,} tokens start with a capital. Set it in tokenizer_config.json."
+        )
+    normalizer = spec.BertNormalizer(
+        clean_text=True,
+        handle_chinese_chars=options.flag("tokenize_chinese_chars", True),
+        strip_accents=options.flag("strip_accents", lowercase),
+        lowercase=lowercase,
+    )
+    tokenizer = spec.Spec(
+        name,
+        spec.WordPiece(vocab, required_token(named, "unk")),
+        normalizers=(normalizer,),
+        pre_tokenizers=(spec.BertPreTokenizer(),),
+        post_processors=(spec.TrimOffsets(False),) if is_mpnet else (),
+        decoders=(spec.WordPieceDecoder("##", cleanup=True),),
+        notes=tuple(notes),
+    )
+    return assemble(tokenizer, settings, named, ROBERTA_LAYOUT if is_mpnet else BERT_LAYOUT)
+
+
+def _read_esm(vocab: dict[str, int], kind: str, settings: Settings, name: str) -> spec.Spec:
+    """Every entry is cut out wherever it occurs, and what lies between entries is unknown."""
+    named = name_tokens(settings, _ESM_ROLES)
+    entries = map(escape_pattern, sorted(filter(None, vocab), key=len, reverse=True))
+    tokenizer = spec.Spec(
+        name,
+        spec.WordLevel(vocab, required_token(named, "unk")),
+        pre_tokenizers=(
+            spec.WhitespaceSplit(),
+            spec.Split(spec.Pattern("|".join(entries), "oniguruma")),
+        ),
+        unknown_keeps_text=True,
+    )
+    return assemble(tokenizer, settings, named, ("cls A eos", "cls A eos B eos"))
