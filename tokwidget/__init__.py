@@ -1,1 +1,73 @@
-"""The notebook workbench for tokenizers."""
+"""The notebook workbench for tokenizers. Only the names in `__all__` are public."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tokwidget.analysis.audit import audit
+    from tokwidget.analysis.diff import diff
+    from tokwidget.analysis.explain import Explanation, explain
+    from tokwidget.analysis.stats import Stats, stats
+    from tokwidget.chat import Chat
+    from tokwidget.encoding import Encoding
+    from tokwidget.errors import TokwidgetError
+    from tokwidget.loading import load
+    from tokwidget.samples import SAMPLES
+    from tokwidget.tokenizer import Tokenizer
+    from tokwidget.widgets.compare_view import CompareView
+    from tokwidget.widgets.corpus_view import CorpusView
+    from tokwidget.widgets.explorer import Explorer
+    from tokwidget.widgets.token_view import TokenView
+    from tokwidget.widgets.vocab_table import VocabTable
+
+__all__ = [
+    "SAMPLES",
+    "Chat",
+    "CompareView",
+    "CorpusView",
+    "Encoding",
+    "Explanation",
+    "Explorer",
+    "Stats",
+    "TokenView",
+    "Tokenizer",
+    "TokwidgetError",
+    "VocabTable",
+    "audit",
+    "diff",
+    "explain",
+    "load",
+    "stats",
+]
+
+# A name's module is imported when the name is first used, so that encoding a text does not wait
+# for pandas or the widgets.
+_MODULES = {
+    "analysis.audit": ["audit"],
+    "analysis.diff": ["diff"],
+    "analysis.explain": ["Explanation", "explain"],
+    "analysis.stats": ["Stats", "stats"],
+    "chat": ["Chat"],
+    "encoding": ["Encoding"],
+    "errors": ["TokwidgetError"],
+    "loading": ["load"],
+    "samples": ["SAMPLES"],
+    "tokenizer": ["Tokenizer"],
+    "widgets.compare_view": ["CompareView"],
+    "widgets.corpus_view": ["CorpusView"],
+    "widgets.explorer": ["Explorer"],
+    "widgets.token_view": ["TokenView"],
+    "widgets.vocab_table": ["VocabTable"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+            return globals()[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

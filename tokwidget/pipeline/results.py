@@ -38,10 +38,10 @@ class StageText(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trace:
-    """One text's way to its tokens, before truncation, offset trimming and templates."""
+class Cut:
+    """One text's tokens, before truncation, offset trimming and templates."""
 
-    # Per token. An id of -1 means that the files do not say.
+    # An id of -1 means that the files do not say.
     ids: list[int]
     tokens: list[str]
     offsets: list[tuple[int, int]]
@@ -49,6 +49,12 @@ class Trace:
     word_ids: list[int]
     # No source character produced the token.
     inserted: list[bool]
+
+
+@dataclass(frozen=True)
+class Trace(Cut):
+    """A cut, and what became of the text on the way."""
+
     # Per source character. Whitespace has a fate too, but never counts as lost.
     fates: NDArray[np.uint8]
     is_space: NDArray[np.bool_]

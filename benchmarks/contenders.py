@@ -1,0 +1,87 @@
+"""How each library loads a tokenizer.json and counts tokens per document.
+
+Run as a script, in the library's own environment, it times one request per line of standard input.
+"""
+
+import gzip
+import json
+import sys
+import time
+from pathlib import Path
+
+DOCUMENT_CHARS = 4000
+
+
+def read_text(path):
+    data = Path(path).read_bytes()
+    return (gzip.decompress(data) if str(path).endswith(".gz") else data).decode()
+
+
+def documents(text):
+    return [text[start : start + DOCUMENT_CHARS] for start in range(0, len(text), DOCUMENT_CHARS)]
+
+
+def load_tokwidget(path):
+    import tokwidget as tw
+
+    tok = tw.load(path)
+    return lambda texts: tok.count(texts, add_special_tokens=False)
+
+
+def load_tokenizers_0(path):
+    from tokenizers import Tokenizer
+
+    tok = Tokenizer.from_file(path)
+    return lambda texts: list(map(len, tok.encode_batch_fast(texts, add_special_tokens=False)))
+
+
+def load_tokenizers_1(path):
+    from tokenizers import Tokenizer
+
+    tok = Tokenizer.from_file(path).compile()
+    return lambda texts: list(map(len, tok.encode_batch(texts, add_special_tokens=False)))
+
+
+def load_gigatoken(path):
+    import awkward
+    import gigatoken
+
+    tok = gigatoken.Tokenizer(path)
+    return lambda texts: awkward.num(tok.encode_batch(texts))
+
+
+def load_tokie(path):
+    import tokie
+
+    tok = tokie.Tokenizer.from_json(path)
+    return tok.count_tokens_batch
+
+
+LOADERS = {
+    "tokwidget": load_tokwidget,
+    "tokenizers 0.23": load_tokenizers_0,
+    "tokenizers 1.0": load_tokenizers_1,
+    "gigatoken": load_gigatoken,
+    "tokie": load_tokie,
+}
+
+
+def measure(name, tokenizer, corpus):
+    """A fresh tokenizer and fresh strings, which hold no UTF-8 copy from an earlier run."""
+    texts = documents(read_text(corpus)) if corpus else []
+    started = time.perf_counter()
+    try:
+        count = LOADERS[name](tokenizer)
+    except Exception as error:
+        return {"error": str(error)}
+    # Some libraries finish loading on first use.
+    count(["One line."])
+    loaded = time.perf_counter()
+    counts = count(texts) if texts else []
+    seconds = time.perf_counter() - loaded
+    return {"load": loaded - started, "seconds": seconds, "counts": list(map(int, counts))}
+
+
+if __name__ == "__main__":
+    for line in sys.stdin:
+        print(json.dumps(measure(sys.argv[1], **json.loads(line))), flush=True)

@@ -1,0 +1,92 @@
+"""Keeps account of what becomes of each source character."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokwidget.kernels.jit import kernel
+from tokwidget.kernels.memory import Bytes, Flags, Ints, u, wide
+from tokwidget.kernels.rewrite import DELETED, INSERTED
+from tokwidget.kernels.utf8 import read_char
+
+KEPT, CHANGED, DROPPED, UNKNOWN = 0, 1, 2, 3
+
+# What has been seen of a character.
+_AS_IT_WAS, _OTHERWISE, _PART_DELETED, _IN_TOKEN, _IN_UNKNOWN = 1, 2, 4, 8, 16
+
+
+class Ledger(NamedTuple):
+    """All but `is_space` go by source character."""
+
+    chars: Ints  # its code point
+    seen: Bytes
+    leaders: Ints  # one more than the character that absorbed it, or 0
+    dropped_by: NDArray[np.int16]
+    is_space: Flags  # by code point
+
+
+@kernel
+def read_chars(text: Bytes, chars: Ints) -> None:
+    i = wide(0)
+    for c in range(len(chars)):
+        chars[c], width = read_char(text, i)
+        i += width
+
+
+@kernel
+def note_marks(ledger: Ledger, text: Bytes, source: Ints, marks: Ints, stage: int) -> None:
+    """Enters what a stage deleted and absorbed."""
+    for i in range(len(marks)):
+        if marks[i] == 0 or source[i] & INSERTED:
+            continue
+        c = source[i] >> 2
+        if marks[i] != DELETED:
+            ledger.leaders[c] = (source[marks[i] - 1] >> 2) + 1
+        elif not ledger.seen[c] & _PART_DELETED:
+            ledger.dropped_by[c] = stage
+            # Removing the padding around a character takes nothing from it.
+            if not ledger.is_space[read_char(text, i)[0]]:
+                ledger.seen[c] |= _PART_DELETED
+
+
+@kernel
+def note_forms(ledger: Ledger, text: Bytes, source: Ints, starts: Ints, ends: Ints) -> None:
+    """Enters whether the characters in some spans still look as they did."""
+    for s in range(len(starts)):
+        i = wide(starts[s])
+        while i < ends[s]:
+            char, width = read_char(text, i)
+            if not source[u(i)] & INSERTED:
+                c = u(source[u(i)] >> 2)
+                same = char == ledger.chars[c] and not ledger.seen[c] & _AS_IT_WAS
+                ledger.seen[c] |= _AS_IT_WAS if same else _OTHERWISE
+            i += width
+
+
+@kernel
+def note_tokens(ledger: Ledger, source: Ints, starts: Ints, ends: Ints, unknown: Flags) -> None:
+    for t in range(len(starts)):
+        for i in range(starts[t], ends[t]):
+            if not source[u(i)] & INSERTED:
+                ledger.seen[u(source[u(i)] >> 2)] |= _IN_UNKNOWN if unknown[t] else _IN_TOKEN
+
+
+@kernel
+def settle(ledger: Ledger, stages: int, fates: Bytes) -> None:
+    """Gives each character its fate. An absorbed one shares that of its leader."""
+    for c in range(len(fates)):
+        seen, leader = wide(ledger.seen[c]), c
+        for _ in range(stages):
+            if ledger.leaders[leader] == 0:
+                break
+            leader = wide(ledger.leaders[leader]) - 1
+            if not seen & _PART_DELETED:
+                ledger.dropped_by[c] = ledger.dropped_by[leader]
+            seen |= wide(ledger.seen[leader]) | _OTHERWISE
+        if seen & _IN_UNKNOWN:
+            fates[c] = UNKNOWN
+        elif seen & _PART_DELETED or not seen & _IN_TOKEN:
+            fates[c] = DROPPED
+        else:
+            fates[c] = CHANGED if seen & _OTHERWISE else KEPT

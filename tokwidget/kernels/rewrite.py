@@ -1,0 +1,124 @@
+"""What every kernel that rewrites text reports, and the two simplest: replacing and prefixing."""
+
+from typing import NamedTuple
+
+from tokwidget.kernels import NO_ROOM
+from tokwidget.kernels.jit import helper, kernel
+from tokwidget.kernels.memory import Bytes, Flags, Ints, copy_bytes, u, wide
+from tokwidget.kernels.utf8 import previous_start, read_char
+
+# An origin is a position times four, plus these bits.
+INSERTED = 1  # borrows that character's span, but does not come from it
+EMPTY = 2  # has an empty span; with INSERTED, the position is a piece and the span is at its start
+
+# A mark is 0, DELETED, or one more than the position of the character that absorbed this one.
+DELETED = -1
+
+
+class Rewritten(NamedTuple):
+    """The new text, whose piece p is `text[first[p]:first[p + 1]]`. Kernels return its length."""
+
+    text: Bytes
+    first: Ints
+    lossy: Flags  # by piece: something other than whitespace may have gone
+    # Both are empty when no alignment is wanted.
+    origins: Ints  # by new byte: the old byte that it stands for
+    marks: Ints  # by old byte, at the start of each character
+
+
+@helper
+def set_origins(out: Rewritten, start: int, end: int, origin: int) -> None:
+    if len(out.origins):
+        for at in range(start, end):
+            out.origins[u(at)] = origin
+
+
+@helper
+def set_mark(out: Rewritten, i: int, mark: int) -> None:
+    if len(out.marks):
+        out.marks[u(i)] = mark
+
+
+@helper
+def keep(text: Bytes, start: int, end: int, out: Rewritten, at: int) -> int:
+    """Passes `text[start:end]` on unchanged, and returns where it ends in the output."""
+    if len(out.origins):
+        for k in range(end - start):
+            out.origins[u(at + k)] = (start + k) * 4
+    return copy_bytes(text, start, end, out.text, at)
+
+
+@kernel
+def replace_matches(
+    text: Bytes,
+    starts: Ints,
+    ends: Ints,
+    out: Rewritten,
+    segments: Ints,
+    first: Ints,
+    content: Bytes,
+    is_blank: bool,
+    is_space: Flags,
+) -> int:
+    """Puts `content` in place of each match. `is_blank` says that it is at most whitespace."""
+    at = wide(0)
+    for p in range(len(starts)):
+        out.first[p] = at
+        i = wide(starts[p])
+        for s in range(first[p], first[p + 1]):
+            end = wide(segments[s]) >> 1
+            if at + max(end - i, len(content)) + 8 > len(out.text):
+                return NO_ROOM
+            if not segments[s] & 1:
+                at = keep(text, i, end, out, at)
+                i = end
+                continue
+            # The content takes the span of the character before the match's end.
+            last = previous_start(text, end) if end > starts[p] else wide(-1)
+            origin = last * 4 + (i == end) * INSERTED if last >= 0 else p * 4 + INSERTED + EMPTY
+            set_origins(out, at, at + len(content), origin)
+            at = copy_bytes(content, wide(0), len(content), out.text, at)
+            while i < end:
+                char, width = read_char(text, i)
+                if is_blank and not is_space[char]:
+                    out.lossy[p] = True
+                if len(content) == 0 or i != last:
+                    set_mark(out, i, last + 1 if len(content) else wide(DELETED))
+                i += width
+    out.first[len(starts)] = at
+    return at
+
+
+@kernel
+def add_prefix(
+    text: Bytes,
+    starts: Ints,
+    ends: Ints,
+    out: Rewritten,
+    prefix: Bytes,
+    wanted: Flags,
+    unless: Ints,
+) -> int:
+    """Prefixes each wanted piece that is not empty, nor starts with a code point in `unless`."""
+    at = wide(0)
+    for p in range(len(starts)):
+        out.first[p] = at
+        start, end = wide(starts[p]), wide(ends[p])
+        if start == end:
+            continue
+        if at + len(prefix) + end - start + 8 > len(out.text):
+            return NO_ROOM
+        char, width = read_char(text, start)
+        prefixed = wanted[p]
+        for k in range(len(unless)):
+            prefixed &= unless[k] != char
+        if prefixed:
+            set_origins(out, at, at + len(prefix), start * 4 + INSERTED)
+            at = copy_bytes(prefix, wide(0), len(prefix), out.text, at)
+        stop = keep(text, start, end, out, at)
+        if len(prefix) == 0:
+            # In `tokenizers` a prefix takes over the first character's span, even an empty one.
+            set_origins(out, at, at + width, start * 4 + EMPTY)
+        at = stop
+    out.first[len(starts)] = at
+    return at

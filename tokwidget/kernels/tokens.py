@@ -1,0 +1,26 @@
+"""What every model's kernel reports."""
+
+from typing import NamedTuple
+
+from tokwidget.kernels.jit import helper
+from tokwidget.kernels.memory import Flags, Ints, u
+
+# Stands for an unknown token that the vocabulary lacks.
+ABSENT = -1
+
+
+class Tokens(NamedTuple):
+    """Token t is `ids[t]`, for `text[starts[t]:ends[t]]`. Kernels return how many there are."""
+
+    ids: Ints
+    starts: Ints
+    ends: Ints
+    first: Ints  # by piece
+    lossy: Flags  # by piece: a character was unknown or left out
+    marks: Ints  # as in a rewrite
+
+
+@helper
+def emit(out: Tokens, count: int, token_id: int, start: int, end: int) -> int:
+    out.ids[u(count)], out.starts[u(count)], out.ends[u(count)] = token_id, start, end
+    return count + 1

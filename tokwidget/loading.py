@@ -1,0 +1,57 @@
+"""From whatever the user holds to tokenizers."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Any
+
+from tokwidget import formats
+from tokwidget.errors import TokwidgetError
+from tokwidget.tokenizer import Tokenizer
+
+
+def load(
+    source: Any,
+    *,
+    name: str | None = None,
+    revision: str | None = None,
+    pattern: str | None = None,
+    special_tokens: Mapping[str, int] | None = None,
+) -> Tokenizer:
+    """Loads a tokenizer.
+
+    Args:
+        source: A file, a folder, one of `SAMPLES` or a Hub name, tried in that order; a parsed
+            config; or a live `tokenizers`, `transformers` or `tiktoken` object.
+        name: What to call it in views and tables.
+        revision: The branch, tag or commit of a Hub repository.
+        pattern: The split pattern for a tiktoken rank file that is no published encoding.
+        special_tokens: The special tokens and their ids for such a file.
+    """
+    if name is not None and not isinstance(name, str):
+        raise TypeError(f"name must be a str, not {type(name).__name__}.")
+    options: dict[str, Any] = {
+        "revision": revision,
+        "pattern": pattern,
+        "special_tokens": special_tokens,
+    }
+    if not isinstance(source, Tokenizer):
+        return Tokenizer(formats.read(source, name=name, **options))
+    if given := [option for option, value in options.items() if value is not None]:
+        raise TokwidgetError(f"{source.name} is loaded already, so {given[0]}= cannot apply to it.")
+    return source if name is None else source._renamed(name)
+
+
+def load_several(sources: Any) -> dict[str, Tokenizer]:
+    """Loads one source, a list of them, or a dict of them by name. Repeated names get a suffix."""
+    if isinstance(sources, Mapping) and not formats.is_config(sources):
+        loaded = [load(source, name=name) for name, source in sources.items()]
+    else:
+        loaded = list(map(load, sources if isinstance(sources, list | tuple) else [sources]))
+    if not loaded:
+        raise TokwidgetError("There are no tokenizers. Give at least one.")
+    by_name: dict[str, Tokenizer] = {}
+    for tokenizer in loaded:
+        suffixed = (f"{tokenizer.name} ({number})" for number in itertools.count(2))
+        name = next(n for n in itertools.chain([tokenizer.name], suffixed) if n not in by_name)
+        by_name[name] = tokenizer._renamed(name)
+    return by_name

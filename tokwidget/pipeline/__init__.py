@@ -1,0 +1,1 @@
+"""From a `Spec` to stages, and from text through them to tokens."""

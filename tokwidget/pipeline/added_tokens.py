@@ -1,0 +1,71 @@
+"""The step that cuts added tokens out of the pieces."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tokwidget import unicode
+from tokwidget.kernels import NO_ROOM
+from tokwidget.kernels.added_tokens import LSTRIP, RSTRIP, SINGLE_WORD, AddedTables, find_added
+from tokwidget.kernels.memory import Ints
+from tokwidget.pipeline import tables
+from tokwidget.pipeline.block import Added, Block, Step
+from tokwidget.spec import AddedToken
+
+
+class CutAddedTokens(Step):
+    def __init__(
+        self, tokens: Sequence[AddedToken], spellings: Sequence[str], unk_id: int | None
+    ) -> None:
+        """`spellings` are what to look for: the tokens' contents, normalized if they ask for it."""
+        self._ids = tables.integers(token.id for token in tokens)
+        self._is_unknown = np.array([token.id == unk_id for token in tokens], np.bool_)
+        flags = [
+            t.single_word * SINGLE_WORD + t.lstrip * LSTRIP + t.rstrip * RSTRIP for t in tokens
+        ]
+        opens_entry = np.zeros(256, np.uint8)
+        opens_entry[[spelling.encode()[0] for spelling in spellings if spelling]] = 1
+        self._tables = AddedTables(
+            tables.trie(spellings, np.arange(len(tokens), dtype=np.int32)),
+            np.array(flags, np.uint8),
+            opens_entry,
+            unicode.mask("white_space"),
+            unicode.mask("word" if any(token.single_word for token in tokens) else "white_space"),
+        )
+
+    def __call__(self, block: Block) -> None:
+        count, room = NO_ROOM, 256
+        while count == NO_ROOM:
+            found = np.empty((room, 4), np.int32)
+            count = find_added(block.text, block.starts, block.ends, self._tables, found)
+            room *= 16
+        if count:
+            self._cut(block, *found[:count].T.copy())
+
+    def _cut(self, block: Block, pieces: Ints, starts: Ints, ends: Ints, entries: Ints) -> None:
+        """A piece with n tokens in it becomes n + 1 pieces, some of them empty."""
+        documents, unknown = block.documents_of(pieces), self._is_unknown[entries]
+        if block.lossy is not None:
+            block.lossy[documents[unknown]] = True
+        if block.ledger:
+            block.ledger.note_forms(block.text, block.source, starts, ends)
+            block.ledger.note_tokens(block.source, starts, ends, unknown)
+        spans, texts = np.empty((len(pieces), 0), np.int32), np.empty(len(pieces), np.object_)
+        if block.aligned:
+            spans, texts[:] = block.locate(starts, ends)[:2].T, block.spell(starts, ends)
+        positions = pieces + np.arange(1, len(pieces) + 1, dtype=np.int32)
+        added = Added(positions, documents, self._ids[entries], spans, texts)
+
+        old = np.arange(len(block.starts) + 1, dtype=np.int32)
+        first = old + np.searchsorted(pieces, old).astype(np.int32)
+        new_starts, new_ends = np.empty((2, first[-1]), np.int32)
+        new_starts[first[:-1]], new_starts[positions] = block.starts, ends
+        new_ends[first[1:] - 1], new_ends[positions - 1] = block.ends, starts
+        # A token may lie inside the whitespace that the one before it swallowed.
+        block.divide(new_starts, np.maximum(new_starts, new_ends), first)
+
+        if block.added:
+            joined = [np.concatenate(both) for both in zip(block.added, added, strict=True)]
+            order = np.argsort(joined[0], kind="stable")
+            added = Added(*(column[order] for column in joined))
+        block.added = added

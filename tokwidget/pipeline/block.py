@@ -1,0 +1,172 @@
+"""A batch on its way through the stages: one buffer, its pieces, and where they came from."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokwidget import unicode
+from tokwidget.errors import TokwidgetError
+from tokwidget.kernels import NO_ROOM
+from tokwidget.kernels.alignment import follow_origins, locate_spans, number_chars
+from tokwidget.kernels.memory import Bytes, Flags, Ints
+from tokwidget.kernels.rewrite import Rewritten
+from tokwidget.kernels.split import mark_uncovered
+from tokwidget.pipeline.batch import Batch
+from tokwidget.pipeline.ledger import Ledger
+
+NO_INTS = np.empty(0, np.int32)
+# An origin is a byte position times four, in 32 bits.
+_MAX_BYTES = 2**29 - 1
+
+
+class Added(NamedTuple):
+    """The added tokens cut out so far, in order. They are no pieces, so no kernel sees them."""
+
+    positions: Ints  # the piece that each stands before
+    documents: Ints
+    ids: Ints
+    # Both only with an alignment: the source span as [tokens, 2], and the text matched.
+    spans: Ints
+    texts: NDArray[np.object_]
+
+
+class Step:
+    """One pass over a block. A component of the spec is one step or several."""
+
+    rewrites = False
+    splits = False
+    # Asks which pieces open their document.
+    needs_openings = False
+    # Something that the user should know about it.
+    note: str | None = None
+
+    def __call__(self, block: "Block") -> None:
+        raise NotImplementedError
+
+
+def read_only(text: Bytes) -> Bytes:
+    """Kernels would be compiled a second time for writable text."""
+    if text.flags.writeable:
+        text = text.view()
+        text.flags.writeable = False
+    return text
+
+
+class Block:
+    """Document d owns the pieces from `first[d]` up to `first[d + 1]`. Steps change it in place.
+
+    Three things cost time and are kept only on request: `lossy` flags the documents that may have
+    lost text, `source` aligns each byte with a source character, and `ledger` settles their fates.
+    """
+
+    def __init__(
+        self, batch: Batch, *, watch: bool = False, align: bool = False, account: bool = False
+    ) -> None:
+        self.text = read_only(batch.text)
+        self.offsets = batch.offsets
+        self.starts, self.ends = batch.offsets[:-1], batch.offsets[1:]
+        self.first = np.arange(len(batch.offsets), dtype=np.int32)
+        self.added: Added | None = None
+        self.lossy = np.zeros(len(batch), np.bool_) if watch else None
+        self.aligned = align or account
+        self.source = self.char_offsets = NO_INTS
+        self._anchors: Ints | None = None
+        if self.aligned:
+            # The spare entry lets empty pieces at the very end be looked up.
+            self.source = np.empty(len(self.text) + 1, np.int32)
+            self.char_offsets = np.empty(len(batch.offsets), np.int32)
+            number_chars(self.text, batch.offsets, self.source, self.char_offsets)
+        self.ledger = Ledger(self.text, self.char_offsets[-1]) if account else None
+
+    def rewrite(self, run: Callable[[Rewritten], int], room: int) -> None:
+        """Takes over the text that `run` writes, piece for piece, giving it more room if needed."""
+        size = NO_ROOM
+        while size == NO_ROOM:
+            room = min(room + 64, _MAX_BYTES)
+            out = Rewritten(
+                np.empty(room, np.uint8),
+                np.empty(len(self.starts) + 1, np.int32),
+                np.zeros(len(self.starts), np.bool_),
+                np.empty(room, np.int32) if self.aligned else NO_INTS,
+                self.new_marks(),
+            )
+            size = run(out)
+            if size == NO_ROOM and room == _MAX_BYTES:
+                raise TokwidgetError(
+                    "A text grows past 512 MiB as it is normalized. Split it into several."
+                )
+            room *= 3
+        self.note_losses(out.lossy, out.marks)
+        if self.aligned:
+            follow_origins(out.origins[:size], self.source, self._hold_anchors())
+            self.source = out.origins[: size + 1]
+        self.text = read_only(out.text[:size])
+        self.starts, self.ends = out.first[:-1], out.first[1:]
+
+    def narrow(self, starts: Ints, ends: Ints) -> None:
+        """Shortens the pieces. They still begin, for the alignment, where they did."""
+        if self.aligned:
+            self._hold_anchors()
+        if self.ledger:
+            self._note_uncovered(starts, ends, np.arange(len(starts) + 1, dtype=np.int32))
+        self.starts, self.ends = starts, ends
+
+    def divide(self, starts: Ints, ends: Ints, first: Ints, *, may_lose: bool = False) -> None:
+        """Replaces piece p by the new pieces from `first[p]` up to `first[p + 1]`."""
+        if may_lose:
+            self._note_uncovered(starts, ends, first)
+        self.starts, self.ends, self.first = starts, ends, first[self.first]
+        self._anchors = None
+        if self.added:
+            self.added = self.added._replace(positions=first[self.added.positions])
+
+    def openings(self) -> Flags:
+        """Which pieces start where their document does. Without an alignment, only on raw text."""
+        if self.aligned:
+            places, origins = self.source[self.starts] >> 2, self.char_offsets
+        else:
+            places, origins = self.starts, self.offsets
+        return places == np.repeat(origins[:-1], self.first[1:] - self.first[:-1])
+
+    def first_stretches(self) -> Flags:
+        """Which pieces come before their document's first added token, until pieces are split."""
+        return np.isin(np.arange(len(self.starts)), self.first)
+
+    def locate(self, starts: Ints, ends: Ints) -> Ints:
+        """Three rows for spans that are not empty: source start, source end, and if inserted."""
+        located = np.empty((3, len(starts)), np.int32)
+        locate_spans(self.source, starts, ends, located)
+        return located
+
+    def spell(self, starts: Ints, ends: Ints) -> list[str]:
+        data = self.text.tobytes()
+        return [data[a:b].decode() for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+    def documents_of(self, pieces: NDArray[np.integer]) -> Ints:
+        return (np.searchsorted(self.first, pieces, "right") - 1).astype(np.int32)
+
+    def new_marks(self) -> Ints:
+        return np.zeros(len(self.text), np.int32) if self.ledger else NO_INTS
+
+    def note_losses(self, lossy_pieces: Flags, marks: Ints) -> None:
+        if self.lossy is not None:
+            self.lossy[self.documents_of(np.flatnonzero(lossy_pieces))] = True
+        if self.ledger:
+            self.ledger.note_marks(self.text, self.source, marks)
+
+    def _note_uncovered(self, starts: Ints, ends: Ints, first: Ints) -> None:
+        if self.ledger or self.lossy is not None:
+            lossy, marks = np.zeros(len(self.starts), np.bool_), self.new_marks()
+            spaces = unicode.mask("white_space")
+            mark_uncovered(
+                self.text, self.starts, self.ends, starts, ends, first, spaces, marks, lossy
+            )
+            self.note_losses(lossy, marks)
+
+    def _hold_anchors(self) -> Ints:
+        """The source character at which each piece began, before normalizers ate into it."""
+        if self._anchors is None:
+            self._anchors = self.source[self.starts] >> 2
+        return self._anchors

@@ -1,0 +1,105 @@
+"""Steps that replace one character at a time, and the tables of those that the formats name."""
+
+import functools
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokwidget import unicode
+from tokwidget.kernels.char_map import ITSELF, CharMap, map_chars
+from tokwidget.pipeline.block import Block, Step
+from tokwidget.spec import BYTE_TO_CHAR
+
+# Which code points (a list or a mask), and the code points that each becomes.
+Rule = tuple[list[int] | NDArray[np.bool_], list[int]]
+
+_SPACE = ord(" ")
+
+
+class MapChars(Step):
+    rewrites = True
+
+    def __init__(self, rules: Iterable[Rule], *, by_byte: bool = False) -> None:
+        """Of two rules for one character the later counts."""
+        rule_of = np.zeros(0x110000, np.int32)
+        replacements, lossy = [[ITSELF]], [False]
+        is_space = unicode.mask("white_space")
+        for where, chars in rules:
+            rule_of[where] = len(replacements)
+            replacements.append(chars)
+            is_blank = all(char != ITSELF and is_space[char] for char in chars)
+            lossy.append(is_blank and not is_space[where].all())
+
+        shortcuts = np.zeros(256, np.int64)
+        for byte, rule in enumerate(rule_of[: 256 if by_byte else 128].tolist()):
+            spelled = "".join(chr(byte if c == ITSELF else c) for c in replacements[rule]).encode()
+            if 0 < len(spelled) < 8 and not lossy[rule]:
+                shortcuts[byte] = int.from_bytes(spelled, "little") | len(spelled) << 56
+        self._table = CharMap(
+            rule_of,
+            np.cumsum([0, *map(len, replacements)], dtype=np.int32),
+            np.array([char for chars in replacements for char in chars], np.int32),
+            np.array(lossy, np.bool_),
+            shortcuts,
+            max(1, int(shortcuts.max()) >> 56),
+            by_byte,
+        )
+
+    def __call__(self, block: Block) -> None:
+        table, size = self._table, len(block.text)
+        if table.by_byte and block.ledger:
+            block.ledger.close_forms(block.text, block.source, block.starts, block.ends)
+        block.rewrite(
+            lambda out: map_chars(block.text, block.starts, block.ends, out, table),
+            size * table.widest_shortcut + size,
+        )
+
+
+def _case_rules(case: str) -> list[Rule]:
+    keys, first, chars = (array.tolist() for array in unicode.mapping(case))
+    return [([key], chars[first[k] : first[k + 1]]) for k, key in enumerate(keys)]
+
+
+@functools.cache
+def change_case(case: str) -> MapChars:
+    return MapChars(_case_rules(case))
+
+
+@functools.cache
+def strip_marks() -> MapChars:
+    return MapChars([(unicode.mask("mark"), [])])
+
+
+@functools.cache
+def nmt() -> MapChars:
+    deleted = [*range(0x01, 0x09), 0x0B, *range(0x0E, 0x20), 0x7F, 0x8F, 0x9F]
+    spaces = [0x09, 0x0A, 0x0C, 0x0D, 0x1680, 0x2028, 0x2029]
+    invisible = [*range(0x200B, 0x2010), 0x2581, 0xFEFF, 0xFFFD]
+    return MapChars([(deleted, []), (spaces, [_SPACE]), (invisible, [_SPACE])])
+
+
+@functools.cache
+def bert_clean(clean_text: bool, handle_chinese_chars: bool) -> MapChars:
+    rules: list[Rule] = []
+    if handle_chinese_chars:
+        rules.append((unicode.mask("bert_chinese"), [_SPACE, ITSELF, _SPACE]))
+    if clean_text:
+        rules += [(unicode.mask("white_space"), [_SPACE]), (unicode.mask("bert_control"), [])]
+    return MapChars(rules)
+
+
+@functools.cache
+def bert_fold(strip_accents: bool, lowercase: bool) -> MapChars:
+    rules = _case_rules("lowercase") if lowercase else []
+    return MapChars([*rules, (unicode.mask("bert_mark"), [])] if strip_accents else rules)
+
+
+@functools.cache
+def spell_bytes() -> MapChars:
+    return MapChars([([byte], [ord(char)]) for byte, char in enumerate(BYTE_TO_CHAR)], by_byte=True)
+
+
+@functools.lru_cache(maxsize=16)
+def replace_char(char: str, content: str) -> MapChars:
+    return MapChars([([ord(char)], [*map(ord, content)])])

@@ -1,0 +1,104 @@
+"""What the four models have in common."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from tokwidget.kernels.longest_match import list_matches
+from tokwidget.kernels.memory import Ints
+from tokwidget.kernels.tokens import ABSENT, Tokens
+from tokwidget.pipeline import tables
+from tokwidget.pipeline.batch import Batch
+from tokwidget.pipeline.block import Block
+from tokwidget.pipeline.results import Steps, Words
+from tokwidget.spec import Pattern
+
+
+class Model:
+    vocab: Mapping[str, int]
+    # By id.
+    tokens: Sequence[str | None]
+    unk_id: int | None
+    # Whether a word can need an unknown token that the vocabulary lacks.
+    can_fail: bool
+    # The most tokens that one byte can yield.
+    _tokens_per_byte = 1
+
+    def encode(self, block: Block) -> Tokens:
+        """The tokens of each piece, with `ABSENT` for an unknown token that has no id."""
+        out = self._new_tokens(block)
+        count = self._run(block, out)
+        return Tokens(out.ids[:count], out.starts[:count], out.ends[:count], *out[3:])
+
+    def encode_words(self, words: Sequence[str]) -> Words:
+        out = self.encode(Block(Batch.from_strings(words)))
+        return Words(out.ids, out.first)
+
+    def steps(self, word: str) -> Steps:
+        """How `encode` arrives at the tokens of one word."""
+        raise NotImplementedError
+
+    def safe_cuts(self) -> Pattern | None:
+        """Matches stretches of a long word that the model encodes independently, if it has such."""
+        return None
+
+    def spell(self, block: Block, out: Tokens, ids: list[int], keep_unknown: bool) -> list[str]:
+        """The tokens' stored forms; the text itself for one with no id, or unknown on request."""
+        stored = self.tokens
+        if not keep_unknown and (not ids or min(ids) >= 0):
+            return [stored[token_id] or "" for token_id in ids]
+        texts = block.spell(out.starts, out.ends)
+        return [
+            text if i < 0 or (keep_unknown and i == self.unk_id) else stored[i] or ""
+            for i, text in zip(ids, texts, strict=True)
+        ]
+
+    def _run(self, block: Block, out: Tokens) -> int:
+        raise NotImplementedError
+
+    def _new_tokens(self, block: Block) -> Tokens:
+        room, pieces = len(block.text) * self._tokens_per_byte, len(block.starts)
+        return Tokens(
+            np.empty(room, np.int32),
+            np.empty(room, np.int32),
+            np.empty(room, np.int32),
+            np.empty(pieces + 1, np.int32),
+            np.zeros(pieces, np.bool_),
+            block.new_marks(),
+        )
+
+    def _set_vocab(self, vocab: Mapping[str, int], unk_token: str | None) -> Ints:
+        """Returns the ids in the order of `vocab`."""
+        self.vocab = vocab
+        self.unk_id = None if unk_token is None else vocab.get(unk_token)
+        self.can_fail = self.unk_id is None
+        ids, self.tokens = tables.integers(vocab.values()), list(vocab)
+        if not np.array_equal(ids, np.arange(len(ids))):
+            by_id = np.full(ids.max() + 1, None, np.object_)
+            by_id[ids] = self.tokens
+            self.tokens = by_id.tolist()
+        return ids
+
+    @property
+    def _kernel_unk_id(self) -> int:
+        return ABSENT if self.unk_id is None else self.unk_id
+
+
+def byte_ids(vocab: Mapping[str, int]) -> Ints:
+    return tables.integers(vocab.get(f"<0x{byte:02X}>", -1) for byte in range(256))
+
+
+class Word:
+    """One word as a block, for recording a model's steps in characters."""
+
+    def __init__(self, word: str) -> None:
+        self.block = Block(Batch.from_strings([word]))
+        is_start = np.append(self.block.text & 0xC0 != 0x80, True)
+        self.char_at: list[int] = (np.cumsum(is_start) - 1).tolist()
+        self.byte_at: list[int] = np.flatnonzero(is_start).tolist()
+        self._found = np.empty((len(word), 2), np.int32)
+
+    def matches(self, trie: Ints, start: int) -> list[tuple[int, int]]:
+        """The end and id of each entry that starts at a character, longest first."""
+        count = list_matches(self.block.text, self.byte_at[start], trie, self._found)
+        return [(self.char_at[end], token_id) for end, token_id in self._found[:count].tolist()]

@@ -1,0 +1,81 @@
+"""WordPiece and WordLevel."""
+
+from tokwidget import spec
+from tokwidget.kernels.longest_match import match_pieces, match_words
+from tokwidget.kernels.tokens import Tokens
+from tokwidget.pipeline import tables
+from tokwidget.pipeline.block import Block
+from tokwidget.pipeline.models.base import Model, Word
+from tokwidget.pipeline.results import Attempt, MatchSteps
+
+
+class _MatchesEntries(Model):
+    """A model whose tokens are the very text that they matched."""
+
+    _prefix = ""
+
+    def _set_entries(self, model: spec.WordPiece | spec.WordLevel) -> None:
+        ids = self._set_vocab(model.vocab, model.unk_token)
+        self._entries = tables.trie(list(model.vocab), ids)
+        self._shares_ids = len(set(model.vocab.values())) < len(model.vocab)
+
+    def spell(self, block: Block, out: Tokens, ids: list[int], keep_unknown: bool) -> list[str]:
+        tokens = super().spell(block, out, ids, keep_unknown)
+        if self._shares_ids:
+            openers = set(out.first.tolist())
+            for t, text in enumerate(block.spell(out.starts, out.ends)):
+                entry = text if t in openers else self._prefix + text
+                if self.vocab.get(entry) == ids[t]:
+                    tokens[t] = entry
+        return tokens
+
+
+class WordPiece(_MatchesEntries):
+    def __init__(self, model: spec.WordPiece) -> None:
+        self._set_entries(model)
+        self._prefix = prefix = model.continuing_subword_prefix
+        self._max_chars = min(model.max_input_chars_per_word, 2**62)
+        continuing = [token for token in model.vocab if token.startswith(prefix)]
+        self._continuations = tables.trie(
+            [token[len(prefix) :] for token in continuing],
+            tables.integers(map(model.vocab.__getitem__, continuing)),
+        )
+
+    def _run(self, block: Block, out: Tokens) -> int:
+        return match_pieces(
+            block.text,
+            block.starts,
+            block.ends,
+            out,
+            self._entries,
+            self._continuations,
+            self._kernel_unk_id,
+            self._max_chars,
+        )
+
+    def steps(self, word: str) -> MatchSteps:
+        if len(word) > self._max_chars:
+            return MatchSteps([], too_long=True)
+        searched, start = Word(word), 0
+        attempts: list[Attempt] = []
+        while start < len(word):
+            found = searched.matches(self._continuations if start else self._entries, start)
+            end, token_id = found[0] if found else (len(word), None)
+            attempts.append(Attempt(start, end, token_id, found[1:]))
+            start = end
+        return MatchSteps(attempts)
+
+
+class WordLevel(_MatchesEntries):
+    def __init__(self, model: spec.WordLevel) -> None:
+        self._set_entries(model)
+        self._incomplete = model.incomplete
+        self.can_fail &= not model.incomplete
+
+    def _run(self, block: Block, out: Tokens) -> int:
+        pieces = (block.text, block.starts, block.ends)
+        return match_words(*pieces, out, self._entries, self._kernel_unk_id, self._incomplete)
+
+    def steps(self, word: str) -> MatchSteps:
+        token_id = dict(Word(word).matches(self._entries, 0)).get(len(word))
+        return MatchSteps([Attempt(0, len(word), token_id, [])])

@@ -1,0 +1,108 @@
+"""From a normalizer of the spec to its steps."""
+
+from collections.abc import Callable
+from typing import assert_never
+
+import numpy as np
+
+from tokwidget import spec, unicode
+from tokwidget.kernels.memory import Flags
+from tokwidget.kernels.rewrite import Rewritten, add_prefix, replace_matches
+from tokwidget.kernels.split import strip_spaces
+from tokwidget.pipeline import char_maps, tables
+from tokwidget.pipeline.block import Block, Step
+from tokwidget.pipeline.matcher import Matcher
+from tokwidget.pipeline.normal_forms import Normalize
+from tokwidget.pipeline.precompiled import ApplyCharsmap
+
+
+def normalizer_steps(component: spec.Normalizer) -> list[Step]:
+    match component:
+        case spec.NormalForm(form):
+            return [Normalize(form)]
+        case spec.Lowercase():
+            return [char_maps.change_case("lowercase")]
+        case spec.Uppercase():
+            return [char_maps.change_case("uppercase")]
+        case spec.StripAccents():
+            return [char_maps.strip_marks()]
+        case spec.Nmt():
+            return [char_maps.nmt()]
+        case spec.Strip(left, right):
+            return [StripSpaces(left, right)]
+        case spec.Prepend(prefix):
+            return [AddPrefix(prefix)]
+        case spec.Replace(spec.Pattern(char, "literal"), content) if len(char) == 1:
+            return [char_maps.replace_char(char, content)]
+        case spec.Replace(pattern, content):
+            return [ReplaceMatches(Matcher(pattern), content)]
+        case spec.BertNormalizer():
+            return _bert_steps(component)
+        case spec.Precompiled():
+            return [ApplyCharsmap(component)]
+        case spec.ByteLevel():
+            return [char_maps.spell_bytes()]
+    assert_never(component)
+
+
+def _bert_steps(bert: spec.BertNormalizer) -> list[Step]:
+    steps: list[Step] = []
+    if bert.clean_text or bert.handle_chinese_chars:
+        steps.append(char_maps.bert_clean(bert.clean_text, bert.handle_chinese_chars))
+    if bert.strip_accents:
+        steps.append(Normalize("NFD"))
+    if bert.strip_accents or bert.lowercase:
+        steps.append(char_maps.bert_fold(bert.strip_accents, bert.lowercase))
+    return steps
+
+
+class StripSpaces(Step):
+    def __init__(self, left: bool, right: bool) -> None:
+        self._sides = (unicode.mask("white_space"), left, right)
+
+    def __call__(self, block: Block) -> None:
+        starts, ends = block.starts.copy(), block.ends.copy()
+        strip_spaces(block.text, starts, ends, *self._sides)
+        block.narrow(starts, ends)
+
+
+class AddPrefix(Step):
+    rewrites = True
+
+    def __init__(
+        self, prefix: str, *, unless: str = "", only: Callable[[Block], Flags] | None = None
+    ) -> None:
+        """`only` picks the pieces. One that starts with a character of `unless` gets no prefix."""
+        self._prefix = tables.utf8(prefix)
+        self._unless = tables.integers(map(ord, unless))
+        self._only = only
+        self.needs_openings = only is not None
+
+    def __call__(self, block: Block) -> None:
+        count = len(block.starts)
+        wanted = self._only(block) if self._only else np.ones(count, np.bool_)
+        block.rewrite(
+            lambda out: add_prefix(
+                block.text, block.starts, block.ends, out, self._prefix, wanted, self._unless
+            ),
+            len(block.text) + count * len(self._prefix),
+        )
+
+
+class ReplaceMatches(Step):
+    rewrites = True
+
+    def __init__(self, matcher: Matcher, content: str) -> None:
+        self.note = matcher.note
+        self._matcher = matcher
+        is_space = unicode.mask("white_space")
+        self._content = (tables.utf8(content), all(is_space[ord(c)] for c in content), is_space)
+
+    def __call__(self, block: Block) -> None:
+        segments, first = self._matcher.segments(block)
+
+        def run(out: Rewritten) -> int:
+            pieces = (block.text, block.starts, block.ends)
+            return replace_matches(*pieces, out, segments, first, *self._content)
+
+        block.rewrite(run, len(block.text) + len(segments) * min(len(self._content[0]), 4))

@@ -1,0 +1,166 @@
+"""From a pre-tokenizer of the spec to its steps. Most are a pattern and a behaviour."""
+
+import numpy as np
+
+from tokwidget import spec, unicode
+from tokwidget.kernels.fates import read_chars
+from tokwidget.kernels.memory import Bytes, Flags, Ints
+from tokwidget.kernels.split import DISCARD, GAP, JOIN, KEEP, MATCH, split_segments
+from tokwidget.patterns import class_pattern
+from tokwidget.pipeline import char_maps
+from tokwidget.pipeline.block import Block, Step
+from tokwidget.pipeline.matcher import Matcher
+from tokwidget.pipeline.normalizers import AddPrefix, normalizer_steps
+
+_BYTE_LEVEL_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+
+
+def pre_tokenizer_steps(component: spec.PreTokenizer | spec.Normalizer) -> list[Step]:
+    match component:
+        case spec.Split(pattern, behavior, invert):
+            return [SplitMatches(pattern, behavior, invert)]
+        case spec.Whitespace():
+            return [SplitWords(f"{_any_of('word')}+|{_none_of('word', 'white_space')}+")]
+        case spec.WhitespaceSplit():
+            return [SplitWords(f"{_none_of('white_space')}+")]
+        case spec.BertPreTokenizer():
+            word = _none_of("punctuation", "white_space")
+            return [SplitWords(f"{_any_of('punctuation')}|{word}+")]
+        case spec.Punctuation(behavior):
+            return [SplitMatches(_regex(_any_of("punctuation")), behavior)]
+        case spec.Digits(individual):
+            return [SplitMatches(_regex(_any_of("numeric") + ("" if individual else "+")))]
+        case spec.CharDelimiterSplit(delimiter):
+            return [SplitMatches(spec.Pattern(delimiter, "literal"), "Removed")]
+        case spec.FixedLength(length):
+            return [SplitFixedLength(length)]
+        case spec.UnicodeScripts():
+            return [SplitScripts()]
+        case spec.Metaspace():
+            return _metaspace_steps(component)
+        case spec.PrefixSpace():
+            return [AddPrefix(" ", unless=" ")]
+        case spec.ByteLevel(add_prefix_space, use_regex):
+            steps = pre_tokenizer_steps(spec.PrefixSpace()) if add_prefix_space else []
+            if use_regex:
+                steps.append(SplitMatches(_regex(_BYTE_LEVEL_WORDS)))
+            return [*steps, char_maps.spell_bytes()]
+        case _:
+            return normalizer_steps(component)
+
+
+def _metaspace_steps(metaspace: spec.Metaspace) -> list[Step]:
+    marker, scheme = metaspace.replacement, metaspace.prepend_scheme
+    steps: list[Step] = []
+    # Prefixing comes first, while positions in the text are still those of the source.
+    if scheme != "never":
+        first = Block.first_stretches if metaspace.first_is_stretch else Block.openings
+        steps.append(
+            AddPrefix(marker, unless=marker + " ", only=first if scheme == "first" else None)
+        )
+    steps.append(char_maps.replace_char(" ", marker))
+    if metaspace.split:
+        steps.append(SplitMatches(spec.Pattern(marker, "literal"), "MergedWithNext"))
+    return steps
+
+
+def _regex(source: str) -> spec.Pattern:
+    return spec.Pattern(source, "oniguruma")
+
+
+def _any_of(name: str) -> str:
+    return class_pattern(unicode.ranges(name))
+
+
+def _none_of(*names: str) -> str:
+    return "[^" + "".join(map(_any_of, names)) + "]"
+
+
+def _split_rules(behavior: spec.Behavior, invert: bool) -> Bytes:
+    """What to do at a segment's end, by what it is and by what follows."""
+    delimiter, other = (GAP, MATCH) if invert else (MATCH, GAP)
+    rules = np.full((2, 3), KEEP, np.uint8)
+    if behavior == "Removed":
+        rules[delimiter] = DISCARD
+    elif behavior == "MergedWithPrevious":
+        rules[other, delimiter] = JOIN
+    elif behavior == "MergedWithNext":
+        rules[delimiter, other] = JOIN
+    elif behavior == "Contiguous":
+        rules[MATCH, MATCH] = JOIN
+    rules[GAP, GAP] = JOIN
+    return rules
+
+
+class SplitMatches(Step):
+    splits = True
+
+    def __init__(
+        self, pattern: spec.Pattern, behavior: spec.Behavior = "Isolated", invert: bool = False
+    ) -> None:
+        self._matcher = Matcher(pattern)
+        self.note = self._matcher.note
+        self._rules = _split_rules(behavior, invert)
+        self._removes = behavior == "Removed"
+
+    def __call__(self, block: Block) -> None:
+        segments, first = self._matcher.segments(block)
+        starts, ends = np.empty(len(segments), np.int32), np.empty(len(segments), np.int32)
+        count = split_segments(block.starts, segments, first, self._rules, starts, ends)
+        block.divide(starts[:count], ends[:count], first, may_lose=self._may_lose(block))
+
+    def _may_lose(self, block: Block) -> bool:
+        return self._removes
+
+
+class SplitWords(SplitMatches):
+    """Keeps the matches of a pattern that leaves out nothing but whitespace."""
+
+    def __init__(self, source: str) -> None:
+        super().__init__(_regex(source), "Removed", invert=True)
+
+    def _may_lose(self, block: Block) -> bool:
+        # That whitespace may be all that a normalizer left of a character, which it flagged.
+        return block.ledger is not None
+
+
+class _SplitAtChars(Step):
+    """A rare split, in numpy. Text before a piece's first cut is left out."""
+
+    splits = True
+
+    def _cuts(self, chars: Ints, pieces: Ints) -> Flags:
+        """Which characters start a new piece, given their code points and old pieces."""
+        raise NotImplementedError
+
+    def __call__(self, block: Block) -> None:
+        positions = np.flatnonzero(block.text & 0xC0 != 0x80)
+        chars = np.empty(len(positions), np.int32)
+        read_chars(block.text, chars)
+        filled = np.flatnonzero(block.starts < block.ends).astype(np.int32)
+        following = np.searchsorted(block.ends[filled], positions, "right")
+        inside = positions >= np.append(block.starts[filled], len(block.text))[following]
+        pieces = filled[following[inside]]
+        cuts = self._cuts(chars[inside], pieces)
+        starts, pieces = positions[inside][cuts].astype(np.int32), pieces[cuts]
+        ends = np.minimum(np.append(starts, len(block.text))[1:], block.ends[pieces])
+        first = np.searchsorted(pieces, np.arange(len(block.starts) + 1))
+        block.divide(starts, ends.astype(np.int32), first.astype(np.int32), may_lose=True)
+
+
+class SplitFixedLength(_SplitAtChars):
+    def __init__(self, length: int) -> None:
+        self._length = length
+
+    def _cuts(self, chars: Ints, pieces: Ints) -> Flags:
+        return (np.arange(len(chars)) - np.searchsorted(pieces, pieces)) % self._length == 0
+
+
+class SplitScripts(_SplitAtChars):
+    def _cuts(self, chars: Ints, pieces: Ints) -> Flags:
+        scripts = unicode.pretokenizer_scripts()[chars]
+        known = np.flatnonzero(scripts)
+        runs = pieces[known].astype(np.int64) * 256 + scripts[known]
+        cuts = np.zeros(len(chars), np.bool_)
+        cuts[known] = np.diff(runs, prepend=-1) != 0
+        return cuts

@@ -1,0 +1,56 @@
+"""A spec's stages before the model, in the order in which they run."""
+
+from typing import Literal, NamedTuple
+
+from tokwidget import spec
+from tokwidget.pipeline.added_tokens import CutAddedTokens
+from tokwidget.pipeline.batch import Batch
+from tokwidget.pipeline.block import Block, Step
+from tokwidget.pipeline.normalizers import normalizer_steps
+from tokwidget.pipeline.pre_tokenizers import pre_tokenizer_steps
+
+
+class Stage(NamedTuple):
+    role: Literal["added_tokens", "normalizer", "pre_tokenizer"]
+    name: str
+    component: spec.Normalizer | spec.PreTokenizer | None
+    steps: list[Step]
+
+
+def build_stages(source: spec.Spec, unk_id: int | None) -> tuple[list[Stage], dict[int, str]]:
+    """The stages, and by id the added tokens as they are matched and decoded."""
+    normalizers = [
+        Stage("normalizer", _name(n), n, normalizer_steps(n)) for n in source.normalizers
+    ]
+    rewritten = [t for t in source.added_tokens if t.normalized and not t.verbatim]
+    spellings = {token: token.content for token in source.added_tokens}
+    spellings.update(
+        zip(rewritten, normalize(normalizers, [t.content for t in rewritten]), strict=True)
+    )
+
+    def cut_added(normalized: bool) -> list[Step]:
+        tokens = [t for t in source.added_tokens if t.matched and t.normalized == normalized]
+        return [CutAddedTokens(tokens, [spellings[t] for t in tokens], unk_id)] if tokens else []
+
+    stages = [Stage("added_tokens", "Added tokens", None, cut_added(False)), *normalizers]
+    if second_pass := cut_added(True):
+        stages.append(Stage("added_tokens", "Normalized added tokens", None, second_pass))
+    for component in source.pre_tokenizers:
+        stages.append(
+            Stage("pre_tokenizer", _name(component), component, pre_tokenizer_steps(component))
+        )
+    return stages, {token.id: spelling for token, spelling in spellings.items()}
+
+
+def normalize(stages: list[Stage], texts: list[str]) -> list[str]:
+    steps = [step for stage in stages if stage.role == "normalizer" for step in stage.steps]
+    if not texts or not steps:
+        return texts
+    block = Block(Batch.from_strings(texts))
+    for step in steps:
+        step(block)
+    return block.spell(block.starts, block.ends)
+
+
+def _name(component: spec.Normalizer | spec.PreTokenizer) -> str:
+    return component.form if isinstance(component, spec.NormalForm) else type(component).__name__

@@ -1,0 +1,220 @@
+"""The tokenizer that users hold."""
+
+import dataclasses
+import functools
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokwidget.encoding import Encoding
+from tokwidget.errors import TokwidgetError
+from tokwidget.length_options import choose_padding, choose_truncation
+from tokwidget.pipeline.batch import Batch
+from tokwidget.pipeline.decoders import build_decoder
+from tokwidget.pipeline.engine import Pipeline
+from tokwidget.pipeline.results import Cut
+from tokwidget.spec import Spec
+from tokwidget.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from tokwidget.chat import Chat
+
+
+class Tokenizer:
+    """A tokenizer, from `tokwidget.load`. It is immutable, picklable and safe between threads."""
+
+    def __init__(self, spec: Spec, pipeline: Pipeline | None = None) -> None:
+        if not isinstance(spec, Spec):
+            raise TypeError("A Tokenizer comes from tokwidget.load(source).")
+        self._spec = spec
+        try:
+            self._pipeline = pipeline or Pipeline(spec)
+            self._decoder = build_decoder(spec)
+        except TokwidgetError as error:
+            raise TokwidgetError(f"{spec.name}: {error}") from None
+
+    @property
+    def name(self) -> str:
+        """What the tokenizer is called in views and tables."""
+        return self._spec.name
+
+    @property
+    def vocab_size(self) -> int:
+        """The number of entries, added tokens included."""
+        return len(self._pipeline.ids)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was inferred, ignored or missing in the files."""
+        return [*self._spec.notes, *self._pipeline.notes]
+
+    @property
+    def special_tokens(self) -> dict[str, str]:
+        """The token for each role that the files give: `unk`, `pad`, `bos`, `eos` and others."""
+        return dict(self._spec.special_tokens)
+
+    def token_to_id(self, token: str) -> int | None:
+        """The id of a token in its stored form, or None if there is none."""
+        return self._pipeline.ids.get(_as_text(token, "token"))
+
+    def id_to_token(self, id: int) -> str | None:
+        """The stored form of the token with this id, or None if there is none."""
+        tokens = self._pipeline.tokens
+        return tokens[id] if 0 <= operator.index(id) < len(tokens) else None
+
+    def encode(
+        self,
+        text: str,
+        pair: str | None = None,
+        *,
+        add_special_tokens: bool = True,
+        truncation: bool | str = False,
+        padding: bool | str = False,
+        max_length: int | None = None,
+    ) -> Encoding:
+        """Encodes a text, or a pair of texts.
+
+        Args:
+            text: The text.
+            pair: The second text of a pair.
+            add_special_tokens: Whether the template adds its tokens, such as `[CLS]`.
+            truncation: True cuts to `max_length`, else as the file says, else to the model's
+                limit. `"longest_first"`, `"only_first"` and `"only_second"` also say which text.
+            padding: True pads to `max_length`, else as the file says. `"max_length"` also falls
+                back on the model's limit.
+            max_length: A length with special tokens. Alone it truncates, as in `transformers`.
+        """
+        spec, pipeline = self._spec, self._pipeline
+        cuts = [pipeline.cut(_as_text(text, "text"))]
+        if pair is not None:
+            cuts.append(pipeline.cut(_as_text(pair, "pair")))
+        columns = pipeline.post_processor.finish(
+            cuts,
+            add_special_tokens,
+            choose_truncation(
+                spec, truncation or (max_length is not None and not padding), max_length
+            ),
+            choose_padding(spec, padding, max_length, self.token_to_id),
+        )
+        return Encoding(columns, self._vocabulary)
+
+    def encode_batch(
+        self, texts: Iterable[str | None], *, add_special_tokens: bool = True
+    ) -> "pd.Series":
+        """The ids of each text of a list or Series, as int32 arrays under the same index."""
+        from tokwidget.columns import TextColumn
+
+        bulk, post_processor = self._pipeline.bulk, self._pipeline.post_processor
+
+        def encode(batch: Batch) -> list[NDArray[np.int32]]:
+            ids, first = post_processor.wrap_ids(*bulk.encode(batch)[:2], add_special_tokens)
+            np.maximum(ids, -1, out=ids)
+            return [ids[start:end] for start, end in pairwise(first.tolist())]
+
+        column = TextColumn(texts)
+        return column.arrays((ids for part in column.map(encode) for ids in part), self.name)
+
+    @overload
+    def count(self, texts: str, *, add_special_tokens: bool = True) -> int: ...  # type: ignore[overload-overlap]
+    @overload
+    def count(
+        self, texts: Iterable[str | None], *, add_special_tokens: bool = True
+    ) -> "pd.Series": ...
+    def count(
+        self, texts: str | Iterable[str | None], *, add_special_tokens: bool = True
+    ) -> "int | pd.Series":
+        """The number of tokens in a text, or in each text of a list or Series."""
+        bulk, post_processor = self._pipeline.bulk, self._pipeline.post_processor
+
+        def count(batch: Batch) -> NDArray[np.int32]:
+            return post_processor.lengths(bulk.count(batch), add_special_tokens)
+
+        if isinstance(texts, str):
+            return int(count(Batch.from_strings([texts]))[0])
+        from tokwidget.columns import TextColumn
+
+        column = TextColumn(texts)
+        return column.integers(column.map(count), self.name)
+
+    def decode(self, ids: Iterable[int], *, skip_special_tokens: bool = True) -> str:
+        """The text for some ids. An id that no token has is skipped, as in `tokenizers`."""
+        if isinstance(ids, str) or not isinstance(ids, Iterable):
+            raise TypeError(f"ids must be a list of integers, not {type(ids).__name__}.")
+        numbers = list(map(operator.index, ids))
+        if (lowest := min(numbers, default=0)) < 0:
+            raise TokwidgetError(
+                f"{self.name} cannot decode -1, which stands for a token whose id the files do "
+                "not give. Load a folder that has its vocab.json."
+                if lowest == -1
+                else f"{self.name} cannot decode the negative id {lowest}. Leave such ids out."
+            )
+        stored = self._pipeline.tokens
+        tokens = [stored[number] for number in numbers if number < len(stored)]
+        skipped = self._special_contents if skip_special_tokens else frozenset()
+        return self._decoder([token for token in tokens if token is not None], skipped)
+
+    def vocab(self) -> "pd.DataFrame":
+        """The vocabulary, indexed by id.
+
+        The columns are `token` (as stored), `text` (readable), `kind`, `script`, `bytes` (its
+        length), Unigram's `score`, and for BPE the `rank`, `left` and `right` of its merge.
+        """
+        return self._vocabulary.frame().copy()
+
+    def chat(
+        self,
+        messages: Sequence[Mapping[str, Any]],
+        *,
+        add_generation_prompt: bool = True,
+        **variables: Any,
+    ) -> "Chat":
+        """Renders messages with the chat template, and tells their tokens from its overhead.
+
+        `variables` go to the template, as in `transformers`: `tools`, `documents` and any other.
+        """
+        from tokwidget.chat import render_chat
+
+        return render_chat(
+            self._spec, self._pipeline.trace, messages, add_generation_prompt, variables
+        )
+
+    def __repr__(self) -> str:
+        model = type(self._spec.model).__name__
+        return f"Tokenizer({self.name!r}, {model}, {self.vocab_size:,} tokens)"
+
+    def __reduce__(self) -> tuple[type["Tokenizer"], tuple[Spec]]:
+        return Tokenizer, (self._spec,)
+
+    def _repr_mimebundle_(self, **_: object) -> Any:
+        from tokwidget.widgets.card import tokenizer_bundle
+
+        return tokenizer_bundle(self)
+
+    def _renamed(self, name: str) -> "Tokenizer":
+        if name == self.name:
+            return self
+        return Tokenizer(dataclasses.replace(self._spec, name=name), self._pipeline)
+
+    def _finish(self, cut: Cut, add_special_tokens: bool = True) -> Encoding:
+        columns = self._pipeline.post_processor.finish([cut], add_special_tokens)
+        return Encoding(columns, self._vocabulary)
+
+    @functools.cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self._spec, self._pipeline.tokens)
+
+    @functools.cached_property
+    def _special_contents(self) -> frozenset[str]:
+        return frozenset(token.content for token in self._spec.added_tokens if token.special)
+
+
+def _as_text(value: object, argument: str) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{argument} must be a str, not {type(value).__name__}.")
+    return value
