@@ -39,6 +39,8 @@ def csv_chunks(stream: IO[bytes], name: str, request: Request, usual: str = ",")
         # A file with Windows line ends has them inside its quoted fields too.
         rows = block.replace(b"\r\n", b"\n") if header.endswith(b"\r\n") else block
         table = _without_filler(_parsed(header, rows, sep))
+        if not table.num_rows and request.column is None:
+            continue
         if column is None:
             column = _text_column(table, request, name)
         yield table_chunk(table, column, request.by, name)
@@ -55,7 +57,7 @@ def _record_blocks(stream: IO[bytes], name: str, request: Request, sep: str) -> 
             _check_first_line(lines, name, request, sep)
         pending += lines if lines.endswith((b"\n", b"\r")) else lines + b"\n"
         end, fields, fault, found = scan_records(_array(pending), ord(sep), fields, len(pending))
-        line += pending.count(b"\n", 0, end)
+        line += pending.count(b"\n", 0, end) or pending.count(b"\r", 0, end)
         if fault == BAD_QUOTE:
             raise TokwidgetError(
                 f"Line {line:,} of {name} has text after a closing quote. "

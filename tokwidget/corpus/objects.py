@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from tokwidget.corpus.blocks import CHUNK_BYTES, Chunk, checked_texts, table_chunk
 from tokwidget.corpus.request import NotTextError, Request, is_text
-from tokwidget.errors import TokwidgetError
+from tokwidget.pipeline.batch import lone_surrogate
 
 COLUMN_OPTIONS = ("column", "by")
 _DATASET_ROWS = 1000
@@ -42,10 +42,7 @@ def _text(value: Any, row: int, subject: str) -> str | None:
         try:
             value.encode()
         except UnicodeEncodeError as error:
-            raise TokwidgetError(
-                f"Document {row:,} of {subject} has a lone surrogate at character {error.start:,}. "
-                "Remove it, for example with text.encode(errors='replace').decode()."
-            ) from None
+            raise lone_surrogate(error, row) from None
         return value
     if pd.isna(value) is True:
         return None

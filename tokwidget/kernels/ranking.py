@@ -1,8 +1,10 @@
 """Keep the documents with the highest scores, in many short lists at once."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tokwidget.kernels.jit import helper, kernel
+from tokwidget.kernels.memory import Ints, Longs, wide
 
 FERTILITY, LOSS, LENGTH = 0, 1, 2
 MEASURES = 3
@@ -11,7 +13,7 @@ LENGTH_BINS = 120
 
 
 @helper
-def _offer(scores: np.ndarray, owners: np.ndarray, slot: int, score: float, owner: int) -> int:
+def _offer(scores: NDArray[np.float64], owners: Longs, slot: int, score: float, owner: int) -> int:
     """Insert into a list in falling order. Among equals, the earlier document stays ahead."""
     place = scores.shape[1] - 1
     if score <= scores[slot, place]:
@@ -27,15 +29,15 @@ def _offer(scores: np.ndarray, owners: np.ndarray, slot: int, score: float, owne
 
 @kernel
 def rank_documents(
-    rows: np.ndarray,
-    groups: np.ndarray,
-    words: np.ndarray,
-    visible: np.ndarray,
-    tokens: np.ndarray,
-    lost: np.ndarray,
-    lengths: np.ndarray,
-    scores: np.ndarray,
-    owners: np.ndarray,
+    rows: Longs,
+    groups: Longs,
+    words: Ints,
+    visible: Ints,
+    tokens: Ints,
+    lost: Ints,
+    lengths: Ints,
+    scores: NDArray[np.float64],
+    owners: Longs,
 ) -> int:
     """Offer each document, by its row, to the lists that it belongs in; return the insertions.
 
@@ -46,7 +48,7 @@ def rank_documents(
     for d in range(len(rows)):
         if lengths[d] < 0:
             continue
-        rest, length_bin = max(np.int64(lengths[d]) - 1, 0), 0
+        rest, length_bin = max(wide(lengths[d]) - 1, 0), 0
         while rest >= 8:
             rest >>= 1
             length_bin += 4

@@ -1,15 +1,14 @@
 """Find whole rows in CSV text, and the faults that a lenient parser would misread."""
 
-import numpy as np
-
 from tokwidget.kernels.jit import kernel
+from tokwidget.kernels.memory import Bytes, u
 
 SOUND, BAD_QUOTE, RAGGED = 0, 1, 2
 _QUOTE, _LF, _CR = 34, 10, 13
 
 
 @kernel
-def scan_records(text: np.ndarray, sep: int, fields: int, enough: int) -> tuple[int, int, int, int]:
+def scan_records(text: Bytes, sep: int, fields: int, enough: int) -> tuple[int, int, int, int]:
     """Scan rows of `fields` fields (0: as many as the first has) until they fill `enough` bytes.
 
     Returns where the sound rows end, `fields`, the next row's fault, and that row's fields.
@@ -19,21 +18,21 @@ def scan_records(text: np.ndarray, sep: int, fields: int, enough: int) -> tuple[
     found = 1
     i = 0
     while i < size and end < enough:
-        if text[i] == _QUOTE:
+        if text[u(i)] == _QUOTE:
             # A doubled quote closes the field and at once opens it again.
-            while i < size and text[i] == _QUOTE:
+            while i < size and text[u(i)] == _QUOTE:
                 i += 1
-                while i < size and text[i] != _QUOTE:
+                while i < size and text[u(i)] != _QUOTE:
                     i += 1
                 i += 1
         else:
-            while i < size and text[i] != sep and text[i] != _LF and text[i] != _CR:
+            while i < size and text[u(i)] != sep and text[u(i)] != _LF and text[u(i)] != _CR:
                 i += 1
         if i >= size:
             break
-        if text[i] == sep:
+        if text[u(i)] == sep:
             found += 1
-        elif text[i] == _LF or text[i] == _CR:
+        elif text[u(i)] == _LF or text[u(i)] == _CR:
             if i > end:
                 if fields == 0:
                     fields = found

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from tokwidget.analysis.stats.part import Part, measure
+from tokwidget.analysis.stats.part import Part, measure, of_tokenizer
 from tokwidget.analysis.stats.progress import ProgressBar
 from tokwidget.analysis.stats.totals import Totals
 from tokwidget.corpus import Block, Corpus
@@ -29,7 +29,7 @@ def measure_corpus(
         for part, advance in ordered_map(measured, corpus.blocks()):
             totals.add(part)
             for number, column in enumerate(columns):
-                column.frombytes(part.documents.of_tokenizer(number)[2].tobytes())
+                column.frombytes(of_tokenizer(part.documents.figures, number)[2].tobytes())
             bar.update(advance)
     lengths = dict(zip(tokenizers, map(_length_column, columns), strict=True))
     return totals, pd.DataFrame(lengths, index=corpus.index, copy=False)

@@ -11,7 +11,7 @@ from tokwidget import unicode
 from tokwidget.analysis.stats.counter import Counts, Integers
 from tokwidget.corpus import Block
 from tokwidget.kernels.counting import count_by_group, measure_documents
-from tokwidget.pipeline.results import Fate
+from tokwidget.pipeline.results import Fate, Tally
 from tokwidget.tokenizer import Tokenizer
 
 SIZES = ("documents", "missing", "bytes", "characters", "words", "visible")
@@ -23,7 +23,7 @@ _per_thread = threading.local()
 
 
 class Usage(NamedTuple):
-    """One tokenizer's counts. A lost value is twice the code point, plus 1 if it was unknown."""
+    """One tokenizer's counts. `lost` counts `lost_values`."""
 
     tokens: Counts
     lost: Counts
@@ -41,9 +41,6 @@ class Documents(NamedTuple):
     # A document's first bytes, by its place here: one more than EXCERPT_BYTES if it goes on.
     excerpt: Callable[[int], bytes]
 
-    def of_tokenizer(self, number: int) -> NDArray[np.int32]:
-        return self.figures[2 + 3 * number : 5 + 3 * number]
-
 
 class Part(NamedTuple):
     """A block's figures, or a whole partition's. Groups and rows count from its own start."""
@@ -54,6 +51,16 @@ class Part(NamedTuple):
     sizes: Integers
     usages: list[Usage]
     documents: Documents
+
+
+def of_tokenizer(figures: NDArray[np.int32], number: int) -> NDArray[np.int32]:
+    """One tokenizer's tokens, lost characters and length, out of `Documents.figures`."""
+    return figures[2 + 3 * number : 5 + 3 * number]
+
+
+def lost_values(tally: Tally) -> NDArray[np.int32]:
+    """Twice each lost character's code point, plus 1 if it became unknown."""
+    return tally.lost_characters * 2 + (tally.lost_fates == Fate.UNKNOWN)
 
 
 def measure(tokenizers: Sequence[Tokenizer], block: Block) -> Part:
@@ -79,18 +86,17 @@ def measure(tokenizers: Sequence[Tokenizer], block: Block) -> Part:
     for number, tokenizer in enumerate(tokenizers):
         pipeline = tokenizer._pipeline
         tally = pipeline.tally(batch)
-        tokens, lost, lengths = documents.of_tokenizer(number)
+        tokens, lost, lengths = of_tokenizer(figures, number)
         np.subtract(tally.first[1:], tally.first[:-1], out=tokens)
         lengths[:] = np.where(present, pipeline.lengths(tokens), -1)
         lost[:] = np.bincount(tally.lost_documents, minlength=size)
         scratch = _scratch(ID_SHIFT + max(len(pipeline.tokens), ID_SHIFT))
-        lost_values = tally.lost_characters * 2 + (tally.lost_fates == Fate.UNKNOWN)
-        lost_values = lost_values[np.argsort(tally.lost_documents, kind="stable")]
+        # A tally lists its losses in the order of the text.
         lost_first = np.zeros(size + 1, np.int32)
         np.cumsum(lost, out=lost_first[1:])
         usage = Usage(
             _counted(tally.ids, tally.first, groups, order, ID_SHIFT, scratch),
-            _counted(lost_values, lost_first, groups, order, 0, scratch),
+            _counted(lost_values(tally), lost_first, groups, order, 0, scratch),
             Counts(group_keys | lengths[present], ones),
         )
         usages.append(usage)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokwidget.analysis.stats.counter import Integers
-from tokwidget.analysis.stats.part import EXCERPT_BYTES, Documents
+from tokwidget.analysis.stats.part import EXCERPT_BYTES, Documents, of_tokenizer
 from tokwidget.kernels import ranking
 
 KEPT_PER_LIST = 5
@@ -51,7 +51,7 @@ class Worst:
         words, visible = documents.figures[:2]
         entered: set[int] = set()
         for number, (scores, owners) in enumerate(zip(self._scores, self._owners, strict=True)):
-            figures = documents.of_tokenizer(number)
+            figures = of_tokenizer(documents.figures, number)
             if ranking.rank_documents(rows, groups, words, visible, *figures, scores, owners):
                 entered.update(owners[owners >= first_row].tolist())
         for row, place in zip(entered, np.searchsorted(rows, list(entered)).tolist(), strict=True):

@@ -1,0 +1,181 @@
+/** A histogram of document lengths per tokenizer, under one draggable limit. */
+import { fill, h } from "../shared/dom";
+import { integer, percent, plural } from "../shared/format";
+import type { Lister, Overview, TokenizerData } from "./data";
+import { rove, tokenizerName } from "./parts";
+
+/** Bins of equal width on screen, which makes the scale nearly logarithmic. */
+class Axis {
+  readonly bins: number[];
+
+  constructor(
+    private readonly ends: number[],
+    shortest: number,
+    longest: number,
+  ) {
+    const first = Math.max(0, this.binOf(shortest) - 1);
+    this.bins = Array.from({ length: this.binOf(longest) + 2 - first }, (_, i) => first + i);
+  }
+
+  binOf(length: number): number {
+    const bin = this.ends.findIndex((end) => length <= end);
+    return bin < 0 ? this.ends.length - 1 : bin;
+  }
+
+  /** A bin holds the lengths above the first of these, up to the second. */
+  bounds(bin: number): [number, number] {
+    return [this.ends[bin - 1] ?? 0, this.ends[bin]];
+  }
+
+  /** From 0 to 1. */
+  position(length: number): number {
+    const bin = this.binOf(length);
+    const [low, high] = this.bounds(bin);
+    const place = (bin - this.bins[0] + (length - low) / (high - low)) / this.bins.length;
+    return Math.min(1, Math.max(0, place));
+  }
+
+  lengthAt(position: number): number {
+    const place = Math.min(0.9999, Math.max(0, position)) * this.bins.length;
+    const [low, high] = this.bounds(this.bins[Math.floor(place)]);
+    // The limits that people use are the ends of bins, so those attract the pointer.
+    const inside = Math.min(1, Math.max(0, ((place % 1) - 0.2) / 0.6));
+    return Math.max(1, Math.round(low + inside * (high - low)));
+  }
+
+  ticks(): HTMLElement[] {
+    const powers = this.bins.map((bin) => this.ends[bin]).filter((end) => !(Math.log2(end) % 1));
+    const step = Math.ceil(powers.length / 8);
+    return powers
+      .filter((_, index) => index % step === 0)
+      .map((end) => {
+        const label = end < 8192 ? String(end) : `${integer(end / 1024)}k`;
+        return h("span", { style: `left:${100 * this.position(end)}%` }, label);
+      });
+  }
+}
+
+function cutAt({ lengths, documents }: TokenizerData, limit: number) {
+  const sums = { documents: 0, tokens: 0, cutDocuments: 0, cutTokens: 0 };
+  lengths.forEach((length, index) => {
+    const count = documents[index];
+    sums.documents += count;
+    sums.tokens += count * length;
+    if (length <= limit) return;
+    sums.cutDocuments += count;
+    sums.cutTokens += count * (length - limit);
+  });
+  return sums;
+}
+
+function histogram(data: TokenizerData, tokenizer: number, axis: Axis, lister: Lister) {
+  const counts = axis.bins.map(() => 0);
+  data.lengths.forEach(
+    (length, i) => (counts[axis.binOf(length) - axis.bins[0]] += data.documents[i]),
+  );
+  const tallest = Math.max(...counts);
+  const bars = axis.bins.map((bin, index) => {
+    if (!counts[index]) return h("span");
+    const [low, high] = axis.bounds(bin);
+    const from = bin ? low + 1 : 0;
+    const range = `${from < high ? `${integer(from)} to ` : ""}${plural(high, "token")}`;
+    const action = lister(
+      { tokenizer, kind: "bin", key: bin },
+      `${data.name}: longest of ${range}`,
+    );
+    const title = `${plural(counts[index], "document")} of ${range}`;
+    const style = `--height:${(100 * counts[index]) / tallest}%`;
+    return h("button", { ...action, title, "aria-label": `${data.name}: ${title}`, style });
+  });
+  const readout = h("div", { class: "corpus-cut" });
+
+  function showLimit(limit: number): void {
+    const { documents, tokens, cutDocuments, cutTokens } = cutAt(data, limit);
+    const line = (cut: number, all: number, noun: string) =>
+      h("div", {}, h("b", {}, percent(cut / all)), ` ${plural(cut, noun)}`);
+    if (!cutDocuments) fill(readout, h("div", {}, "nothing cut"));
+    else fill(readout, line(cutDocuments, documents, "document"), line(cutTokens, tokens, "token"));
+  }
+  return { bars, readout, showLimit };
+}
+
+export function lengthsPanel({ tokenizers, binEnds }: Overview, lister: Lister): HTMLElement {
+  const typical = Math.min(...tokenizers.map(({ summary }) => summary.length_p95 || Infinity));
+  let limit = 2 ** Math.ceil(Math.log2(typical < Infinity ? Math.max(1, typical) : 1));
+  const extremes = tokenizers.flatMap(({ lengths }) => [lengths[0], lengths[lengths.length - 1]]);
+  const axis = new Axis(binEnds, Math.min(...extremes), Math.max(limit, ...extremes));
+  const rows = tokenizers.map((data, index) => histogram(data, index, axis, lister));
+  rove(rows.map(({ bars }) => bars.filter((bar) => bar instanceof HTMLButtonElement)));
+
+  const field = h("input", { type: "number", min: 1, value: limit, oninput: onTyped });
+  const handle = h("div", {
+    class: "corpus-limit",
+    role: "slider",
+    tabindex: 0,
+    "aria-label": "Length limit",
+    "aria-valuemin": 1,
+    "aria-valuemax": axis.lengthAt(1),
+    onkeydown,
+  });
+  const ticks = h("div", { class: "corpus-ticks" }, axis.ticks());
+  const track = h(
+    "div",
+    { class: "corpus-track", style: `grid-row:1/${rows.length + 2}`, onpointerdown, onpointermove },
+    h("div", { class: "corpus-beyond" }),
+    ticks,
+    handle,
+  );
+
+  function show(value: number): void {
+    limit = value;
+    track.style.setProperty("--limit", `${100 * axis.position(limit)}%`);
+    handle.ariaValueNow = String(limit);
+    for (const row of rows) row.showLimit(limit);
+  }
+  function move(value: number): void {
+    field.valueAsNumber = value;
+    show(value);
+  }
+  function onTyped(): void {
+    if (field.valueAsNumber >= 1) show(Math.floor(field.valueAsNumber));
+  }
+  function onkeydown(event: KeyboardEvent): void {
+    const up = ["ArrowRight", "ArrowUp"].includes(event.key);
+    if (!up && !["ArrowLeft", "ArrowDown"].includes(event.key)) return;
+    event.preventDefault();
+    const next = up ? axis.bounds(axis.binOf(limit + 1))[1] : axis.bounds(axis.binOf(limit))[0];
+    move(Math.max(1, next));
+  }
+  function onpointerdown(event: PointerEvent): void {
+    track.setPointerCapture(event.pointerId);
+    onpointermove(event);
+  }
+  function onpointermove({ pointerId, clientX }: PointerEvent): void {
+    if (!track.hasPointerCapture(pointerId)) return;
+    const { left, width } = track.getBoundingClientRect();
+    move(axis.lengthAt((clientX - left) / width));
+  }
+
+  show(limit);
+  const cells = rows.map(({ bars, readout }, index) => {
+    const { name, lost } = tokenizers[index];
+    const parts = [
+      tokenizerName(name, lost > 0),
+      h("div", { class: "corpus-bars" }, bars),
+      readout,
+    ];
+    parts.forEach((part, column) => (part.style.gridArea = `${index + 1}/${column + 1}`));
+    return parts;
+  });
+  return h(
+    "div",
+    {},
+    h(
+      "div",
+      { class: "bar" },
+      h("span", { class: "muted" }, "Tokens per document, special tokens included"),
+      h("label", { class: "push corpus-field" }, "Cut at ", field),
+    ),
+    h("div", { class: "corpus-lengths" }, cells, track),
+  );
+}

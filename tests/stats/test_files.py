@@ -1,0 +1,176 @@
+"""Corpus files, as people save them."""
+
+import csv
+import gzip
+import lzma
+import random
+import zipfile
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import tokwidget as tw
+from tokwidget.corpus import Request, decoding, delimited, open_corpus
+
+WRITERS = {
+    "csv": lambda frame, path: frame.to_csv(path, index=False),
+    "tsv": lambda frame, path: frame.to_csv(path, sep="\t"),
+    "jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+    "parquet": lambda frame, path: frame.to_parquet(path, row_group_size=3),
+}
+SAVED = {
+    "crlf": lambda data: data.replace(b"\n", b"\r\n"),
+    "bom": lambda data: b"\xef\xbb\xbf" + data,
+    "no last newline": lambda data: data.removesuffix(b"\n"),
+    "blank lines": lambda data: b"\n" + data + b"\n\n",
+}
+
+
+def documents(path, **options):
+    return [
+        None if block.missing[place] else block.batch.document(place)
+        for block in open_corpus(path, Request(**options)).blocks()
+        for place in range(len(block.batch))
+    ]
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, data):
+        (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def table(frame):
+    frame.loc[8] = [8, "en", "two\n\nlines"]
+    frame.loc[9] = [9, "fr", None]
+    return frame.reset_index(drop=True)
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+@pytest.mark.parametrize("compression", ["", ".gz", ".bz2", ".zst", ".lz4", ".xz", ".zip"])
+def test_formats(pair, table, tmp_path, assert_same, suffix, compression):
+    plain, path = tmp_path / f"plain.{suffix}", tmp_path / f"corpus.{suffix}{compression}"
+    WRITERS[suffix](table, plain)
+    if compression == ".zip":
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.write(plain, plain.name)
+    else:
+        with lzma.open(path, "wb") if compression == ".xz" else pa.output_stream(path) as file:
+            file.write(plain.read_bytes())
+    assert_same(tw.stats(pair, path, by="lang"), tw.stats(pair, table, by="lang"))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl"])
+@pytest.mark.parametrize("change", SAVED)
+def test_ways_of_saving_change_nothing(table, tmp_path, suffix, change):
+    path = tmp_path / f"corpus.{suffix}"
+    WRITERS[suffix](table, path)
+    path.write_bytes(SAVED[change](path.read_bytes()))
+    assert documents(path, column="text") == [*table.text[:-1], None]
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "options", "expected"),
+    [
+        ("a.txt", '\ufeffNA\r\n\r\n"x,\ty\u2028z', {}, ["NA", "", '"x,\ty\u2028z']),
+        ("a.txt", "", {}, []),
+        ("a.txt", "é\n".encode("utf-16"), {"encoding": "utf-16"}, ["é"]),
+        ("a.csv", "", {}, []),
+        ("a.csv", "id,text\n", {"column": "text"}, []),
+        ("a.csv", "text\n007\n1e3\n", {}, ["007", "1e3"]),
+        (
+            "a.csv",
+            'id,text\n1,""\n2,\n,\nid,text\n3,5" disk\n',
+            {"column": "text"},
+            ["", None, '5" disk'],
+        ),
+        ("a.csv", 'id,text\n1,"a\r\nb"\n', {}, ["a\r\nb"]),
+        ("a.csv", 'id,"the\ntext"\r1,a\r', {}, ["a"]),
+        (
+            "a.CSV",
+            "id;text\n1;é, a\n".encode("cp1252"),
+            {"sep": ";", "encoding": "cp1252"},
+            ["é, a"],
+        ),
+        ("a.jsonl", '{"t":"2024-01-01"}\n{"other":[1]}\n', {}, ["2024-01-01", None]),
+        ("a.jsonl", '{"t":"a","g":1}\n{"t":"b","g":"x"}\n', {"by": "g"}, ["a", "b"]),
+    ],
+)
+def test_documents(write, name, data, options, expected):
+    assert documents(write(name, data), **options) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "options", "message"),
+    [
+        ("a.csv", "id;text\n1;a\n", {}, "sep=';'"),
+        ("a.csv", "My corpus\nid,text\n1,a\n", {}, "Line 2 .* title"),
+        ("a.csv", "My corpus,\nid,text\n1,a\n", {"column": "text"}, "no column 'text'.* title"),
+        ("a.csv", "My corpus\n\ntext\na\n", {}, "title"),
+        ("a.csv", "id,text\n1,a\n2,b, c\n", {}, "Line 3 .* 3 fields"),
+        ("a.csv", "id,text\r1,a\r2,b, c\r", {}, "Line 3 .* 3 fields"),
+        ("a.csv", 'id,text\n1,"cut\n2,b\n', {}, "Line 2 .* not closed"),
+        ("a.tsv", 'id\ttext\n1\t"Hi," she said\n', {}, "Line 2 .* closing quote"),
+        ("a.csv", "text\né\n".encode("cp1252"), {}, "encoding="),
+        ("a.csv", "text\na\n", {"sep": "||"}, "one ASCII character"),
+        ("a.txt", "a\n".encode("utf-16"), {}, "encoding="),
+        ("a.txt", "a\n".encode("utf-16-le"), {}, "encoding="),
+        ("a.txt", "a\n", {"encoding": "klingon"}, "not a text encoding"),
+        ("a.txt", "a\n", {"by": "lang"}, "no columns"),
+        ("a.jsonl", '{"t":"a"}\n{"t":"b', {}, "Line 2 .* not JSON"),
+        ("a.json", '[{"t":"a"}]', {}, "not a JSON object"),
+        ("a.jsonl", '{"t":"a"}\n{"t":7}\n', {}, r"a\.jsonl.* int"),
+        ("a.jsonl", '{"t":"\\ud800"}\n', {}, "surrogate"),
+        ("a.jsonl", '{"t":"\\udc00"}\n', {}, "surrogate"),
+        ("a.jsonl", '{"t":"a"}\n', {"column": "text"}, "Its columns: 't'"),
+        ("a.parquet", "text\na\n", {}, r"Cannot read .*a\.parquet"),
+        ("a.txt.gz", gzip.compress(b"text\n" * 99)[:-12], {}, "complete"),
+        ("a.txt.xz", "plain", {}, "Cannot read"),
+        ("a.xlsx", "PK", {}, r"\.csv"),
+    ],
+)
+def test_wrong_files(letters, write, name, data, options, message):
+    with pytest.raises(tw.TokwidgetError, match=message):
+        tw.stats(letters, write(name, data), **options)
+
+
+def test_globs_and_lists(write, tmp_path):
+    second, first = write("b.txt", "b\n"), write("a[1].txt", "a\n")
+    assert documents(str(tmp_path / "**" / "*.txt")) == ["a", "b"]
+    assert documents([second, first]) == ["b", "a"]
+    with pytest.raises(tw.TokwidgetError, match="No file matches"):
+        documents(tmp_path / "*.csv")
+    with pytest.raises(tw.TokwidgetError, match="folder"):
+        documents(tmp_path)
+
+
+def test_labels_of_a_csv_match_a_numeric_reference(letters, write):
+    path = write("a.csv", "year,text\n2023,a\n2024,a b\n")
+    assert tw.stats(letters, path, by="year", reference=2024).groups.premium.tolist() == [0.5, 1]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_rows_survive_any_block_boundary(tmp_path, monkeypatch, seed):
+    rng = random.Random(seed)
+    monkeypatch.setattr(decoding, "CHUNK_BYTES", rng.randint(1, 30))
+    texts = ["".join(rng.choices('a,"\n é', k=rng.randint(1, 40))) for _ in range(30)]
+    with (tmp_path / "a.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator=rng.choice(["\n", "\r\n"]))
+        writer.writerows([("id", "text"), *enumerate(texts)])
+    assert documents(tmp_path / "a.csv", column="text") == texts
+
+
+def test_an_open_quote_is_refused_at_the_row_limit(write, monkeypatch):
+    monkeypatch.setattr(delimited, "MAX_ROW_BYTES", 1 << 20)
+    with pytest.raises(tw.TokwidgetError, match="not closed"):
+        documents(write("a.csv", 'text\n"' + "line\n" * 900_000 + '"\n'))
+
+
+def test_a_saved_index_is_not_a_text_column(tmp_path):
+    pd.DataFrame({"text": ["a"]}, index=["first"]).to_parquet(tmp_path / "a.parquet")
+    assert documents(tmp_path / "a.parquet") == ["a"]

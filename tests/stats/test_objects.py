@@ -1,0 +1,114 @@
+"""Corpora held in memory."""
+
+import datasets
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import tokwidget as tw
+from tokwidget.corpus import Request, open_corpus
+
+COLUMNS = {
+    "tuple": tuple,
+    "generator": iter,
+    "numpy": lambda texts: np.array(texts, object),
+    "object": lambda texts: pd.Series(texts, dtype=object),
+    "python strings": lambda texts: pd.Series(texts, dtype="string[python]"),
+    "arrow strings": lambda texts: pd.Series(texts, dtype="string[pyarrow]"),
+    "category": lambda texts: pd.Series(texts, dtype="category"),
+    "lone text column": lambda texts: pd.DataFrame({"n": 1, "body": texts}),
+    "unnamed column": pd.DataFrame,
+    "array": pa.array,
+    "sliced": lambda texts: pa.array(["skipped", *texts])[1:],
+    "chunked": lambda texts: pa.chunked_array([texts[:3], [], texts[3:]], pa.string()),
+    "views": lambda texts: pa.chunked_array([texts[:3], texts[3:]], pa.string_view()),
+    "dictionary": lambda texts: pa.chunked_array([texts[:3], texts[3:]]).dictionary_encode(),
+    "polars": pl.Series,
+    "polars category": lambda texts: pl.Series(texts, dtype=pl.Categorical),
+}
+TABLES = {
+    "arrow": pa.Table.from_pandas,
+    "reader": lambda frame: pa.Table.from_pandas(frame).to_reader(max_chunksize=3),
+    "batch": pa.RecordBatch.from_pandas,
+    "polars": pl.from_pandas,
+    "categories": lambda frame: frame.astype({"lang": "category"}),
+    "records": lambda frame: frame.to_dict("records"),
+    "dataset": datasets.Dataset.from_pandas,
+    "selection": lambda frame: datasets.Dataset.from_pandas(frame[::-1]).select(range(7, -1, -1)),
+    "streamed": lambda frame: datasets.Dataset.from_pandas(frame).to_iterable_dataset(),
+}
+
+
+@pytest.mark.parametrize("form", COLUMNS)
+def test_columns(pair, frame, assert_same, form):
+    texts = [*frame.text, None, ""]
+    assert_same(tw.stats(pair, COLUMNS[form](texts)), tw.stats(pair, texts))
+
+
+@pytest.mark.parametrize("form", TABLES)
+def test_tables(pair, frame, assert_same, form):
+    assert_same(tw.stats(pair, TABLES[form](frame), by="lang"), tw.stats(pair, frame, by="lang"))
+
+
+@pytest.mark.parametrize("dtype", [object, "string[pyarrow]"])
+def test_groups_follow_their_texts_across_blocks(letters, dtype):
+    sizes = np.random.default_rng(1).integers(0, 400, 9000)
+    texts = pd.Series(["a " * size for size in sizes], dtype=dtype)
+    corpus = pd.DataFrame({"text": texts, "size": sizes})
+    groups = tw.stats(letters, corpus, by="size").groups.droplevel("tokenizer")
+    assert groups.tokens.to_dict() == corpus.groupby("size")["size"].sum().to_dict()
+
+
+def test_arrow_buffers_are_not_copied():
+    array = pa.array(["some text " * 50] * 5000, pa.large_string())
+    data = np.frombuffer(array.buffers()[2], np.uint8)
+    for source in (pa.table({"text": array}), pd.Series(pd.arrays.ArrowStringArray(array))):
+        blocks = list(open_corpus(source, Request()).blocks())
+        assert len(blocks) > 1
+        assert all(np.shares_memory(block.batch.text, data) for block in blocks)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "several text columns: 'lang', 'text'"),
+        ({"column": "body"}, "no column 'body'. Its columns: 'id', 'lang', 'text'"),
+        ({"column": "text", "by": "Lang"}, "no column 'Lang'"),
+        ({"column": "id"}, "not text"),
+        ({"column": "text", "sep": ";"}, "sep= does not apply"),
+    ],
+)
+@pytest.mark.parametrize("form", [pd.DataFrame, pa.Table.from_pandas])
+def test_wrong_options(letters, frame, form, options, message):
+    with pytest.raises(tw.TokwidgetError, match=message):
+        tw.stats(letters, form(frame), **options)
+
+
+@pytest.mark.parametrize(
+    ("corpus", "message"),
+    [
+        (["a", 3], "Document 1 .* int"),
+        (["a", b"b"], "Document 1 .* bytes"),
+        (["a"] * 99 + ["ab\ud800"], "99 has a lone surrogate.* at character 2"),
+        (pa.array([b"\xe0"]).view(pa.string()), "not valid UTF-8"),
+        ([__file__], "pass Paths"),
+        ("a sentence " * 500, r"pass \[text\]"),
+        (pd.DataFrame([["a", "b"]], columns=["t", "t"]), "several"),
+    ],
+)
+def test_wrong_documents(letters, corpus, message):
+    with pytest.raises(tw.TokwidgetError, match=message):
+        tw.stats(letters, corpus)
+
+
+def test_texts_have_no_columns(letters):
+    with pytest.raises(tw.TokwidgetError, match="by= does not apply"):
+        tw.stats(letters, ["a"], by="lang")
+
+
+@pytest.mark.parametrize("corpus", [None, 3, b"a", {"text": ["a"]}])
+def test_wrong_types(letters, corpus):
+    with pytest.raises(TypeError, match="corpus"):
+        tw.stats(letters, corpus)
