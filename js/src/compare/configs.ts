@@ -1,0 +1,60 @@
+/** The second tab: the configs side by side, stage by stage. */
+import { fill, h, type Child } from "../shared/dom";
+import { latest, type Host } from "../shared/host";
+import type { Switches } from "./switches";
+
+/** A component's name and its options. */
+type Component = [name: string, options: string[]];
+
+interface Configs {
+  names: string[];
+  /** Per stage, each tokenizer's components. */
+  stages: [title: string, cells: Component[][]][];
+}
+
+function stageRow(title: string, cells: Component[][]): Child {
+  const differs = new Set(cells.map((cell) => JSON.stringify(cell))).size > 1;
+  const inAll = (test: (component: Component) => boolean) => cells.every((cell) => cell.some(test));
+  const part = (text: string, className: string, isCommon: boolean) =>
+    h(isCommon ? "bdi" : "mark", { class: className }, text);
+  const component = ([name, options]: Component) => {
+    // Options are only worth marking against another of the same component.
+    const peers = cells.flatMap((cell) => cell.filter(([other]) => other === name));
+    const isShared = (option: string) => peers.every(([, others]) => others.includes(option));
+    return h(
+      "div",
+      { class: "component" },
+      part(
+        name,
+        "",
+        inAll(([other]) => other === name),
+      ),
+      options.map((option) => h("div", {}, part(option, "option", isShared(option)))),
+    );
+  };
+  return h(
+    "tr",
+    { class: differs ? "differs" : "muted" },
+    h("th", { scope: "row" }, title, differs && h("span", { title: "differs" }, "\u00a0≠")),
+    cells.map((cell) =>
+      h("td", {}, cell.length ? cell.map(component) : h("span", { class: "muted" }, "none")),
+    ),
+  );
+}
+
+export function configsTab(host: Omit<Host, "traits">, switches: Switches): HTMLElement {
+  const root = h("div", { class: "scroll configs", tabindex: 0 });
+
+  function draw({ names, stages }: Configs): void {
+    const on = <Cell>(cells: Cell[]) => cells.filter((_, index) => switches.isOn(names[index]));
+    const header = on(names).map((name) => h("th", { class: "name" }, h("bdi", {}, name)));
+    const rows = stages.map(([title, cells]) => stageRow(title, on(cells)));
+    fill(root, h("table", { class: "data" }, h("tr", {}, h("th"), header), rows));
+  }
+
+  latest(host, "compare.configs", (configs: Configs) => {
+    draw(configs);
+    switches.watch(() => draw(configs));
+  })({});
+  return root;
+}

@@ -1,0 +1,61 @@
+/** A chip per token, and one for each run of text that was dropped. */
+import { h, type Child } from "../shared/dom";
+import { visible } from "../shared/visible";
+import { toSource, type Row, type Span } from "./rows";
+import type { Piece } from "./strip";
+
+export function idLabel(id: number): string {
+  return id < 0 ? "no id" : String(id);
+}
+
+export function tokenText(row: Row, token: number): Child {
+  return h("bdi", {}, visible(row.texts[token], row.kinds[token] === "byte"));
+}
+
+export function fatesIn(row: Row, [start, end]: Span): string {
+  return row.fates.slice(Math.max(0, start - row.start), end - row.start);
+}
+
+function chip(className: string, text: Child, note: string): HTMLElement {
+  return h("span", { class: `chip ${className}` }, text, h("small", {}, note));
+}
+
+export function tokenChip(row: Row, token: number, isOverhead = false): Piece {
+  const [kind, span] = [row.kinds[token], row.spans[token]];
+  let className = kind === "inserted" ? kind : "token";
+  if (kind === "unknown") className += " unknown";
+  else if (kind !== "inserted" && span && fatesIn(row, span).includes("1")) className += " changed";
+  if (isOverhead) className += " overhead";
+  const id = idLabel(row.ids[token]);
+  return {
+    span: span && span[0] < span[1] ? toSource(row, span) : null,
+    tokens: [token],
+    key: `${className} ${id} ${row.texts[token]}`,
+    draw: () => chip(className, tokenText(row, token), id),
+  };
+}
+
+export function chipsOf(row: Row): Piece[] {
+  const characters = row.dropped.length ? Array.from(row.text) : [];
+  const overhead = new Set(row.overhead);
+  const chips: Piece[] = [];
+  let next = 0;
+
+  function addDroppedBefore(position: number): void {
+    for (; next < row.dropped.length && row.dropped[next][0] < position; next++) {
+      const [start, end] = row.dropped[next];
+      const text = characters.slice(start - row.start, end - row.start).join("");
+      const draw = () => chip("dropped", h("bdi", {}, visible(text)), "dropped");
+      chips.push({ span: [start, end], tokens: [], key: `dropped ${text}`, draw });
+    }
+  }
+
+  let inText = false;
+  row.spans.forEach((span, token) => {
+    if (span || inText) addDroppedBefore(span ? span[0] : Infinity);
+    inText ||= span !== null;
+    chips.push(tokenChip(row, token, overhead.has(token)));
+  });
+  addDroppedBefore(Infinity);
+  return chips;
+}

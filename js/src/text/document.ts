@@ -1,0 +1,155 @@
+/** The text and the selection of a view: kept in step with the editor, the traits and the kernel. */
+import { toggle } from "../shared/controls";
+import { h } from "../shared/dom";
+import { integer } from "../shared/format";
+import { latest, type Host } from "../shared/host";
+import { Editor } from "./editor";
+import { codePoints, overlaps, type Reading, type Span } from "./rows";
+
+export interface TextState {
+  text: string;
+  selection: Span | null;
+  _special_tokens: boolean;
+}
+
+export interface DocumentListener {
+  /** The kernel has read the text as it now is. */
+  read(reading: Reading): void;
+  selected(span: Span | null): void;
+  /** The text changed, so every position that was drawn is out of date. */
+  changed(): void;
+}
+
+// As `limits.MAX_CHARACTERS`. It is checked here too because a huge message drops the connection.
+const MAX_CHARACTERS = 200_000;
+// The trait follows the typing by this much, so that its messages do not delay the tokens.
+const SYNC_MS = 200;
+const SCROLL_MS = 60;
+// A window starts this many characters before the first that is wanted.
+const LEAD = 300;
+
+export class TextDocument {
+  readonly editor = new Editor(() => this.edited());
+  readonly windowNote = h("div", { class: "muted window-note", hidden: true });
+  readonly specialSwitch: ReturnType<typeof toggle>;
+  selection: Span | null = null;
+  private window: Span = [0, 0];
+  private start = 0;
+  private syncTimer: number | undefined;
+  private ask: (params: object) => void;
+
+  constructor(
+    private root: HTMLElement,
+    private host: Host<TextState>,
+    private listener: DocumentListener,
+  ) {
+    const { traits } = host;
+    this.ask = latest(host, "text.read", (reading: Reading) => this.show(reading));
+    this.specialSwitch = toggle("Special tokens", true, (checked) => {
+      traits.set({ _special_tokens: checked });
+      this.request();
+    });
+    // Typing that Python has not yet heard of is newer than anything that Python can say.
+    traits.watch("text", () => this.syncTimer === undefined && this.load());
+    traits.watch("selection", () => this.syncTimer === undefined && this.loadSelection());
+    traits.watch("_special_tokens", () => this.request());
+
+    let scrollTimer: number | undefined;
+    this.editor.element.onscroll = () => {
+      clearTimeout(scrollTimer);
+      scrollTimer = setTimeout(() => this.followScroll(), SCROLL_MS);
+    };
+    this.editor.input.onblur = () => this.sync();
+    root.addEventListener("keydown", ({ key }) => key === "Escape" && this.select(null));
+    host.signal.addEventListener("abort", () => clearTimeout(this.syncTimer));
+  }
+
+  /** Null while the text is over the limit. */
+  get text(): string | null {
+    const { text } = this.editor;
+    const fits = text.length <= MAX_CHARACTERS || codePoints(text) <= MAX_CHARACTERS;
+    return fits ? text.toWellFormed() : null;
+  }
+
+  open(): void {
+    this.editor.input.readOnly = !this.host.live;
+    this.editor.setText(this.host.traits.get("text"));
+    this.request();
+    this.loadSelection();
+  }
+
+  select(span: Span | null): void {
+    // Spans drawn for an older text mean nothing in this one.
+    if (this.root.classList.contains("stale")) return;
+    this.sync();
+    this.host.traits.set({ selection: span });
+    this.listener.selected((this.selection = span));
+  }
+
+  private load(): void {
+    if (this.host.traits.get("text") === this.editor.text) return;
+    this.start = this.editor.element.scrollTop = 0;
+    this.listener.changed();
+    this.open();
+  }
+
+  private loadSelection(): void {
+    const span = (this.selection = this.host.traits.get("selection"));
+    if (span && !this.root.classList.contains("stale")) this.bringIntoWindow(span);
+    this.listener.selected(span);
+  }
+
+  private bringIntoWindow(span: Span): void {
+    if (!overlaps(span, this.window)) this.editor.scrollTo(span[0]);
+  }
+
+  private edited(): void {
+    this.listener.changed();
+    if (this.selection) this.listener.selected((this.selection = null));
+    this.request();
+    clearTimeout(this.syncTimer);
+    this.syncTimer = setTimeout(() => this.sync(), SYNC_MS);
+  }
+
+  private sync(): void {
+    const { text } = this;
+    if (this.syncTimer === undefined || text === null) return;
+    clearTimeout(this.syncTimer);
+    this.syncTimer = undefined;
+    this.host.traits.set({ text, selection: null });
+  }
+
+  private request(): void {
+    const { text, start } = this;
+    const special = (this.specialSwitch.input.checked = this.host.traits.get("_special_tokens"));
+    this.root.classList.add("stale");
+    const limit = `A view takes at most ${integer(MAX_CHARACTERS)} characters. Shorten the text, or use tw.stats.`;
+    this.host.report(this, text === null ? limit : null);
+    if (text !== null) this.ask({ text, start, special });
+  }
+
+  private show(reading: Reading): void {
+    if (this.text === null) return;
+    const [start, end] = (this.window = reading.window);
+    const isPart = end - start < reading.characters;
+    this.root.classList.remove("stale");
+    this.editor.input.readOnly = reading.chat || !this.host.live;
+    this.specialSwitch.element.hidden = reading.chat;
+    this.windowNote.hidden = !isPart;
+    if (isPart)
+      this.windowNote.textContent =
+        `Tokens are drawn for characters ${integer(start)}–${integer(end)} of ` +
+        `${integer(reading.characters)}; scroll the text for others. Counts cover it all.`;
+    this.listener.read(reading);
+    if (isPart) requestAnimationFrame(() => this.followScroll());
+  }
+
+  private followScroll(): void {
+    if (this.windowNote.hidden || !this.editor.element.offsetHeight) return;
+    const [first, last] = this.editor.visibleSpan();
+    const start = Math.max(0, first - LEAD);
+    if (start === this.start || (this.window[0] <= first && last <= this.window[1])) return;
+    this.start = start;
+    this.request();
+  }
+}

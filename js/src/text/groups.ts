@@ -1,0 +1,63 @@
+/**
+ * Cuts a row's text where its tokens meet, but never inside a grapheme: that would break the
+ * shaping of Indic and Arabic scripts and of emoji. Tokens that share a grapheme share a group.
+ */
+import { codePoints, type Row, type Span } from "./rows";
+
+export interface Grapheme {
+  text: string;
+  start: number;
+  end: number;
+}
+
+export interface Group {
+  /** In the row's text. */
+  span: Span;
+  graphemes: Grapheme[];
+  /** Empty for text that no token covers. */
+  tokens: number[];
+}
+
+const segmenter = new Intl.Segmenter(undefined, { granularity: "grapheme" });
+
+// The rows of a comparison mostly have the same text.
+let recent = { text: "", start: 0, graphemes: [] as Grapheme[] };
+
+function graphemesOf({ text, start }: Row): Grapheme[] {
+  if (recent.text !== text || recent.start !== start) {
+    let end = start;
+    const graphemes = Array.from(segmenter.segment(text), ({ segment }) => ({
+      text: segment,
+      start: end,
+      end: (end += segment.length === 1 ? 1 : codePoints(segment)),
+    }));
+    recent = { text, start, graphemes };
+  }
+  return recent.graphemes;
+}
+
+export function groupsOf(row: Row): Group[] {
+  const placed = row.spans
+    .flatMap((span, token) =>
+      span && span[0] < span[1] && row.kinds[token] !== "inserted" ? { span, token } : [],
+    )
+    .sort((a, b) => a.span[0] - b.span[0]);
+  const groups: Group[] = [];
+  let next = 0;
+  let reach = -1;
+  for (const grapheme of graphemesOf(row)) {
+    let group = groups.at(-1);
+    const startsToken = next < placed.length && placed[next].span[0] < grapheme.end;
+    if (!group || (reach <= grapheme.start && (startsToken || group.tokens.length > 0))) {
+      group = { span: [grapheme.start, grapheme.end], graphemes: [], tokens: [] };
+      groups.push(group);
+    }
+    group.graphemes.push(grapheme);
+    group.span[1] = grapheme.end;
+    for (; next < placed.length && placed[next].span[0] < grapheme.end; next++) {
+      group.tokens.push(placed[next].token);
+      reach = Math.max(reach, placed[next].span[1]);
+    }
+  }
+  return groups;
+}

@@ -1,0 +1,85 @@
+/** What the kernel says of a text. Positions count code points, as Python does. */
+
+export type Span = [start: number, end: number];
+
+export interface Counts {
+  tokens: number;
+  characters: number;
+  unknown: number;
+  dropped: number;
+  changed: number;
+  inserted: number;
+  /** Tokens of a chat's template; null for plain text. */
+  overhead: number | null;
+}
+
+/** One tokenizer's view of a window of its text. */
+export interface Row {
+  name: string;
+  counts: Counts;
+  start: number;
+  text: string;
+  /** A digit per character of `text`, indexing `FATES`. */
+  fates: string;
+  /** The runs that were dropped, and the stage that did it. */
+  dropped: [...Span, stage: string][];
+  /** In a comparison of chats, each message's span in this row and its start in the source. */
+  links: [...Span, sourceStart: number][] | null;
+  ids: number[];
+  stored: string[];
+  texts: string[];
+  kinds: string[];
+  /** The characters that each token came from; null for a template's token. */
+  spans: (Span | null)[];
+  /** By token index, the encoding's offsets where they are not its span. */
+  trimmed: Record<number, Span>;
+  /** The indices of the tokens that a chat's template produced. */
+  overhead: number[];
+}
+
+export interface FailedRow {
+  name: string;
+  error: string;
+}
+
+export interface Reading {
+  rows: (Row | FailedRow)[];
+  window: Span;
+  characters: number;
+  chat: boolean;
+}
+
+export const FATES = ["kept", "changed", "dropped", "unknown"] as const;
+
+export function succeeded(row: Row | FailedRow): row is Row {
+  return !("error" in row);
+}
+
+export function lost(counts: Counts): number {
+  return counts.unknown + counts.dropped;
+}
+
+export function overlaps(a: Span | null, b: Span | null): boolean {
+  return a !== null && b !== null && a[0] < b[1] && b[0] < a[1];
+}
+
+/** The part of a row's span that is source text, in the source's positions. */
+export function toSource(row: Row, span: Span | null): Span | null {
+  if (!row.links || !span) return span;
+  const link = row.links.find(([start, end]) => overlaps([start, end], span));
+  if (!link) return null;
+  const [start, end, sourceStart] = link;
+  const shift = sourceStart - start;
+  return [Math.max(span[0], start) + shift, Math.min(span[1], end) + shift];
+}
+
+export function codePoints(text: string): number {
+  return text.length - (text.match(/[\u{10000}-\u{10ffff}]/gu)?.length ?? 0);
+}
+
+/** The UTF-16 index of a code point position. */
+export function unitIndex(text: string, position: number): number {
+  let index = 0;
+  for (; position > 0; position--) index += (text.codePointAt(index) ?? 0) > 0xffff ? 2 : 1;
+  return index;
+}

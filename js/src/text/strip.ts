@@ -1,0 +1,82 @@
+/** A run of pieces (tokens or groups of them) that redraws only those that changed. */
+import { h } from "../shared/dom";
+import { overlaps, type Span } from "./rows";
+
+export interface Piece {
+  /** In the source; null if no source character produced the piece. */
+  span: Span | null;
+  /** Indices into the row's tokens. */
+  tokens: number[];
+  /** Pieces with equal keys look the same. */
+  key: string;
+  draw(): HTMLElement;
+}
+
+export class Strip {
+  readonly element = h("span", { class: "strip" });
+  pieces: Piece[] = [];
+  private drawn: HTMLElement[] = [];
+  private keys = new WeakMap<Element, string>();
+  private marks = new Map<string, Span | null>();
+
+  constructor(private limit = Infinity) {}
+
+  set(pieces: Piece[]): void {
+    this.pieces = pieces;
+    const wanted = pieces.slice(0, this.limit);
+    const { drawn } = this;
+    const fits = (index: number) =>
+      this.keys.get(drawn.at(index) as Element) === wanted.at(index)?.key;
+    const common = Math.min(drawn.length, wanted.length);
+    let head = 0;
+    let tail = 0;
+    while (head < common && fits(head)) head++;
+    while (head + tail < common && fits(-1 - tail)) tail++;
+
+    const fresh = wanted.slice(head, wanted.length - tail).map((piece) => {
+      const element = piece.draw();
+      this.keys.set(element, piece.key);
+      return element;
+    });
+    for (const old of drawn.splice(head, drawn.length - head - tail, ...fresh)) old.remove();
+    if (head > 0) drawn[head - 1].after(...fresh);
+    else this.element.prepend(...fresh);
+    this.marks.forEach((span, name) => this.mark(name, span));
+  }
+
+  /** Draws at least the first `count` pieces. */
+  extend(count: number): void {
+    if (count <= this.limit) return;
+    this.limit = count;
+    this.set(this.pieces);
+  }
+
+  get drawnCount(): number {
+    return this.drawn.length;
+  }
+
+  /** Notes that an element was altered from outside, so that it is not reused. */
+  forget(element: Element): void {
+    this.keys.delete(element);
+  }
+
+  /** Gives the class `name` to the pieces that overlap `span`, and to no others. */
+  mark(name: string, span: Span | null): void {
+    if (span === null && !this.marks.delete(name)) return;
+    if (span !== null) this.marks.set(name, span);
+    this.drawn.forEach((element, index) =>
+      element.classList.toggle(name, overlaps(this.pieces[index].span, span)),
+    );
+  }
+
+  /** The index of the piece that `target` is part of, or -1. */
+  indexOf(target: EventTarget | null | undefined): number {
+    const element = target instanceof Element && target.closest(".strip > *");
+    return this.drawn.indexOf(element as HTMLElement);
+  }
+
+  elementAt(index: number): HTMLElement {
+    this.extend(index + 1);
+    return this.drawn[index];
+  }
+}

@@ -1,0 +1,178 @@
+/** A table of any length that holds only the rows in sight, and asks for pages as they come up. */
+import { fill, h } from "../shared/dom";
+import { latest, type Host } from "../shared/host";
+import type { Column } from "./columns";
+import { PAGE, type Entry, type Found, type Search, type VocabState } from "./state";
+
+const ROW_HEIGHT = 28;
+const VISIBLE_ROWS = 12;
+const SPARE_ROWS = 4;
+const KEPT_PAGES = 50;
+// Browsers cap an element's height. Past this, a pixel of scrolling moves more than a pixel.
+const MAX_HEIGHT = 15_000_000;
+
+export class Grid {
+  readonly element: HTMLElement;
+  private header = h("div", { class: "line header", role: "row" });
+  private rows = h("div", { class: "rows" });
+  private body = h("div", { class: "body", role: "rowgroup" }, this.rows);
+  private pages = new Map<number, Entry[]>();
+  private search: Search = { query: "", options: {} };
+  private total = 0;
+  private cursor = -1;
+  private anchor = 0;
+  private awaited: number | undefined;
+  private askPage: (params: Search & { page: number }) => void;
+  private askIds: (params: Search & { start: number; end: number }) => void;
+
+  constructor(
+    private host: Host<VocabState>,
+    private columns: Column[],
+    sortBy: (column: Column) => void,
+    private selected: () => void,
+  ) {
+    this.askPage = latest(host, "vocab.page", (entries: Entry[], { page, options, query }) => {
+      if (options !== this.search.options || query !== this.search.query) return;
+      if (this.pages.size >= KEPT_PAGES) this.pages.clear();
+      this.pages.set(page, entries);
+      this.awaited = undefined;
+      this.draw();
+    });
+    this.askIds = latest(host, "vocab.ids", (ids: number[]) => this.select(ids));
+    fill(
+      this.header,
+      columns.map((column) => {
+        const onclick = () => sortBy(column);
+        const button = h("button", { onclick, disabled: !host.live }, column.title);
+        return h("div", { role: "columnheader", class: column.className }, button);
+      }),
+    );
+    const style =
+      `--columns:${columns.map(({ width }) => width).join(" ")};--row:${ROW_HEIGHT}px;` +
+      `max-height:${(VISIBLE_ROWS + 1) * ROW_HEIGHT}px`;
+    this.element = h(
+      "div",
+      {
+        class: "grid",
+        role: "grid",
+        tabindex: 0,
+        style,
+        "aria-label": "Vocabulary",
+        "aria-multiselectable": true,
+        onscroll: () => this.draw(),
+        onkeydown: (event) => this.press(event),
+      },
+      h("div", { class: "sheet" }, this.header, this.body),
+    );
+  }
+
+  show(found: Found, search: Search): void {
+    const { sort, descending } = search.options;
+    this.search = search;
+    this.total = found.total;
+    this.pages = new Map([[0, found.rows]]);
+    this.awaited = undefined;
+    this.cursor = -1;
+    this.anchor = this.element.scrollTop = 0;
+    this.body.style.height = `${Math.min(found.total * ROW_HEIGHT, MAX_HEIGHT)}px`;
+    this.element.ariaRowCount = String(found.total + 1);
+    this.columns.forEach(({ name }, index) => {
+      const order = descending ? "descending" : "ascending";
+      this.header.children[index].ariaSort = name === sort ? order : null;
+    });
+    this.draw();
+  }
+
+  draw(): void {
+    const { scrollTop } = this.element;
+    const top = scrollTop * this.scale;
+    const first = Math.max(0, Math.floor(top / ROW_HEIGHT) - SPARE_ROWS);
+    const count = Math.max(0, Math.min(this.total - first, VISIBLE_ROWS + 2 * SPARE_ROWS));
+    const indices = Array.from({ length: count }, (_, offset) => first + offset);
+    const selection = new Set(this.host.traits.get("selected_ids"));
+    this.rows.style.translate = `0 ${first * ROW_HEIGHT - top + scrollTop}px`;
+    fill(
+      this.rows,
+      indices.map((index) => this.line(index, selection)),
+    );
+    const missing = indices.find((index) => !this.entry(index));
+    if (missing === undefined || Math.floor(missing / PAGE) === this.awaited) return;
+    this.awaited = Math.floor(missing / PAGE);
+    this.askPage({ ...this.search, page: this.awaited });
+  }
+
+  private get scale(): number {
+    const inSight = VISIBLE_ROWS * ROW_HEIGHT;
+    return Math.max(1, (this.total * ROW_HEIGHT - inSight) / (MAX_HEIGHT - inSight));
+  }
+
+  private entry(index: number): Entry | undefined {
+    return this.pages.get(Math.floor(index / PAGE))?.[index % PAGE];
+  }
+
+  private line(index: number, selection: Set<number>): HTMLElement {
+    const entry = this.entry(index);
+    return h(
+      "div",
+      {
+        class: index === this.cursor ? "line cursor" : "line",
+        role: "row",
+        "aria-rowindex": index + 2,
+        "aria-selected": entry !== undefined && selection.has(entry.id),
+        onclick: ({ shiftKey }) => this.choose(index, shiftKey),
+      },
+      entry
+        ? this.columns.map(({ className, cell }) =>
+            h("div", { role: "gridcell", class: className }, cell(entry)),
+          )
+        : h("div", { class: "number muted" }, "…"),
+    );
+  }
+
+  /** Toggles one row, or selects all from the last that was toggled. */
+  private choose(index: number, isRange: boolean): void {
+    const entry = this.entry(index);
+    this.cursor = index;
+    if (isRange) {
+      const [start, last] = [this.anchor, index].sort((a, b) => a - b);
+      this.askIds({ ...this.search, start, end: last + 1 });
+    } else if (entry) {
+      const ids = this.host.traits.get("selected_ids");
+      this.anchor = index;
+      this.select(
+        ids.includes(entry.id) ? ids.filter((id) => id !== entry.id) : [...ids, entry.id],
+      );
+    }
+  }
+
+  select(ids: number[]): void {
+    this.host.traits.set({ selected_ids: ids });
+    this.selected();
+  }
+
+  private press(event: KeyboardEvent): void {
+    if (event.target !== this.element) return;
+    const moves: Record<string, number> = {
+      ArrowUp: this.cursor - 1,
+      ArrowDown: this.cursor + 1,
+      PageUp: this.cursor - VISIBLE_ROWS,
+      PageDown: this.cursor + VISIBLE_ROWS,
+      Home: 0,
+      End: this.total - 1,
+    };
+    if (event.key in moves) this.moveTo(Math.max(0, Math.min(this.total - 1, moves[event.key])));
+    else if (event.key === " " || event.key === "Enter")
+      this.choose(Math.max(0, this.cursor), event.shiftKey);
+    else if (event.key === "Escape") this.select([]);
+    else return;
+    event.preventDefault();
+  }
+
+  private moveTo(index: number): void {
+    this.cursor = index;
+    const highest = (index * ROW_HEIGHT) / this.scale;
+    const lowest = highest - (this.element.clientHeight - 2 * ROW_HEIGHT) / this.scale;
+    this.element.scrollTop = Math.max(lowest, Math.min(highest, this.element.scrollTop));
+    this.draw();
+  }
+}

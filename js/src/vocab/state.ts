@@ -1,0 +1,56 @@
+/** What VocabTable shares with Python. Its side is `widgets/vocab_rows.py`. */
+
+export interface Entry {
+  id: number;
+  token: string;
+  text: string;
+  kind: string;
+  script: string;
+  bytes: number;
+  score: number | null;
+  rank: number | null;
+  left: string | null;
+  right: string | null;
+  finding?: string | null;
+  detail?: string | null;
+  count?: number;
+}
+
+/** An option that is not set is absent. */
+export interface Options {
+  kind?: string;
+  script?: string;
+  finding?: string;
+  bytes?: number;
+  min_count?: number;
+  max_count?: number;
+  sort?: keyof Entry;
+  descending?: boolean;
+}
+
+export interface Search {
+  query: string;
+  options: Options;
+}
+
+export interface Found {
+  total: number;
+  /** Counts by byte length. The last holds all longer tokens too. */
+  lengths: number[];
+  scripts: [name: string, count: number][];
+  /** The first page. */
+  rows: Entry[];
+}
+
+export interface VocabState {
+  query: string;
+  selected_ids: number[];
+  _options: Options;
+  _about: Record<"kind" | "script" | "finding" | "columns" | "remarks", string[]> & {
+    name: string;
+    model: string;
+    size: number;
+  };
+}
+
+export const PAGE = 100;

@@ -1,0 +1,88 @@
+"""How a Tokenizer and an Explanation display. Both are plain HTML, and need no kernel."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from tokwidget import spec as specs
+from tokwidget.errors import TokwidgetError
+from tokwidget.samples import example_text
+from tokwidget.tokenizer import Tokenizer
+from tokwidget.widgets import markup
+from tokwidget.widgets.chips import chip, chip_line, token_chip, visible
+from tokwidget.widgets.configs import config_of, summary
+from tokwidget.widgets.markup import Child, Element, element, muted
+from tokwidget.widgets.model_steps import model_steps
+from tokwidget.widgets.stage_table import findings_list, stage_table
+
+if TYPE_CHECKING:
+    from tokwidget.analysis.explain import Explanation
+
+_STAGES = ("Normalizer", "Pre-tokenizer", "Post-processor", "Decoder")
+_MAX_WORDS = 12
+_MAX_HEADING = 40
+
+
+def tokenizer_bundle(tok: Tokenizer) -> dict[str, str]:
+    config = config_of(tok)
+    rows: list[tuple[str, Child]] = [("Model", summary(tok))]
+    rows += [(title, " → ".join(name for name, _ in config[title])) for title in _STAGES]
+    rows += [
+        (title, ", ".join(name for name, _ in config[title]))
+        for title in ("Maximum length", "Chat template")
+    ]
+    if tok.special_tokens:
+        roles = [chip(token, note=role) for role, token in tok.special_tokens.items()]
+        rows.append(("Special tokens", chip_line(roles)))
+    rows.append(("Example", _example(tok)))
+    table = markup.table([muted(title), value] for title, value in rows if value)
+    return _bundle(tok, markup.card(tok.name, table, findings_list(tok.notes)))
+
+
+def _example(tok: Tokenizer) -> Child:
+    try:
+        encoding = tok.encode(example_text(tok._spec))
+    except TokwidgetError as error:
+        return str(error)
+    tokens = zip(range(_MAX_HEADING), encoding._texts, encoding._kinds, strict=False)
+    return chip_line([token_chip(*token) for token in tokens], len(encoding))
+
+
+def explanation_bundle(explanation: "Explanation") -> dict[str, str]:
+    tok, text, trace = explanation._tok, explanation._text, explanation._trace
+    findings = explanation.findings
+    parts = [
+        findings_list(findings) if findings else muted("Nothing is lost or changed."),
+        stage_table(tok, text, trace, (0, len(text) + 1)),
+        *_word_steps(explanation),
+    ]
+    spaced = (element("div", part, style="margin-top:6px") for part in parts)
+    return _bundle(explanation, markup.card(f"How {tok.name} reads the text", *spaced))
+
+
+def _word_steps(explanation: "Explanation") -> list[Element]:
+    """A section for each of the most telling words: unknown ones, then those in most tokens."""
+    tok, trace = explanation._tok, explanation._trace
+    pieces = trace.stages[-1].pieces
+    sizes = Counter(trace.word_ids)
+    pairs = zip(trace.word_ids, trace.ids, strict=True)
+    unknown = {word for word, id in pairs if id == tok._pipeline.unk_id}
+    # A WordLevel lookup has nothing to show beyond the table of stages, unless it fails.
+    candidates = sorted(unknown) if isinstance(tok._spec.model, specs.WordLevel) else sizes
+    words: dict[str, str] = {}
+    for word in sorted(candidates, key=lambda word: (word not in unknown, -sizes[word])):
+        piece = pieces[word]
+        if piece.added_id is None and len(words) < _MAX_WORDS:
+            words.setdefault(piece.text, explanation._text[piece.start : piece.end])
+    return [
+        element(
+            "details",
+            element("summary", visible(source[:_MAX_HEADING]), style="cursor:pointer"),
+            model_steps(tok, word),
+            **({} if index else {"open": ""}),
+        )
+        for index, (word, source) in enumerate(words.items())
+    ]
+
+
+def _bundle(subject: object, card: Element) -> dict[str, str]:
+    return {"text/plain": repr(subject), "text/html": markup.to_html(card)}
