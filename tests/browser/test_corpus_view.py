@@ -48,8 +48,8 @@ def test_the_limit_is_dragged_and_reads_out_what_it_cuts(lab):
     limit = int(view.get_by_label("Cut at").input_value())
     assert limit == 2 != before
     lengths = lab.value("stats.lengths['numbers-bpe'].tolist()")
-    expect(readout).to_contain_text(f" {sum(n > limit for n in lengths)} document")
-    expect(readout).to_contain_text(f" {sum(max(n - limit, 0) for n in lengths)} token")
+    expect(readout).to_contain_text(f"of documents ({sum(n > limit for n in lengths)})")
+    expect(readout).to_contain_text(f"of tokens ({sum(max(n - limit, 0) for n in lengths)})")
     handle.press("ArrowRight")
     expect(view.get_by_label("Cut at")).to_have_value("3")
     view.get_by_label("Cut at").fill("1000")

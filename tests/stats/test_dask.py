@@ -19,7 +19,9 @@ GROUPED = {"by": "language", "reference": "English"}
 
 @pytest.fixture(scope="module")
 def corpus():
-    table = pd.read_csv(files("tokwidget.samples") / "parallel.csv").sample(600, replace=True, random_state=0)
+    table = pd.read_csv(files("tokwidget.samples") / "parallel.csv").sample(
+        600, replace=True, random_state=0
+    )
     table.index = pd.Index(list(range(1000, 1600)))
     table.loc[1300, "text"] = None
     return table

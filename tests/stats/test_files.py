@@ -171,6 +171,12 @@ def test_an_open_quote_is_refused_at_the_row_limit(write, monkeypatch):
         documents(write("a.csv", 'text\n"' + "line\n" * 900_000 + '"\n'))
 
 
+def test_an_endless_line_is_refused_before_it_is_all_read(write, monkeypatch):
+    monkeypatch.setattr(decoding, "MAX_DOCUMENT_BYTES", 1 << 20)
+    with pytest.raises(tw.TokwidgetError, match="line of more than 1 MiB"):
+        documents(write("a.txt", "a" * (3 << 20)))
+
+
 def test_a_saved_index_is_not_a_text_column(tmp_path):
     pd.DataFrame({"text": ["a"]}, index=["first"]).to_parquet(tmp_path / "a.parquet")
     assert documents(tmp_path / "a.parquet") == ["a"]

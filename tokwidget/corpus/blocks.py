@@ -54,10 +54,7 @@ def to_blocks(chunks: Iterable[Chunk]) -> Iterator[Block]:
             size = len(batch)
             _check_utf8(batch, position + start)
             missing = np.asarray(chunk.texts.slice(start, size).is_null())
-            if chunk.groups is None:
-                groups, labels = np.zeros(size, np.int32), [None]
-            else:
-                groups, labels = _factorized(chunk.groups.iloc[start : start + size])
+            groups, labels = _factorized(chunk.groups, start, size)
             yield Block(batch, missing, groups, labels, chunk.progress * size / len(chunk.texts))
             start += size
         position += start
@@ -75,9 +72,11 @@ def _check_utf8(batch: Batch, position: int) -> None:
         ) from None
 
 
-def _factorized(groups: pd.Series) -> tuple[NDArray[np.int32], list]:
+def _factorized(groups: pd.Series | None, start: int, size: int) -> tuple[NDArray[np.int32], list]:
+    if groups is None:
+        return np.zeros(size, np.int32), [None]
     try:
-        codes, labels = pd.factorize(groups, use_na_sentinel=False)
+        codes, labels = pd.factorize(groups.iloc[start : start + size], use_na_sentinel=False)
     except (TypeError, pa.ArrowNotImplementedError):
         raise TokwidgetError(
             "The by= column holds lists or records. Group by a column of plain labels."

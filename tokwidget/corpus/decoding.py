@@ -6,6 +6,7 @@ from typing import IO
 
 from tokwidget.corpus.blocks import CHUNK_BYTES
 from tokwidget.errors import TokwidgetError
+from tokwidget.pipeline.batch import MAX_DOCUMENT_BYTES
 
 _BOM = "\ufeff"
 
@@ -19,7 +20,7 @@ def line_blocks(
     except LookupError:
         raise TokwidgetError(f"encoding={encoding!r} is not a text encoding.") from None
     try:
-        block = (text.read(CHUNK_BYTES) + text.readline()).removeprefix(_BOM)
+        block = _whole_lines(text, name).removeprefix(_BOM)
         if encoding is None and "\0" in block[:64]:
             raise TokwidgetError(
                 f"{name} starts with NUL bytes, as UTF-16 does. Say what it is with encoding=, "
@@ -27,7 +28,7 @@ def line_blocks(
             )
         while block:
             yield block.encode()
-            block = text.read(CHUNK_BYTES) + text.readline()
+            block = _whole_lines(text, name)
     except UnicodeError as error:
         raise TokwidgetError(
             f"{name} is not {encoding or 'UTF-8'} text ({getattr(error, 'reason', error)}). "
@@ -37,3 +38,13 @@ def line_blocks(
         # The wrapper would close the stream, whose position is still wanted.
         if not stream.closed:
             text.detach()
+
+
+def _whole_lines(text: IO[str], name: str) -> str:
+    start, rest = text.read(CHUNK_BYTES), text.readline(MAX_DOCUMENT_BYTES)
+    if len(rest) == MAX_DOCUMENT_BYTES:
+        raise TokwidgetError(
+            f"{name} has a line of more than {MAX_DOCUMENT_BYTES >> 20} MiB. "
+            "Put each document on a line of its own."
+        )
+    return start + rest

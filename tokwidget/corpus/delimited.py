@@ -77,7 +77,7 @@ def _record_blocks(stream: IO[bytes], name: str, request: Request, sep: str) -> 
     if pending:
         raise TokwidgetError(
             f"Line {line:,} of {name} opens a quote that is not closed (within "
-            f"{MAX_ROW_BYTES >> 20} MB). The file may be cut short. {_QUOTE_HINT}"
+            f"{MAX_ROW_BYTES >> 20} MiB). The file may be cut short. {_QUOTE_HINT}"
         )
 
 

@@ -16,6 +16,7 @@ from tokwidget.analysis.stats.worst import (
     length_bin_ends,
 )
 from tokwidget.pipeline.batch import Batch
+from tokwidget.widgets.view import Handlers
 
 _COMMONEST = 12
 _PREVIEW_CHARACTERS = 160
@@ -34,7 +35,7 @@ class CorpusData:
         self._stats = stats
         self._names = list(stats._tokenizers)
         self._kept = {kept.row: kept for kept in stats._worst.all()}
-        self.handlers = {
+        self.handlers: Handlers = {
             "corpus.overview": self.overview,
             "corpus.worst": self.worst,
             "corpus.document": self.document,
@@ -60,13 +61,15 @@ class CorpusData:
             "lengths": usage.lengths.values.tolist(),
             "documents": usage.lengths.counts.tolist(),
             "commonTokens": [
-                _item(id, text, str(id) if id >= 0 else "no id", count, id >= 0 and fragments[id])
+                _item(
+                    id, text, f"id {id}" if id >= 0 else "no id", count, id >= 0 and fragments[id]
+                )
                 for id, text, count in zip(
                     tokens.index.tolist(), tokens["text"], tokens["count"], strict=True
                 )
             ],
             "lostCharacters": [
-                _item(value, chr(value >> 1), "unknown" if value & 1 else "dropped", count, False)
+                _item(value, chr(value >> 1), _loss_detail(value), count, False)
                 for value, count in lost
             ],
         }
@@ -140,6 +143,10 @@ class CorpusData:
 
     def document(self, row: int) -> dict[str, Any]:
         return {"text": self._kept[row].text, "isWhole": self._kept[row].is_whole}
+
+
+def _loss_detail(value: int) -> str:
+    return f"U+{value >> 1:04X} {'unknown' if value & 1 else 'dropped'}"
 
 
 def _item(key: int, text: str, detail: str, count: Any, has_bytes: Any) -> dict[str, Any]:

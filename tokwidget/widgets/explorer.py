@@ -72,11 +72,11 @@ class Explorer(ipywidgets.Tab):
         measured = stats(self._tokenizers, corpus, column=column, by=by, reference=reference)
 
         names = list(self._tokenizers)
-        self._compare = CompareView(self._tokenizers)
+        self._compare = CompareView(self._tokenizers, self._example_text(names[0]))
         self._corpus = CorpusView(measured)
         self._tables: dict[str, VocabTable] = {}
-        self._example = _chooser("Example text for", names, None)
-        self._vocabulary_of = _chooser("Vocabulary of", names, names[0])
+        self._example = _chooser("Example text for", names)
+        self._vocabulary_of = _chooser("Vocabulary of", names)
         self._vocabulary_tab = ipywidgets.VBox([self._vocabulary_of, self._table])
         tabs = [
             ipywidgets.VBox([self._example, self._compare]),
@@ -100,9 +100,12 @@ class Explorer(ipywidgets.Tab):
     def _views(self) -> list[View]:
         return [self._compare, self._table, self._corpus]
 
+    def _example_text(self, name: str) -> str:
+        return samples.example_text(self._tokenizers[name]._spec)
+
     def _show_example(self, change: Any) -> None:
         if change.new is not None:
-            self._compare.text = samples.example_text(self._tokenizers[change.new]._spec)
+            self._compare.text = self._example_text(change.new)
             self._vocabulary_of.value = change.new
 
     def _show_document(self, change: Any) -> None:
@@ -134,8 +137,10 @@ class Explorer(ipywidgets.Tab):
             return
         inner = [child for tab in self.children for child in tab.children]
         for widget in (*inner, *self._tables.values(), *self.children):
-            for part in (widget, widget.layout, getattr(widget, "style", widget)):
-                part.close()
+            widget.close()
+            widget.layout.close()
+            if hasattr(widget, "style"):
+                widget.style.close()
         super().close()
         self.layout.close()
         self._tokenizers, self._tables = {}, {}
@@ -151,10 +156,9 @@ class Explorer(ipywidgets.Tab):
         return "<Explorer>"
 
 
-def _chooser(description: str, names: list[str], value: str | None) -> ipywidgets.Dropdown:
+def _chooser(description: str, names: list[str]) -> ipywidgets.Dropdown:
     return ipywidgets.Dropdown(
         options=names,
-        value=value,
         description=description,
         style={"description_width": "initial"},
         layout={"max_width": "95%"},

@@ -23,7 +23,7 @@ export function commonestPanel(
           style: `--width:${(100 * count) / items[0].count}%`,
           title: `${share(count / total)} of the ${kind === "token" ? "tokens" : "lost characters"}`,
         },
-        h("bdi", {}, visible(text, hasBytes)),
+        h("bdi", {}, visible(text.replace(/^(?!\p{DI})\p{M}/u, "◌$&"), hasBytes)),
         h("small", { class: "muted" }, detail),
         h("span", { class: "number" }, integer(count)),
       );

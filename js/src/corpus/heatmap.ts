@@ -45,7 +45,7 @@ export function heatmapPanel(groups: Groups, tokenizers: TokenizerData[], lister
           title,
           "aria-label": title,
         },
-        warn && h("small", {}, `${share(lost)} lost`),
+        warn && h("small", {}, h("span", {}, `${share(lost)} `), "lost"),
         text,
       );
     }
@@ -65,7 +65,10 @@ export function heatmapPanel(groups: Groups, tokenizers: TokenizerData[], lister
     choices.forEach((choice, index) => (choice.ariaPressed = String(offered[index] === measure)));
   }
 
-  draw(offered[0]);
+  // Costs mean little where most of the text is lost.
+  const losses = groups.figures.lost_rate.flat();
+  const mostlyLost = losses.filter((lost) => (lost ?? 0) > 0.5).length > losses.length / 2;
+  draw(mostlyLost ? "lost_rate" : offered[0]);
   const names = tokenizers.map(({ name }) => h("th", { scope: "col", title: name }, name));
   const table = h("table", {}, h("thead", {}, h("tr", {}, h("td"), names)), body);
   table.style.setProperty("--columns", String(tokenizers.length));

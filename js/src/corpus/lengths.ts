@@ -92,9 +92,16 @@ function histogram(data: TokenizerData, tokenizer: number, axis: Axis, lister: L
   function showLimit(limit: number): void {
     const { documents, tokens, cutDocuments, cutTokens } = cutAt(data, limit);
     const line = (cut: number, all: number, noun: string) =>
-      h("div", {}, h("b", {}, percent(cut / all)), ` ${plural(cut, noun)}`);
+      h(
+        "div",
+        {},
+        h("b", {}, percent(cut / all)),
+        ` of ${noun}`,
+        h("span", { class: "corpus-minor" }, ` (${integer(cut)})`),
+      );
     if (!cutDocuments) fill(readout, h("div", {}, "nothing cut"));
-    else fill(readout, line(cutDocuments, documents, "document"), line(cutTokens, tokens, "token"));
+    else
+      fill(readout, line(cutDocuments, documents, "documents"), line(cutTokens, tokens, "tokens"));
   }
   return { bars, readout, showLimit };
 }

@@ -60,10 +60,28 @@ const COLUMNS: Column[] = [
   },
 ];
 
+const hasVocabulary = ({ summary }: TokenizerData) => summary.vocab_used !== null;
+const isFaithful = (data: TokenizerData) => !data.lost && hasVocabulary(data);
+
+function cheapestFlag(): HTMLElement {
+  const title = "Fewest tokens of those that lose nothing";
+  return h(
+    "span",
+    { class: "corpus-flag best", title },
+    "cheapest",
+    h("span", { class: "corpus-minor" }, " without loss"),
+  );
+}
+
+function unsureFlag(): HTMLElement {
+  const title = "Its vocabulary file is missing, so what it would make unknown cannot be told";
+  return h("span", { class: "corpus-flag unsure", title }, "no vocab");
+}
+
 export function summaryTable(tokenizers: TokenizerData[], lister: Lister): HTMLElement {
   const tokens = tokenizers.map(({ summary }) => summary.tokens ?? 0);
   const most = Math.max(1, ...tokens);
-  const fewest = Math.min(...tokens.filter((_, index) => !tokenizers[index].lost));
+  const fewest = Math.min(...tokens.filter((_, index) => isFaithful(tokenizers[index])));
   const numeric = ({ minor }: Column) => (minor ? "number corpus-minor" : "number");
 
   function cell(column: Column, { name, summary, lost }: TokenizerData, tokenizer: number): Child {
@@ -76,14 +94,20 @@ export function summaryTable(tokenizers: TokenizerData[], lister: Lister): HTMLE
   }
 
   const rows = tokenizers.map((data, index) => {
-    const isBest = tokenizers.length > 1 && !data.lost && fewest > 0 && tokens[index] === fewest;
-    const best = { class: "corpus-flag best", title: "Fewest tokens of those that lose nothing" };
+    const isBest =
+      tokenizers.length > 1 && isFaithful(data) && fewest > 0 && tokens[index] === fewest;
     const width = `width:${(100 * tokens[index]) / most}%`;
     const meter = h("span", { class: data.lost ? "lossy" : "", style: width });
     return h(
       "tr",
       {},
-      h("td", {}, tokenizerName(data.name, data.lost > 0), isBest && h("span", best, "cheapest")),
+      h(
+        "td",
+        {},
+        tokenizerName(data.name, data.lost > 0),
+        isBest && cheapestFlag(),
+        !hasVocabulary(data) && unsureFlag(),
+      ),
       h("td", { class: "corpus-meter corpus-minor" }, meter),
       h("td", { class: "number" }, integer(tokens[index])),
       COLUMNS.map((column) => h("td", { class: numeric(column) }, cell(column, data, index))),

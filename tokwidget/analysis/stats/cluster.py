@@ -63,7 +63,7 @@ class Parcel:
 
 def measure_collection(
     tokenizers: dict[str, Tokenizer], collection: Any, request: Request, *, progress: bool
-) -> tuple[Totals, dd.DataFrame]:
+) -> tuple[Totals, Any]:
     """The totals, computed on the active scheduler, and the lengths, left lazy."""
     collection, request = _narrowed(collection, request)
     parcel = dask.delayed(Parcel(tokenizers), traverse=False)

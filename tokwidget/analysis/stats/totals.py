@@ -21,7 +21,7 @@ class Totals:
 
     def add(self, part: Part) -> None:
         regroup = self._numbered(part.labels)
-        np.add.at(self._sizes, (slice(None), regroup), part.sizes)
+        np.add.at(self._sizes.T, regroup, part.sizes.T)
         for counters, usage in zip(self._counters, part.usages, strict=True):
             for counter, counts in zip(counters, usage, strict=True):
                 counter.add(counts, regroup)

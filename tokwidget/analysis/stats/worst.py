@@ -51,8 +51,10 @@ class Worst:
         words, visible = documents.figures[:2]
         entered: set[int] = set()
         for number, (scores, owners) in enumerate(zip(self._scores, self._owners, strict=True)):
-            figures = of_tokenizer(documents.figures, number)
-            if ranking.rank_documents(rows, groups, words, visible, *figures, scores, owners):
+            tokens, lost, lengths = of_tokenizer(documents.figures, number)
+            if ranking.rank_documents(
+                rows, groups, words, visible, tokens, lost, lengths, scores, owners
+            ):
                 entered.update(owners[owners >= first_row].tolist())
         for row, place in zip(entered, np.searchsorted(rows, list(entered)).tolist(), strict=True):
             figures = documents.figures[:, place].copy()
