@@ -114,6 +114,8 @@ class ByteLevel:
 
     add_prefix_space: bool = False
     use_regex: bool = False
+    # For the decoder: tokens that are text, not in the byte alphabet, as tiktoken's special ones.
+    literal: frozenset[str] = field(default=frozenset(), repr=False)
 
 
 Normalizer = (
@@ -366,7 +368,7 @@ class CleanUpSpaces:
 
 @dataclass(frozen=True)
 class WordEnds:
-    """CLIP's last step: in the whole text, the suffix becomes a space, and the ends are stripped."""
+    """CLIP's last step, on the whole text: the suffix becomes a space; the ends are stripped."""
 
     suffix: str
 

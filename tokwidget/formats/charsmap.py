@@ -74,7 +74,7 @@ def _starts_with_rule(units: list[int], text: bytes) -> bool:
 
 
 def _own_children(units: list[int], node: int, shared: int) -> int:
-    """Copies a node's children to a block of their own, since keys share the first `shared` units."""
+    """Copies a node's children to a new block, since keys share the first `shared` units."""
     old = _children(units, node)
     if old >= shared and old != node:
         return old

@@ -28,7 +28,7 @@ _VOCABULARY_FILES = [
 
 
 def download(repository: str, revision: str | None) -> Path:
-    """The cached folder. The older vocabulary files are fetched only if tokenizer.json is absent."""
+    """The cached folder. Older vocabulary files are fetched only without a tokenizer.json."""
     folder = _snapshot(repository, revision, ["tokenizer.json", *_SIDE_FILES])
     if (folder / "tokenizer.json").is_file():
         return folder
@@ -37,9 +37,9 @@ def download(repository: str, revision: str | None) -> Path:
 
 def _snapshot(repository: str, revision: str | None, patterns: list[str]) -> Path:
     from huggingface_hub import errors, snapshot_download
-    from tqdm import tqdm
+    from tqdm.auto import tqdm
 
-    class Silent(tqdm):  # type: ignore[type-arg]
+    class Silent(tqdm):
         def __init__(self, *args: object, **options: object) -> None:
             super().__init__(*args, **{**options, "disable": True})  # type: ignore[call-overload]
 

@@ -51,7 +51,11 @@ def add_listed_tokens(tokenizer: spec.Spec, settings: Settings, source: str) -> 
     if any(token.content not in ids for token in settings.added):
         taken = {*model_ids(tokenizer.model).values(), *(token.id for token in added.values())}
     conflicts, new = [], []
+    has_flags = "added_tokens_decoder" in settings.options
+    extra_special = {token.content for token in settings.extra_special}
     for token in settings.added:
+        if not has_flags and token.content in extra_special:
+            token = replace(token, special=True, normalized=False)
         actual = ids.get(token.content)
         if actual is None and token.id in taken:
             detail = f"id {token.id} in the settings, which {source} gives to another token"
@@ -61,7 +65,7 @@ def add_listed_tokens(tokenizer: spec.Spec, settings: Settings, source: str) -> 
                 (token.content, f"id {token.id} in the settings, {actual} in {source}")
             )
         elif token.content in added:
-            if token.special != added[token.content].special:
+            if has_flags and token.special != added[token.content].special:
                 where = "the settings" if token.special else source
                 conflicts.append((token.content, f"special only in {where}"))
         elif token.content:

@@ -148,6 +148,10 @@ def _normalizers(file: PieceFile) -> Iterator[spec.Normalizer]:
     options = file.proto.normalizer_spec
     space = MARKER if options.escape_whitespaces else " "
     as_suffix = file.proto.trainer_spec.treat_whitespace_as_suffix
+    prefixed = options.add_dummy_prefix and not as_suffix
+    if prefixed and not options.remove_extra_whitespaces:
+        # First, because it stays even if the rules delete the whole text.
+        yield spec.Prepend(space)
     if file.charsmap:
         symbols = [file.pieces[i] for i in file.ids_of(USER_DEFINED)]
         charsmap = protect_symbols(file.charsmap, symbols) if symbols else file.charsmap
@@ -155,8 +159,9 @@ def _normalizers(file: PieceFile) -> Iterator[spec.Normalizer]:
     if options.remove_extra_whitespaces:
         yield spec.Replace(spec.Pattern(r"\A +|(?<= ) +", "oniguruma"), "")
         yield spec.Replace(spec.Pattern(rf"(?<![ {space}])[ {space}]+\z", "oniguruma"), "")
-    if options.add_dummy_prefix:
-        end = spec.Pattern(r"\z", "oniguruma")
-        yield spec.Replace(end, space) if as_suffix else spec.Prepend(space)
+        if prefixed:
+            yield spec.Prepend(space)
+    if options.add_dummy_prefix and as_suffix:
+        yield spec.Replace(spec.Pattern(r"\z", "oniguruma"), space)
     if options.escape_whitespaces:
         yield spec.Replace(spec.Pattern(" ", "literal"), MARKER)

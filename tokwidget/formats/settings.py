@@ -75,12 +75,18 @@ def read_settings(folder: Path) -> Settings:
             settings = parse_settings(files.read_json(path))
     # transformers reads the two older files only when the config does not list the added tokens.
     superseded = "added_tokens_decoder" in settings.options
+    # Nor does it then count the token map's list among the special ones in added_tokens.json.
+    configured = list(settings.extra_special)
     if (path := folder / "special_tokens_map.json").is_file():
         with reading(path):
             _merge_token_map(Fields(files.read_json(path)), settings, superseded)
     if (path := folder / "added_tokens.json").is_file():
         with reading(path):
-            _merge_added_tokens(check_vocab(Fields(files.read_json(path))), settings, superseded)
+            ids = check_vocab(Fields(files.read_json(path)))
+        if superseded:
+            settings.conflicts += _id_conflicts(ids, settings.added)
+        else:
+            settings.added = _listed_tokens(ids, [*settings.roles.values(), *configured])
     settings.chat_templates = _read_template_files(folder) or settings.chat_templates
     if not settings.chat_templates and (path := folder / "chat_template.json").is_file():
         with reading(path):
@@ -145,17 +151,19 @@ def _merge_token_map(fields: Fields, settings: Settings, superseded: bool) -> No
         settings.extra_special += older.extra_special
 
 
-def _merge_added_tokens(ids: dict[str, int], settings: Settings, superseded: bool) -> None:
-    if superseded:
-        settings.conflicts += [
-            (token.content, f"id {ids[token.content]} in added_tokens.json, {token.id} in {CONFIG}")
-            for token in settings.added
-            if ids.get(token.content, token.id) != token.id
-        ]
-        return
-    specials = [*settings.roles.values(), *settings.extra_special]
+def _id_conflicts(ids: dict[str, int], added: list[spec.AddedToken]) -> list[tuple[str, str]]:
+    return [
+        (token.content, f"id {ids[token.content]} in added_tokens.json, {token.id} in {CONFIG}")
+        for token in added
+        if ids.get(token.content, token.id) != token.id
+    ]
+
+
+def _listed_tokens(
+    ids: dict[str, int], specials: list[spec.AddedToken | None]
+) -> list[spec.AddedToken]:
     special = {token.content for token in specials if token}
-    settings.added = [
+    return [
         spec.AddedToken(
             ids[token], token, normalized=token not in special, special=token in special
         )

@@ -100,7 +100,7 @@ def read_ranks(
     notes: tuple[str, ...] = (),
 ) -> spec.Spec:
     spelled = {
-        codecs.charmap_decode(token, "strict", spec.BYTE_TO_CHAR)[0]: rank  # type: ignore[arg-type]
+        codecs.charmap_decode(token, "strict", spec.BYTE_TO_CHAR)[0]: rank
         for token, rank in ranks.items()
     }
     vocab = check_vocab(Fields(spelled))
@@ -120,7 +120,7 @@ def read_ranks(
             spec.Split(spec.Pattern(pattern, "fancy_regex"), "Removed", invert=True),
             spec.ByteLevel(),
         ),
-        decoders=(spec.ByteLevel(),),
+        decoders=(spec.ByteLevel(literal=frozenset(specials)),),
         special_tokens={"eos": "<|endoftext|>"} if "<|endoftext|>" in specials else {},
         notes=notes,
     )

@@ -60,7 +60,10 @@ def _fuse(decoder: spec.Fuse, tokens: list[str]) -> list[str]:
 
 @_apply.register
 def _byte_level(decoder: spec.ByteLevel, tokens: list[str]) -> list[str]:
-    spelled = {token: to_bytes(token) or token.encode() for token in set(tokens)}
+    spelled = {
+        token: (token not in decoder.literal and to_bytes(token)) or token.encode()
+        for token in set(tokens)
+    }
     return [b"".join(map(spelled.__getitem__, tokens)).decode(errors="replace")]
 
 

@@ -54,12 +54,12 @@ def assemble(
 ) -> spec.Spec:
     """Adds the settings' tokens and the template to a class's model and stages."""
     has_role = {token.content for token in named.values()}
+    listed = {token.content for token in settings.added}
+    implied = (*named.values(), *(settings.extra_special or extra_special))
     tokens = {
         token.content: replace(token, special=True) if token.content in has_role else token
-        for token in settings.added
+        for token in (*settings.added, *(token for token in implied if token.content not in listed))
     }
-    for token in (*named.values(), *(settings.extra_special or extra_special)):
-        tokens.setdefault(token.content, token)
     notes = list(tokenizer.notes)
     added = number_tokens(tokens.values(), tokenizer.model, notes)
     ids = {token.content: token.id for token in added}

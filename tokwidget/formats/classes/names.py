@@ -15,8 +15,8 @@ _ALIASES = {
 # Class -> the values of `model_type` in config.json that mean it.
 _MODEL_TYPES = {
     "Albert": "albert yoso",
-    "Bert": "align bark bert blip bros chinese_clip convbert distilbert dpr electra ernie flava git "
-    "grounding-dino layoutlm lxmert megatron-bert mobilebert nezha nomic_bert qdqbert realm "
+    "Bert": "align bark bert blip bros chinese_clip convbert distilbert dpr electra ernie flava "
+    "git grounding-dino layoutlm lxmert megatron-bert mobilebert nezha nomic_bert qdqbert realm "
     "retribert squeezebert tvp vilt visual_bert",
     "Camembert": "camembert",
     "CLIP": "aimv2 clip clipseg groupvit omdet-turbo oneformer owlv2 owlvit sam3 xclip",

@@ -53,6 +53,8 @@ def read_pieces(file: PieceFile, kind: str, settings: Settings, name: str) -> sp
         replace(special_token(file.pieces[i]), special=bool(file.types[i] == CONTROL))
         for i in listed
     ]
+    if settings.pad_left is None and kind in ("Llama", "Gemma", "XLNet"):
+        settings = replace(settings, pad_left=True)
     if kind == "T5":
         extra += map(special_token, _sentinels(settings.options))
     return assemble(tokenizer, settings, named, layout, extra)

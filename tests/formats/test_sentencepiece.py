@@ -1,0 +1,81 @@
+import io
+
+import pytest
+import sentencepiece
+
+import resources
+import tokwidget as tw
+from format_checks import awkward_texts, make_folder, natural_texts
+from tokwidget.spec import Unigram
+
+
+def assert_like_sentencepiece(tok, reference, texts):
+    for text in texts:
+        actual, expected = tok.encode(text), reference.encode(text)
+        if actual.ids == expected:
+            assert actual.tokens == reference.encode(text, out_type=str), text
+        else:
+            # Unigram paths of equal score, such as `a aa` and `aa a`.
+            assert isinstance(tok._spec.model, Unigram), text
+            assert sorted(actual.ids) == sorted(expected), text
+        assert tok.decode(expected) == reference.decode(expected), text
+    assert tok.vocab_size == reference.vocab_size()
+
+
+@pytest.mark.parametrize("path", ["mistral-v0.3/tokenizer.model", "xlnet/spiece.model"])
+def test_published_model(path):
+    path = resources.shared(f"tokenizers/{path}")
+    reference = sentencepiece.SentencePieceProcessor(model_file=str(path))
+    texts = [*natural_texts(), *awkward_texts(["<s>", "<unk>", "<eop>", "[REFERENCE_DOC_1]"])]
+    assert_like_sentencepiece(tw.load(path), reference, texts)
+
+
+@pytest.mark.parametrize("model_type", ["unigram", "bpe", "char"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"user_defined_symbols": ["ﬁ", "…", "[X]", "ｶﾞ", "\n"], "control_symbols": ["<c>"]},
+        {"normalization_rule_name": "nmt_nfkc_cf", "user_defined_symbols": ["[X]", "[Xy"]},
+        {"byte_fallback": True, "remove_extra_whitespaces": False, "split_by_whitespace": False},
+        {"normalization_rule_name": "identity", "add_dummy_prefix": False},
+        {"treat_whitespace_as_suffix": True},
+    ],
+    ids=["symbols", "case-folding", "bytes", "identity", "suffix"],
+)
+def test_trained_model(model_type, options, tmp_path):
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(awkward_texts(count=100)),
+        model_writer=model,
+        model_type=model_type,
+        vocab_size=420,
+        hard_vocab_limit=False,
+        character_coverage=0.98,
+        num_threads=1,
+        minloglevel=2,
+        **options,
+    )
+    (tmp_path / "any-name.model").write_bytes(model.getvalue())
+    reference = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    texts = awkward_texts(["[X]", "[Xy", "<c>", "<unk>"])
+    if "treat_whitespace_as_suffix" in options:
+        # A listed difference: text that is deleted altogether gets no suffix.
+        texts = [text for text in texts if reference.normalize(text) != "▁"]
+    assert_like_sentencepiece(tw.load(tmp_path), reference, texts)
+    assert tw.load(reference).encode("the end").ids == reference.encode("the end")
+
+
+def test_unsupported_class_is_refused_but_its_file_loads(tmp_path):
+    model = resources.shared("tokenizers/xlnet/spiece.model")
+    make_folder(tmp_path, [model], tokenizer_config={"tokenizer_class": "PegasusTokenizer"})
+    with pytest.raises(tw.TokwidgetError, match="PegasusTokenizer"):
+        tw.load(tmp_path)
+    assert tw.load(tmp_path / model.name).encode("the").tokens == ["▁the"]
+
+
+@pytest.mark.parametrize("size", [3, 1000, 400_001])
+def test_truncated_model(size, tmp_path):
+    path = tmp_path / "spiece.model"
+    path.write_bytes(resources.shared("tokenizers/xlnet/spiece.model").read_bytes()[:size])
+    with pytest.raises(tw.TokwidgetError, match="truncated"):
+        tw.load(path)
