@@ -145,11 +145,13 @@ def test_the_worst_documents_are_kept_across_blocks(letters):
 
 def test_a_bar_shows_only_for_long_work(letters, monkeypatch, capsys):
     monkeypatch.setattr(progress, "QUIET_SECONDS", 1e9)
-    tw.stats(letters, ["a"])
+    several_blocks = ["a " * 1000] * 1000
+    tw.stats(letters, several_blocks)
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
-    tw.stats(letters, ["a"], progress=False)
-    assert "Counting" not in capsys.readouterr().err
+    tw.stats(letters, several_blocks, progress=False)
     tw.stats(letters, ["a"])
+    assert "Counting" not in capsys.readouterr().err
+    tw.stats(letters, several_blocks)
     assert "Counting" in capsys.readouterr().err
 
 

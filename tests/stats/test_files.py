@@ -23,7 +23,7 @@ SAVED = {
     "crlf": lambda data: data.replace(b"\n", b"\r\n"),
     "bom": lambda data: b"\xef\xbb\xbf" + data,
     "no last newline": lambda data: data.removesuffix(b"\n"),
-    "blank lines": lambda data: b"\n" + data + b"\n\n",
+    "blank lines": lambda data: b"\n  \n" + data + b"\n  \n",
 }
 
 
@@ -111,6 +111,7 @@ def test_documents(write, name, data, options, expected):
         ("a.csv", "id;text\n1;a\n", {}, "sep=';'"),
         ("a.csv", "My corpus\nid,text\n1,a\n", {}, "Line 2 .* title"),
         ("a.csv", "My corpus,\nid,text\n1,a\n", {"column": "text"}, "no column 'text'.* title"),
+        ("a.csv", "id, text\n1, a\n", {}, "space after each ','"),
         ("a.csv", "My corpus\n\ntext\na\n", {}, "title"),
         ("a.csv", "id,text\n1,a\n2,b, c\n", {}, "Line 3 .* 3 fields"),
         ("a.csv", "id,text\r1,a\r2,b, c\r", {}, "Line 3 .* 3 fields"),

@@ -19,7 +19,7 @@ from tokwidget.kernels.records import BAD_QUOTE, RAGGED, scan_records
 MAX_ROW_BYTES = 64 << 20
 _USUAL_SEPARATORS = ",;\t|"
 _NUMBER = r"^\s*([-+]?[\d.,]+([eE][-+]?\d+)?|(?i:true|false))?\s*$"
-_FIRST_LINE = re.compile(rb"[\r\n]*([^\r\n]*)(\r\n|\r|\n|)([\r\n]?)")
+_FIRST_LINE = re.compile(rb"([^\r\n]*)(\r\n|\r|\n|)([\r\n]?)")
 _HEADER_HINT = " The first line must name the columns: remove a title above them, or check sep=."
 _QUOTE_HINT = (
     "Quote such a field and double the quotes inside it or, if the file uses no quoting, "
@@ -53,7 +53,10 @@ def _record_blocks(stream: IO[bytes], name: str, request: Request, sep: str) -> 
     """Stretches of whole, well-formed rows; the first starts with the header."""
     pending, line, fields = b"", 1, 0
     for lines in line_blocks(stream, name, request.encoding, keep_newlines=True):
-        if line == 1 and not pending:
+        if not (fields or pending):
+            above = len(lines) - len(lines.lstrip(b" \r\n"))
+            above = max(lines.rfind(b"\n", 0, above), lines.rfind(b"\r", 0, above)) + 1
+            line, lines = line + lines.count(b"\n", 0, above), lines[above:]
             _check_first_line(lines, name, request, sep)
         pending += lines if lines.endswith((b"\n", b"\r")) else lines + b"\n"
         end, fields, fault, found = scan_records(_array(pending), ord(sep), fields, len(pending))
@@ -65,7 +68,7 @@ def _record_blocks(stream: IO[bytes], name: str, request: Request, sep: str) -> 
             )
         if fault == RAGGED:
             raise TokwidgetError(
-                f"Line {line:,} of {name} has {found} fields separated by {sep!r}, but the header "
+                f"Line {line:,} of {name} has {found} field{'s' * (found > 1)}, but the header "
                 f"has {fields}. Remove a title row or a footer, quote texts that contain {sep!r}, "
                 "or give the separator with sep=."
             )
@@ -86,17 +89,24 @@ def _array(data: bytes) -> np.ndarray:
 
 
 def _header(block: bytes, sep: str) -> bytes:
-    first_byte = len(block) - len(block.lstrip(b"\r\n"))
-    end = scan_records(_array(block), ord(sep), 0, first_byte + 1)[0]
+    end = scan_records(_array(block), ord(sep), 0, 1)[0]
     return block[: end + (block[end - 1 : end + 1] == b"\r\n")]
 
 
 def _check_first_line(lines: bytes, name: str, request: Request, sep: str) -> None:
-    """A header of one field would let any file pass as a single column."""
+    """Refuse the headers under which a file would parse, but into the wrong texts."""
     match = _FIRST_LINE.match(lines)
     assert match
     first, _, blank = (part.decode() for part in match.groups())
-    if sep in first or request.column == first.strip('"'):
+    names = [column.strip('"') for column in first.split(sep)]
+    if request.column in names:
+        return
+    if len(names) > 1:
+        if all(column.startswith(" ") for column in names[1:]):
+            raise TokwidgetError(
+                f"{name} has a space after each {sep!r}, which may or may not belong to the texts. "
+                "Load it with pandas.read_csv(..., skipinitialspace=True)."
+            )
         return
     other = max(_USUAL_SEPARATORS, key=first.count)
     if request.sep is None and other in first:
@@ -118,7 +128,10 @@ def _parsed(header: bytes, rows: bytes, sep: str) -> pa.Table:
         return pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1),
-            pyarrow.csv.ParseOptions(delimiter=sep, newlines_in_values=True),
+            # The only uneven rows that the scan lets through are lines of spaces.
+            pyarrow.csv.ParseOptions(
+                delimiter=sep, newlines_in_values=True, invalid_row_handler=lambda _: "skip"
+            ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
                 column_types=kinds,

@@ -1,10 +1,11 @@
 """Counts for corpus statistics. A key is a group in its high 32 bits and a value in its low 32."""
 
-from tokwidget.kernels.jit import kernel
-from tokwidget.kernels.memory import Bytes, Flags, Ints, Longs, mix, u, wide
+from tokwidget.kernels.jit import helper, kernel
+from tokwidget.kernels.memory import Bytes, Flags, Ints, Longs, mix, prefetch, u, wide
 from tokwidget.kernels.utf8 import read_char
 
 EMPTY = -1
+_LOOK_AHEAD = 16
 
 
 @kernel
@@ -52,7 +53,7 @@ def count_by_group(
     done = size = 0
     for position in range(len(order)):
         document = order[position]
-        for i in range(first[document], first[document + 1]):
+        for i in range(wide(first[document]), wide(first[document + 1])):
             value = u(values[u(i)] + shift)
             seen = scratch[value]
             scratch[value] = seen + 1
@@ -69,6 +70,11 @@ def count_by_group(
     return size
 
 
+@helper
+def _regrouped(key: int, regroup: Longs) -> int:
+    return (regroup[u(key >> 32)] << 32) | (key & 0xFFFFFFFF)
+
+
 @kernel
 def add_counts(table: Longs, keys: Longs, counts: Longs, regroup: Longs) -> int:
     """Add to a hash table of (key, count) rows, with group g as regroup[g]; return the new keys.
@@ -78,7 +84,9 @@ def add_counts(table: Longs, keys: Longs, counts: Longs, regroup: Longs) -> int:
     mask = len(table) - 1
     added = 0
     for row in range(len(keys)):
-        key = (regroup[keys[row] >> 32] << 32) | (keys[row] & 0xFFFFFFFF)
+        coming = _regrouped(keys[min(row + _LOOK_AHEAD, len(keys) - 1)], regroup)
+        prefetch(table, 2 * (mix(mix(coming)) & mask))
+        key = _regrouped(keys[row], regroup)
         slot = u(mix(mix(key)) & mask)
         while table[slot, 0] != key and table[slot, 0] != EMPTY:
             slot = u((wide(slot) + 1) & mask)

@@ -1,10 +1,17 @@
 """Find whole rows in CSV text, and the faults that a lenient parser would misread."""
 
-from tokwidget.kernels.jit import kernel
+from tokwidget.kernels.jit import helper, kernel
 from tokwidget.kernels.memory import Bytes, u
 
 SOUND, BAD_QUOTE, RAGGED = 0, 1, 2
-_QUOTE, _LF, _CR = 34, 10, 13
+_QUOTE, _SPACE, _LF, _CR = b'" \n\r'
+
+
+@helper
+def _is_blank(text: Bytes, start: int, end: int) -> bool:
+    while start < end and text[u(start)] == _SPACE:
+        start += 1
+    return start == end
 
 
 @kernel
@@ -33,7 +40,7 @@ def scan_records(text: Bytes, sep: int, fields: int, enough: int) -> tuple[int, 
         if text[u(i)] == sep:
             found += 1
         elif text[u(i)] == _LF or text[u(i)] == _CR:
-            if i > end:
+            if found > 1 or not _is_blank(text, end, i):
                 if fields == 0:
                     fields = found
                 if found != fields:

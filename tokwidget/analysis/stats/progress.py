@@ -24,9 +24,10 @@ class ProgressBar:
 
     def update(self, advance: float) -> None:
         self._done += advance
+        is_over = round(self._done) == self._total
         if self._bar is not None:
             self._bar.update(int(self._done) - self._bar.n)
-        elif self._enabled and time.monotonic() - self._start >= QUIET_SECONDS:
+        elif self._enabled and not is_over and time.monotonic() - self._start >= QUIET_SECONDS:
             from tqdm.auto import tqdm
 
             self._bar = tqdm(
