@@ -17,27 +17,34 @@ INSERTED = "border:1px dashed rgba(128,128,128,0.8);"
 SMALL = "font-size:10.5px;opacity:0.68;"
 
 _SYMBOLS = {" ": "·", "\n": "↵", "\t": "→", "\r": "␍"}
-_UNSEEN = regex.compile(r"[\p{White_Space}\p{Cc}\p{Default_Ignorable_Code_Point}]")
+_UNSEEN = r"\p{White_Space}\p{Cc}\p{Default_Ignorable_Code_Point}"
+_PARTS = regex.compile(rf"([{_UNSEEN}]|<0x[0-9A-F]{{2}}>)")
+_LONE_MARK = regex.compile(rf"(?<=^|\s)(?=\p{{M}})(?![{_UNSEEN}])")
+_CODE = f"{PLAIN}margin:0 1px;padding:0 2px;border-radius:3px;font:10.5px monospace"
 
 
-def visible(text: str) -> Element:
-    def stand_in(match: regex.Match[str]) -> str:
-        return _SYMBOLS.get(match[0]) or f"<U+{ord(match[0]):04X}>"
+def visible(text: str, has_bytes: bool = False) -> Element:
+    """With `has_bytes`, `<0xE0>` is a partial byte; without, it is those six characters."""
+    children: list[Child] = []
+    for index, part in enumerate(_PARTS.split(_LONE_MARK.sub("◌", text))):
+        if index % 2 == 0 or part in _SYMBOLS or (len(part) > 1 and not has_bytes):
+            children.append(_SYMBOLS.get(part, part))
+        else:
+            code = part[3:5] if len(part) > 1 else f"U+{ord(part):04X}"
+            children.append(element("span", code, dir="ltr", style=_CODE))
+    return element("span", *children, dir="auto")
 
-    # A byte's hex would be reordered by right-to-left letters beside it.
-    direction = "ltr" if "<0x" in text else "auto"
-    return element("span", _UNSEEN.sub(stand_in, text), dir=direction)
 
-
-def chip(text: str, style: str = PLAIN, note: str = "") -> Element:
+def chip(text: str, style: str = PLAIN, note: str = "", has_bytes: bool = False) -> Element:
     remark = [element("span", f" {note}", style=SMALL)] if note else []
     shape = "display:inline-block;margin:1px 3px 1px 0;padding:0 5px;border-radius:4px;"
-    return element("span", visible(text), *remark, style=f"{shape}overflow-wrap:anywhere;{style}")
+    shape += "overflow-wrap:anywhere;"
+    return element("span", visible(text, has_bytes), *remark, style=f"{shape}{style}")
 
 
 def token_chip(index: int, text: str, kind: str, note: str = "") -> Element:
     style = {"unknown": UNKNOWN, "inserted": INSERTED}.get(kind, TINTS[index % len(TINTS)])
-    return chip(text, style, note)
+    return chip(text, style, note, kind == "byte")
 
 
 def chip_line(chips: Sequence[Child], total: int = 0, noun: str = "token") -> Element:

@@ -26,11 +26,12 @@ class CompareView(TextView):
     """
 
     _esm = bundle("compare")
+    _readers_class = Comparison
 
     def __init__(
         self, tokenizers: Any, text: str | None = None, *, messages: Sequence[Any] | None = None
     ) -> None:
-        super().__init__(Comparison(load_several(tokenizers), messages), text)
+        super().__init__(load_several(tokenizers), text, messages)
 
     def to_frame(self) -> pd.DataFrame:
         """Every tokenizer's `Encoding.to_frame()`, one under another, with a `tokenizer` column."""

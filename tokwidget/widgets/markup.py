@@ -13,7 +13,7 @@ RULE = "1px solid rgba(128,128,128,0.28)"
 # Notebooks stripe and right-align every table, unless told otherwise.
 TABLE = "border-collapse:collapse;table-layout:auto;margin:0;font-size:inherit;color:inherit;"
 ROW = "background:transparent;"
-CELL = "padding:3px 12px 3px 0;text-align:left;vertical-align:baseline;max-width:none;"
+CELL = "padding:3px 12px 3px 0;text-align:left;vertical-align:top;max-width:none;"
 
 
 class Element(NamedTuple):

@@ -38,6 +38,7 @@ class _Drawing:
         self._tok = tok
         self._word = word
         self._focus = focus
+        self._has_bytes = tok._vocabulary.spelling.byte_level
 
     def merges(self, steps: MergeSteps) -> tuple[str, Element]:
         trees = self._near_focus(steps.trees)
@@ -49,7 +50,7 @@ class _Drawing:
             row = _height(node)
             width = sum(place(child, row, PLAIN) for child in _children(node)) or 1
             note = "" if node.rank is None else f"#{node.rank:,}"
-            rows[row].append(_brick(self._text(node), note, style, width, parent_row - row))
+            rows[row].append(_brick(self._label(node), note, style, width, parent_row - row))
             return width
 
         for index, tree in enumerate(trees):
@@ -74,7 +75,9 @@ class _Drawing:
                 found = chip(tokens[attempt.id] or "", self._tint(index, attempt.id))
             shorter = [chip(tokens[id] or "") for _, id in sorted(attempt.shorter, reverse=True)]
             rest = self._spelled(attempt.start, attempt.start + _MAX_CHARACTERS)
-            rows.append([visible(rest), found, chip_line(shorter) if shorter else ""])
+            rows.append(
+                [visible(rest, self._has_bytes), found, chip_line(shorter) if shorter else ""]
+            )
         model = type(self._tok._spec.model).__name__
         caption = {
             "WordPiece": "WordPiece takes the longest entry that fits, and never goes back.",
@@ -100,7 +103,7 @@ class _Drawing:
                 if edge.start > position:
                     yield element("td", colspan=edge.start - position, style="padding:0")
                 style = self._tint(index, edge.id) if edge.chosen else PLAIN
-                yield _brick(self._text(edge), f"{edge.score:.2f}", style, edge.end - edge.start)
+                yield _brick(self._label(edge), f"{edge.score:.2f}", style, edge.end - edge.start)
                 position = edge.end
 
         caption = (
@@ -120,10 +123,11 @@ class _Drawing:
     def _spelled(self, start: int, end: int) -> str:
         return readable(self._tok._vocabulary.spelling.stem_bytes(self._word[start:end]))
 
-    def _text(self, step: MergeNode | Edge) -> str:
+    def _label(self, step: MergeNode | Edge) -> Element:
+        vocabulary = self._tok._vocabulary
         if step.id < 0 or step.id == self._tok._pipeline.unk_id:
-            return self._spelled(step.start, step.end)
-        return self._tok._vocabulary.text(step.id)
+            return visible(self._spelled(step.start, step.end), self._has_bytes)
+        return visible(vocabulary.text(step.id), vocabulary.kind(step.id) == "byte")
 
     def _tint(self, index: int, id: int) -> str:
         return UNKNOWN if id == self._tok._pipeline.unk_id else TINTS[index % len(TINTS)]
@@ -137,10 +141,10 @@ def _height(node: MergeNode) -> int:
     return max((_height(child) + 1 for child in _children(node)), default=0)
 
 
-def _brick(text: str, note: str, style: str, columns: int, rows: int = 1) -> Element:
+def _brick(label: Element, note: str, style: str, columns: int, rows: int = 1) -> Element:
     shape = "padding:1px 6px;border-radius:4px;text-align:center;white-space:nowrap;max-width:none;"
     remark = [element("div", note, style=f"{SMALL}line-height:1.2")] if note else []
-    return element("td", visible(text), *remark, colspan=columns, rowspan=rows, style=shape + style)
+    return element("td", label, *remark, colspan=columns, rowspan=rows, style=shape + style)
 
 
 def _wall(rows: Iterable[Iterable[Element]]) -> Element:

@@ -1,6 +1,7 @@
 """One tokenizer's answers about a view's text. The page's side is `js/src/text/rows.ts`."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,12 @@ from tokwidget.tokenizer import Tokenizer
 from tokwidget.widgets.limits import WINDOW
 from tokwidget.widgets.markup import Element, element
 from tokwidget.widgets.model_steps import model_steps
-from tokwidget.widgets.stage_table import Span, findings_list, overlaps, stage_table
+from tokwidget.widgets.stage_table import Span, findings_list, overlaps, part_of, stage_table
 
 # The stages are shown for this many characters on each side of the selection.
 _CONTEXT = 24
 _LONGEST_WORD = 60
+_OPEN_FINDINGS = 2
 
 
 def window_of(text: str, start: int) -> Span:
@@ -76,8 +78,9 @@ class Reader:
         fates = np.where(trace.is_space, Fate.KEPT, trace.fates).astype(np.uint8)
         spans = _source_spans(trace, encoding)
         shown = _tokens_in(spans, start, end, len(own_text))
+        part = part_of(self.tok, encoding, shown)
         totals = np.bincount(fates, minlength=len(Fate)).tolist()
-        offsets = enumerate(zip(encoding.offsets[shown], spans[shown], strict=True))
+        offsets = enumerate(zip(part.offsets, spans[shown], strict=True))
         return {
             "counts": {
                 "tokens": len(encoding),
@@ -85,7 +88,7 @@ class Reader:
                 "unknown": totals[Fate.UNKNOWN],
                 "dropped": totals[Fate.DROPPED],
                 "changed": totals[Fate.CHANGED],
-                "inserted": encoding._kinds.count("inserted"),
+                "inserted": sum(encoding._inserted),
                 "overhead": sum(chat._overhead) if chat else None,
             },
             "start": start,
@@ -93,10 +96,10 @@ class Reader:
             "fates": (fates[start:end] + ord("0")).tobytes().decode(),
             "dropped": self._dropped_runs(trace, start, fates[start:end]),
             "links": self._links if chat else None,
-            "ids": encoding.ids[shown],
-            "stored": encoding.tokens[shown],
-            "texts": encoding._texts[shown],
-            "kinds": encoding._kinds[shown],
+            "ids": part.ids,
+            "stored": part.tokens,
+            "texts": part._texts,
+            "kinds": part._kinds,
             "spans": spans[shown],
             "trimmed": {str(i): offset for i, (offset, span) in offsets if span and offset != span},
             "overhead": np.flatnonzero(chat._overhead[shown]).tolist() if chat else [],
@@ -110,7 +113,7 @@ class Reader:
         if selection is not None:
             start = self._own_position(text, selection[0])
             steps = self._steps(own_text, trace, (start, start + selection[1] - selection[0]))
-        return {"findings": findings_list(found) if found else None, "steps": steps}
+        return {"findings": findings_list(found, _OPEN_FINDINGS) if found else None, "steps": steps}
 
     def _steps(self, text: str, trace: Trace, selection: Span) -> Element:
         start, end = selection
@@ -137,15 +140,16 @@ class Reader:
         source, start = max(earlier, default=(0, 0))
         return start + position - source
 
+    @cached_property
+    def _stage_labels(self) -> list[str]:
+        stages = self.tok._pipeline.trace("", stages=True).stages
+        return [*map(stage_label, stages), f"{type(self.tok._spec.model).__name__} model"]
+
     def _dropped_runs(self, trace: Trace, start: int, fates: np.ndarray) -> list[list[Any]]:
         positions = np.flatnonzero(fates == Fate.DROPPED) + start
-        if not len(positions):
-            return []
-        stages = self.tok._pipeline.trace("", stages=True).stages
-        labels = [*map(stage_label, stages), f"{type(self.tok._spec.model).__name__} model"]
         runs: list[list[Any]] = []
         for position in positions.tolist():
-            label = f"the {labels[trace.dropped_by[position]]}"
+            label = f"the {self._stage_labels[trace.dropped_by[position]]}"
             if runs and runs[-1][1:] == [position, label]:
                 runs[-1][1] += 1
             else:

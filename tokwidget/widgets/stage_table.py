@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 
 from tokwidget import spec as specs
-from tokwidget.analysis.wording import stage_label
+from tokwidget.analysis.wording import counted, stage_label
+from tokwidget.encoding import Encoding
 from tokwidget.pipeline.alphabet import to_bytes
+from tokwidget.pipeline.post_processors import Columns
 from tokwidget.pipeline.results import Piece, Trace
 from tokwidget.tokenizer import Tokenizer
 from tokwidget.vocabulary import readable
 from tokwidget.widgets import markup
-from tokwidget.widgets.chips import PLAIN, TINTS, chip, chip_line, token_chip
+from tokwidget.widgets.chips import TINTS, chip, chip_line, token_chip
 from tokwidget.widgets.markup import Child, Element, element, muted
 
 Span = tuple[int, int]
 
 _MAX_PIECES = 80
-# Of a long piece, this many characters are shown on each side of the place of interest.
-_REACH = 120
+_MAX_CHARACTERS = 400
 
 
 def overlaps(start: int, end: int, span: Span) -> bool:
@@ -24,25 +25,37 @@ def overlaps(start: int, end: int, span: Span) -> bool:
     return start < span[1] and (span[0] < end or span[0] <= start)
 
 
+def part_of(tok: Tokenizer, encoding: Encoding, tokens: slice) -> Encoding:
+    """Enough of an encoding to give the texts and kinds of some tokens, without reading all."""
+    columns = Columns(
+        ids=encoding.ids[tokens],
+        tokens=encoding.tokens[tokens],
+        offsets=encoding.offsets[tokens],
+        special_tokens_mask=encoding.special_tokens_mask[tokens],
+        inserted=encoding._inserted[tokens],
+    )
+    return Encoding(columns, tok._vocabulary)
+
+
 def stage_table(tok: Tokenizer, text: str, trace: Trace, shown: Span) -> Element:
     """Follows the part `shown` of the text. `trace` has its stages."""
-    start = shown[0]
-    # A piece has no alignment inside it. The text before `start` tells how far in that place is.
-    lead = tok._pipeline.trace(text[:start], stages=True).stages if start > _REACH else None
-    previous = [Piece(text, 0, len(text))]
-    rows: list[Sequence[Child]] = [[_label("Source"), _pieces(previous, shown, start, False)]]
+    # A piece has no alignment inside it. Running the text up to a place tells how far in that is.
+    leads = [
+        tok._pipeline.trace(text[:place], stages=True).stages if 0 < place < len(text) else None
+        for place in shown
+    ]
+    previous = [Piece(_excerpt(text, *shown), *shown)]
+    rows: list[Sequence[Child]] = [[_label("Source"), _pieces(previous, as_bytes=False)]]
     as_bytes = False
     for index, stage in enumerate(trace.stages):
-        pieces = [piece for piece in stage.pieces if overlaps(piece.start, piece.end, shown)]
+        pieces = _within(
+            stage.pieces, shown, [lead[index].pieces if lead else [] for lead in leads]
+        )
         label = stage_label(stage) if stage.component else "Added tokens"
-        is_same = [piece.text for piece in pieces] == [piece.text for piece in previous]
         if isinstance(stage.component, specs.ByteLevel):
             as_bytes, label = True, f"{label}, to bytes"
-        if not is_same or (not stage.component and _added(pieces) != _added(previous)):
-            before = lead[index].pieces if lead else []
-            is_inside = before and pieces and pieces[0].start < start
-            depth = len(before[-1].text) if is_inside else 0
-            rows.append([_label(label), _pieces(pieces, shown, depth, as_bytes)])
+        if _contents(pieces) != _contents(previous):
+            rows.append([_label(label), _pieces(pieces, as_bytes)])
         elif stage.component:
             rows.append([_label(label), muted("no change")])
         previous = pieces
@@ -50,48 +63,67 @@ def stage_table(tok: Tokenizer, text: str, trace: Trace, shown: Span) -> Element
     return markup.table(rows)
 
 
-def _added(pieces: list[Piece]) -> list[int | None]:
-    return [piece.added_id for piece in pieces]
+def _within(pieces: list[Piece], shown: Span, leads: list[list[Piece]]) -> list[Piece]:
+    """The pieces of `shown`, cut to it. `leads` are those of the text up to each of its ends."""
+
+    def cut(piece: Piece) -> Piece:
+        start, end = (
+            len(lead[-1].text) if lead and piece.start < place < piece.end else whole
+            for lead, place, whole in zip(leads, shown, (0, len(piece.text)), strict=True)
+        )
+        return piece._replace(text=_excerpt(piece.text, start, end))
+
+    return [cut(piece) for piece in pieces if overlaps(piece.start, piece.end, shown)]
+
+
+def _excerpt(text: str, start: int, end: int) -> str:
+    end = min(end, start + _MAX_CHARACTERS)
+    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+
+
+def _contents(pieces: list[Piece]) -> list[tuple[str, int | None]]:
+    return [(piece.text, piece.added_id) for piece in pieces]
 
 
 def _label(name: str) -> Element:
     return element("div", name, style=f"{markup.MUTED}min-width:80px")
 
 
-def _pieces(pieces: list[Piece], shown: Span, depth: int, as_bytes: bool) -> Element:
-    """`depth` is where `shown` starts in the first piece."""
-    chips = []
-    for index, piece in enumerate(pieces[:_MAX_PIECES]):
-        start = max(0, depth - _REACH // 4) if index == 0 and len(piece.text) > _REACH else 0
-        end = start + _REACH + min(shown[1] - shown[0], 4 * _REACH)
-        text = piece.text[start:end]
-        if as_bytes and piece.added_id is None:
-            text = readable(to_bytes(text) or text.encode())
-        text = "…" * (start > 0) + text + "…" * (end < len(piece.text))
-        chips.append(chip(text, PLAIN if piece.added_id is None else TINTS[3]))
-    return chip_line(chips, len(pieces), "piece")
+def _pieces(pieces: list[Piece], as_bytes: bool) -> Element:
+    def piece_chip(piece: Piece) -> Element:
+        if piece.added_id is not None:
+            return chip(piece.text, TINTS[3], "added")
+        if not as_bytes:
+            return chip(piece.text)
+        parts = (readable(to_bytes(part) or part.encode()) for part in piece.text.split("…"))
+        return chip("…".join(parts), has_bytes=True)
+
+    return chip_line([piece_chip(piece) for piece in pieces[:_MAX_PIECES]], len(pieces), "piece")
 
 
 def _tokens(tok: Tokenizer, trace: Trace, shown: Span) -> Element:
-    encoding = tok._finish(trace, add_special_tokens=False)
     indices = [index for index, span in enumerate(trace.offsets) if overlaps(*span, shown)]
-    chips = [
-        token_chip(
-            index, encoding._texts[index], encoding._kinds[index], id_label(trace.ids[index])
-        )
-        for index in indices[:_MAX_PIECES]
-    ]
-    return chip_line(chips, len(indices))
+    drawn = slice(indices[0], indices[:_MAX_PIECES][-1] + 1) if indices else slice(0)
+    part = part_of(tok, tok._finish(trace, add_special_tokens=False), drawn)
+    tokens = zip(part._texts, part._kinds, map(_id_label, part.ids), strict=True)
+    return chip_line(
+        [token_chip(index, *token) for index, token in enumerate(tokens)], len(indices)
+    )
 
 
-def id_label(id: int) -> str:
+def _id_label(id: int) -> str:
     return "no id" if id < 0 else str(id)
 
 
-def findings_list(findings: list[str]) -> Element:
+def findings_list(findings: list[str], open_count: int | None = None) -> Element:
+    """The findings past `open_count` are folded away."""
     style = "margin:3px 0;padding:0 0 0 8px;border-left:3px solid rgba(230,170,30,0.75);"
     style += "overflow-wrap:anywhere"
-    return element("div", *(element("div", *_isolated(text), style=style) for text in findings))
+    lines = [element("div", *_isolated(text), style=style) for text in findings]
+    if open_count is not None and (folded := lines[open_count:]):
+        summary = element("summary", muted(counted(len(folded), "more finding")))
+        lines[open_count:] = [element("details", summary, *folded)]
+    return element("div", *lines)
 
 
 def _isolated(sentence: str) -> list[Child]:

@@ -1,5 +1,6 @@
 """The base of the views that have a `text` and a `selection`."""
 
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -8,6 +9,7 @@ import traitlets
 from tokwidget.analysis.wording import counted
 from tokwidget.errors import TokwidgetError
 from tokwidget.samples import example_text
+from tokwidget.tokenizer import Tokenizer
 from tokwidget.widgets.chips import chip_line, token_chip
 from tokwidget.widgets.limits import check_length
 from tokwidget.widgets.markup import Element, element, muted
@@ -23,20 +25,29 @@ class InvalidValue(TokwidgetError, traitlets.TraitError):
 
 
 class TextView(View):
+    _readers_class = Readers
+
     text = traitlets.Unicode().tag(sync=True)
     selection: Any = traitlets.Any(None, allow_none=True).tag(sync=True)
     _special_tokens = traitlets.Bool(True).tag(sync=True)
 
-    def __init__(self, readers: Readers, text: str | None, **traits: Any) -> None:
+    def __init__(
+        self,
+        tokenizers: Mapping[str, Tokenizer],
+        text: str | None,
+        messages: Sequence[Any] | None,
+        **traits: Any,
+    ) -> None:
         if text is not None and not isinstance(text, str):
             hint = "; pass a chat as messages=" if isinstance(text, list) else ""
             raise TypeError(f"text must be a str, not {type(text).__name__}{hint}")
+        if text is not None and messages is not None:
+            raise TokwidgetError("Pass either text or messages=, not both.")
+        readers = self._readers_class(tokenizers, messages)
         if readers.chat_source is not None:
-            if text is not None:
-                raise TokwidgetError("Pass either text or messages=, not both.")
             text = readers.chat_source
         elif text is None:
-            text = example_text(next(iter(readers.by_name.values())).tok._spec)
+            text = example_text(next(iter(tokenizers.values()))._spec)
         self._readers = readers
         self._selected_in: str | None = None
         super().__init__(readers.handlers, text=text, **traits)
@@ -81,16 +92,16 @@ class TextView(View):
         return self._readers.opening_requests(self.text, self._special_tokens)
 
     def _saved_requests(self) -> list[Request]:
-        readers, text = self._readers, self.text
-        selection = self.selection and list(self.selection)
-        return [
-            *readers.opening_requests(text, True),
-            *readers.opening_requests(text, False),
-            *(
-                ("text.explain", {"name": name, "text": text, "selection": selection})
-                for name in readers.by_name
-            ),
-        ]
+        requests = self._explain_requests(self.selection)
+        if self.selection:
+            requests += self._explain_requests(None)
+        for special in (True, False):
+            requests += self._readers.opening_requests(self.text, special)
+        return requests
+
+    def _explain_requests(self, selection: tuple[int, int] | None) -> list[Request]:
+        params = {"text": self.text, "selection": selection and list(selection)}
+        return [("text.explain", {"name": name, **params}) for name in self._readers.by_name]
 
     def _static_rows(self) -> list[Element]:
         """The text, then each tokenizer's counts and first tokens."""

@@ -9,7 +9,6 @@ from tokwidget.encoding import Encoding
 from tokwidget.loading import load
 from tokwidget.widgets import markup
 from tokwidget.widgets.configs import summary
-from tokwidget.widgets.readers import Readers
 from tokwidget.widgets.text_view import TextView
 from tokwidget.widgets.view import Request, bundle
 
@@ -35,7 +34,7 @@ class TokenView(TextView):
     ) -> None:
         tok = load(tok)
         about = {"name": tok.name, "summary": summary(tok), "notes": list(tok.notes)}
-        super().__init__(Readers({tok.name: tok}, messages), text, _about=about)
+        super().__init__({tok.name: tok}, text, messages, _about=about)
 
     @property
     def encoding(self) -> Encoding:
@@ -43,6 +42,9 @@ class TokenView(TextView):
         self._require_open()
         (reader,) = self._readers.by_name.values()
         return reader.encoding(self.text, self._special_tokens)
+
+    def _opening_requests(self) -> list[Request]:
+        return [*super()._opening_requests(), *self._explain_requests(self.selection)]
 
     def _saved_requests(self) -> list[Request]:
         params = {"name": self._about["name"], "text": self.text}

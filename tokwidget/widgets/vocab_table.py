@@ -68,7 +68,7 @@ class VocabTable(View):
         except TokwidgetError as error:
             return markup.card(self._about["name"], str(error))
         columns = ["text", "token", "kind", "script"]
-        rows = [
+        rows: list[list[markup.Child]] = [
             [str(id), chip(text), visible(token), kind, script]
             for id, text, token, kind, script in frame[columns].head(_STATIC_ROWS).itertuples()
         ]

@@ -93,9 +93,14 @@ export function tokensTab(host: Host<TextState>, switches: Switches): HTMLElemen
     const hasSeveral = [...groups.values()].flat().some((group) => group.tokens.length > 1);
     fill(
       key,
-      h("span", { class: "sample disputed" }, "disputed cut"),
+      h(
+        "span",
+        {},
+        h("span", { class: "noted disputed" }, h("span", { class: "sample token" }, "cut")),
+        " where another does not",
+      ),
       legend(rows),
-      hasSeveral && h("span", {}, "a number below: that many tokens"),
+      hasSeveral && h("span", {}, "a number: tokens in that group"),
     );
     showSelection();
   }

@@ -27,6 +27,8 @@ export function frame(
   box
     .attachShadow({ mode: "open" })
     .append(h("style", {}, theme, styles), h("div", { class: "frame" }, status, root));
+  // It would still cancel undo and line breaks, if their events reached the box.
+  root.addEventListener("beforeinput", (event) => event.stopPropagation());
   parent.append(box);
   signal.addEventListener("abort", () => box.remove());
   followTheme(box, signal);

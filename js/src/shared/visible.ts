@@ -16,6 +16,8 @@ const NAMES: Record<string, string> = {
 
 const UNSEEN = /([\p{White_Space}\p{Cc}\p{Default_Ignorable_Code_Point}]|<0x[0-9A-F]{2}>)/u;
 
+const LONE_MARK = /(?<=^|\s)(?=\p{M})(?!\p{Default_Ignorable_Code_Point})/gu;
+
 function standIn(unseen: string): Child {
   if (unseen in SYMBOLS) return h("span", { class: "space" }, SYMBOLS[unseen]);
   if (unseen.startsWith("<")) return h("span", { class: "code" }, unseen.slice(3, 5));
@@ -25,7 +27,9 @@ function standIn(unseen: string): Child {
 
 /** With `hasBytes`, `<0xE0>` is a partial byte; without, it is those six characters. */
 export function visible(text: string, hasBytes = false): Child[] {
+  // Fonts differ on whether they give a lone mark a circle to sit on.
   return text
+    .replace(LONE_MARK, "◌")
     .split(UNSEEN)
     .map((part, index) => (index % 2 && (hasBytes || part[0] !== "<") ? standIn(part) : part));
 }

@@ -36,8 +36,8 @@ export function explanationPanel(host: Omit<Host, "traits">, close: () => void) 
     );
     fill(
       element,
-      reply.findings && h("div", { class: "findings" }, build(reply.findings)),
       reply.steps && h("div", { class: "steps" }, heading, build(reply.steps)),
+      reply.findings && h("div", { class: "findings" }, build(reply.findings)),
     );
   });
 
@@ -46,7 +46,7 @@ export function explanationPanel(host: Omit<Host, "traits">, close: () => void) 
     show(name: string, text: string | null, selection: Span | null, afterPause = false): void {
       clearTimeout(timer);
       isWanted = !afterPause;
-      if (!selection) element.querySelector(".steps")?.remove();
+      if (!selection || !host.live) element.querySelector(".steps")?.remove();
       const params = { name, text, selection };
       if (text === null) return;
       if (afterPause) timer = setTimeout(() => this.show(name, text, selection), PAUSE_MS);
@@ -55,6 +55,7 @@ export function explanationPanel(host: Omit<Host, "traits">, close: () => void) 
     clear(): void {
       clearTimeout(timer);
       isWanted = false;
+      host.report("text.explain", null);
       fill(element);
     },
   };

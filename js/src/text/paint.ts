@@ -44,12 +44,11 @@ export function asEdited(text: string): string {
 }
 
 /** The count is a picture, since even a positioned pseudo-element would interrupt shaping. */
-function withCount(element: HTMLElement, count: number): HTMLElement {
+function countPicture(count: number): string {
   const picture =
     `<svg xmlns='http://www.w3.org/2000/svg' width='30' height='10'><text x='15' y='8.5' ` +
-    `font-size='9.5' font-family='sans-serif' text-anchor='middle' fill='%23808896'>${count}</text></svg>`;
-  const style = `background-image:url("data:image/svg+xml,${picture}")`;
-  return h("span", { class: "several", "data-count": count, style }, element);
+    `font-size='9' font-family='sans-serif' text-anchor='middle' fill='%23808896'>${count}</text></svg>`;
+  return `--count:url("data:image/svg+xml,${picture}")`;
 }
 
 export function paint(row: Row, groups: Group[], isDisputed?: (group: Group) => boolean): Piece[] {
@@ -61,15 +60,17 @@ export function paint(row: Row, groups: Group[], isDisputed?: (group: Group) => 
     let className = tokens.length ? "token" : "gap";
     if (tokens.some((token) => row.kinds[token] === "unknown")) className += " unknown";
     if (overhead.has(tokens[0])) className += " overhead";
-    if (isDisputed?.(group)) className += RIGHT_TO_LEFT.test(text) ? " disputed rtl" : " disputed";
+    let below = tokens.length > 1 ? " several" : "";
+    if (isDisputed?.(group)) below += RIGHT_TO_LEFT.test(text) ? " disputed rtl" : " disputed";
     return {
       span: toSource(row, span),
       tokens,
-      key: `${className} ${tokens.length} ${fates} ${text}`,
+      key: `${className}${below} ${tokens.length} ${fates} ${text}`,
       draw() {
         const isPlain = !/[^0]/.test(fates) && !ODD_CHARACTER.test(text);
         const element = h("span", { class: className }, isPlain ? text : marked(row, group));
-        return tokens.length > 1 ? withCount(element, tokens.length) : element;
+        const style = tokens.length > 1 && countPicture(tokens.length);
+        return below ? h("span", { class: `noted${below}`, style }, element) : element;
       },
     };
   });

@@ -1,0 +1,124 @@
+"""Times the views in a real JupyterLab, against an empty widget's round trip in the same run.
+
+    python benchmarks/views.py CORPUS.txt[.gz] [TOKENIZER ...]
+
+Needs the `test` extra and Chromium on PATH. Prints a Markdown table.
+"""
+
+import argparse
+import gzip
+import statistics
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+
+import notebook_host
+
+TOKENIZERS = [
+    "openai-community/gpt2",
+    "google-bert/bert-base-uncased",
+    "FacebookAI/xlm-roberta-base",
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+]
+SHORT, LONG = 1_000, 100_000
+ROUNDS, KEYSTROKES = 3, 15
+
+# The least that a widget can do: send the text, and show one number of the reply.
+EMPTY_WIDGET = '''
+import anywidget
+
+class Empty(anywidget.AnyWidget):
+    _esm = """export default { render({ model, el }) {
+      el.innerHTML = "<div class=tokwidget><textarea></textarea><output></output></div>";
+      const [input, output] = el.firstChild.children;
+      input.oninput = () => (output.classList.add("stale"), model.send(input.value));
+      model.on("msg:custom", (n) => (output.value = n, output.classList.remove("stale")));
+    } };"""
+
+def empty():
+    widget = Empty()
+    widget.on_msg(lambda widget, text, buffers: widget.send(len(text)))
+    return widget
+'''
+
+# From the next edit to the frame that shows it, and to the frame that shows its reply.
+WATCH_EDIT = """(input) => {
+  const root = input.getRootNode();
+  const painted = () => new Promise((resolve) => requestAnimationFrame(() => {
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = () => resolve(performance.now());
+    port2.postMessage(0);
+  }));
+  const next = (type) => new Promise((resolve) =>
+    input.addEventListener(type, () => resolve(performance.now()), { once: true }));
+  const answered = () => new Promise((resolve) => {
+    const stale = root.querySelector(".stale");
+    new MutationObserver((_, observer) => {
+      if (!stale.matches(".stale")) resolve(observer.disconnect());
+    }).observe(stale, { attributeFilter: ["class"] });
+  });
+  window.timing = Promise.all([next("beforeinput"), next("input")]).then(async ([start]) =>
+    (await Promise.all([painted(), answered().then(painted)])).map((end) => end - start));
+}"""
+
+
+def timed(editor, key):
+    editor.evaluate(WATCH_EDIT)
+    editor.page.keyboard.press(key)
+    milliseconds = editor.page.evaluate("window.timing")
+    editor.page.wait_for_timeout(100)
+    return milliseconds
+
+
+def measure(lab, code, text):
+    """The timings of pasting `text`, and of keystrokes near its start."""
+    editor = lab.show(f"view = {code}; view").locator("textarea")
+    lab.page.evaluate("text => navigator.clipboard.writeText(text)", text)
+    editor.focus()
+    paste = timed(editor, "Control+v")
+    lab.page.keyboard.press("Control+Home")
+    lab.page.wait_for_timeout(1500)
+    keys = [timed(editor, key) for key in "typing some new words"[:KEYSTROKES]]
+    lab.run("view.close()")
+    return [paste], keys
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("tokenizers", nargs="*", default=TOKENIZERS)
+    arguments = parser.parse_args()
+    opener = gzip.open if arguments.corpus.suffix == ".gz" else open
+    with opener(arguments.corpus, "rt", encoding="utf-8") as corpus:
+        text = corpus.read(LONG)
+
+    views = {
+        "Empty widget": "empty()",
+        "TokenView": "tw.TokenView(toks[0], '')",
+        f"CompareView of {len(arguments.tokenizers)}": "tw.CompareView(toks, '')",
+    }
+    timings = {}
+    with notebook_host.chromium() as browser, notebook_host.jupyterlab(browser) as lab:
+        lab.run(f"{EMPTY_WIDGET}\ntoks = [tw.load(source) for source in {arguments.tokenizers!r}]")
+        lab.run(f"for tok in toks: tw.explain(tok, {text[:SHORT]!r})")
+        for size in [SHORT] * ROUNDS + [LONG]:
+            for name, code in views.items():
+                paste, keys = measure(lab, code, text[:size])
+                timings.setdefault((f"Keystroke in {size:,} characters", name), []).extend(keys)
+                if size == LONG:
+                    timings[f"Paste of {size:,} characters", name] = paste
+
+    print("| Action | View | Text painted, ms | Tokens painted, ms | Against the empty widget |")
+    print("|---|---|--:|--:|--:|")
+    medians = {
+        key: [statistics.median(column) for column in zip(*samples, strict=True)]
+        for key, samples in sorted(timings.items(), key=lambda item: item[0][0])
+    }
+    for (action, name), (echo, reply) in medians.items():
+        ratio = reply / medians[action, "Empty widget"][1]
+        print(f"| {action} | {name} | {echo:.0f} | {reply:.0f} | {ratio:.1f}× |")
+
+
+if __name__ == "__main__":
+    main()

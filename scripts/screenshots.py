@@ -1,0 +1,63 @@
+"""Regenerates docs/images/*.png from a real JupyterLab.
+
+    python scripts/screenshots.py
+
+Needs the `test` extra, Chromium on PATH, the Noto fonts and the Hugging Face Hub.
+"""
+
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+sys.path.insert(0, str(ROOT / "tests"))
+
+import notebook_host  # noqa: E402
+
+# The texts are model-written.
+SETUP = """
+gpt2, smol, bert, xlmr = map(tw.load, [
+    "openai-community/gpt2",
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "google-bert/bert-base-uncased",
+    "FacebookAI/xlm-roberta-base",
+])
+GREETINGS = "Unbelievably good café! नमस्ते दुनिया, કેમ છો, مرحبا بالعالم, สวัสดี, 你好世界 🙂"
+"""
+
+# Name, theme, the view, and what must be on the page before the picture is taken.
+PICTURES = [
+    (
+        "compare",
+        "Light",
+        "tw.CompareView({'gpt2': gpt2, 'SmolLM2': smol, 'bert-base-uncased': bert,"
+        " 'xlm-roberta-base': xlmr}, GREETINGS)",
+        ".row .token",
+    ),
+    (
+        "token",
+        "Dark",
+        "view = tw.TokenView(gpt2, 'Tokenizers split नमस्ते and 你好 unevenly')\n"
+        "view.selection = (5, 10); view",
+        ".steps",
+    ),
+    ("vocab", "Light", "view = tw.VocabTable(gpt2); view.query = 'token'; view", ".rows .text"),
+]
+
+
+def main():
+    folder = ROOT / "docs" / "images"
+    with (
+        notebook_host.chromium() as browser,
+        notebook_host.jupyterlab(browser, device_scale_factor=1.5) as lab,
+    ):
+        lab.page.set_viewport_size({"width": 1120, "height": 1000})
+        lab.run(SETUP)
+        for name, theme, code, ready in PICTURES:
+            lab.set_theme(theme)
+            view = lab.show(code)
+            view.locator(ready).first.wait_for()
+            view.screenshot(path=folder / f"{name}.png")
+
+
+if __name__ == "__main__":
+    main()

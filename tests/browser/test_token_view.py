@@ -1,0 +1,233 @@
+import re
+
+import pytest
+
+from resources import hub
+
+expect = pytest.importorskip("playwright.sync_api").expect
+pytestmark = pytest.mark.xdist_group("browser")
+
+SCRIPTS = "हिंदी कुत्ता નમસ્તે สวัสดี 你好 👩‍👩‍👧\nاشتريت iPhone 15 من المتجر\n\tx  = 1"
+HOSTILE = "<script>window.hacked = 1</script><s>x</s><img src=x onerror='window.hacked = 1'>"
+
+
+def show(lab, source, text):
+    return lab.show(f"view = tw.TokenView({source!r}, {text!r}); view")
+
+
+def ids(view):
+    return view.locator(".chip small")
+
+
+def paste(view, text):
+    view.page.evaluate("text => navigator.clipboard.writeText(text)", text)
+    view.locator("textarea").press("Control+v")
+
+
+def point_at(locator):
+    """The text area lies over the colours, so the mouse is moved by position."""
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+@pytest.fixture
+def gpt2():
+    return str(hub("openai-community/gpt2"))
+
+
+def test_typing_draws_tokens_and_reaches_python(lab):
+    view = show(lab, "numbers-bpe", "")
+    view.locator("textarea").press_sequentially("twenty-one Two")
+    expect(ids(view)).to_have_text(["55", "0", "49", "0", "17", "11"])
+    lab.wait_for("view.encoding.ids", [55, 0, 49, 0, 17, 11])
+
+
+def test_caret_undo_and_line_breaks_survive_replies(lab):
+    view = show(lab, "numbers-bpe", "one ten")
+    editor = view.locator("textarea")
+    editor.focus()
+    editor.evaluate("editor => editor.setSelectionRange(4, 4)")
+    lab.page.keyboard.type("six")
+    lab.wait_for("view.text", "one sixten")
+    assert editor.evaluate("editor => editor.selectionStart") == 7
+    lab.page.keyboard.press("Control+z")
+    lab.wait_for("view.text", "one ten")
+    lab.page.keyboard.press("Enter")
+    lab.wait_for("view.text", "one \nten")
+
+
+def test_composition_survives_replies(lab):
+    view = show(lab, "numbers-bpe", "")
+    view.locator("textarea").focus()
+    keyboard = lab.page.context.new_cdp_session(lab.page)
+    keyboard.send("Input.imeSetComposition", {"text": "ni", "selectionStart": 2, "selectionEnd": 2})
+    lab.wait_for("view.text", "ni")
+    keyboard.send("Input.insertText", {"text": "你"})
+    lab.wait_for("view.text", "你")
+
+
+def test_a_busy_kernel_is_shown_and_the_last_text_wins(lab):
+    view = show(lab, "protein-wordpiece", "")
+    lab.page.evaluate("""() => void panel.sessionContext.session.kernel.requestExecute(
+        { code: "import time; time.sleep(3)" })""")
+    view.locator("textarea").press_sequentially("M K T", delay=100)
+    expect(view.get_by_role("status")).to_contain_text("Waiting for the kernel")
+    expect(ids(view)).to_have_text(["25", "17", "2", "6", "24"])
+    expect(view.get_by_role("status")).to_be_empty()
+    expect(view.locator("textarea")).to_have_value("M K T")
+
+
+def test_hover_links_text_and_chips_after_an_emoji(lab, gpt2):
+    view = show(lab, gpt2, "🙂 the cat")
+    lab.page.mouse.move(*point_at(view.locator(".copy .token", has_text="cat")))
+    expect(view.get_by_role("tooltip")).to_have_text(re.compile("id 3797.*Ġcat.*span 5–9"))
+    expect(view.locator(".chip.hovered small")).to_have_text("3797")
+
+
+def test_a_click_selects_and_shows_the_merge_tree(lab, gpt2):
+    view = show(lab, gpt2, "🙂 the cat")
+    lab.page.mouse.click(*point_at(view.locator(".copy .token", has_text="the")))
+    lab.wait_for("view.selection", [1, 5])
+    expect(view.locator(".steps td", has_text="#")).to_have_text(["·t#0", "he#2", "·the#6"])
+    view.get_by_role("button", name="Close").click()
+    lab.wait_for("view.selection", None)
+    expect(view.locator(".steps")).to_have_count(0)
+
+
+def test_traits_set_in_python_reach_the_page(lab):
+    view = show(lab, "protein-wordpiece", "M")
+    lab.run("view.text = 'M MKVLA'; view.selection = (2, 7)")
+    expect(view.locator("textarea")).to_have_value("M MKVLA")
+    expect(view.locator(".copy .selected")).to_have_text("MKVLA")
+    expect(view.locator(".findings")).to_contain_text("##K")
+    expect(view.locator(".steps")).to_contain_text("no entry")
+
+
+def test_link_and_interact(lab):
+    view = lab.show("""
+import ipywidgets
+view, box = tw.TokenView("protein-wordpiece", "M"), ipywidgets.Text()
+ipywidgets.link((view, "text"), (box, "value"))
+display(view, box)
+ipywidgets.interact(lambda text: print("length", len(text)), text=box);
+""")
+    view.locator("textarea").fill("M K")
+    expect(lab.output).to_contain_text("length 3")
+    lab.output.locator(".widget-text input").first.fill("T")
+    expect(ids(view)).to_have_text(["25", "6", "24"])
+
+
+def test_the_keyboard_moves_and_selects_and_jupyterlab_takes_no_keys(lab):
+    view = show(lab, "protein-wordpiece", "M K T")
+    cells = lab.page.locator(".jp-Notebook .jp-Cell").count()
+    view.locator("textarea").focus()
+    for key in ["Tab", "a", "b", "m", "Home", "ArrowRight", "ArrowRight", "Enter"]:
+        lab.page.keyboard.press(key)
+    lab.wait_for("view.selection", [2, 3])
+    expect(view.get_by_role("tooltip")).to_contain_text("id 2")
+    lab.page.keyboard.press("Escape")
+    lab.wait_for("view.selection", None)
+    expect(lab.page.locator(".jp-Notebook .jp-CodeCell")).to_have_count(cells)
+
+
+def test_special_tokens_switch_and_copy(lab):
+    view = show(lab, "protein-wordpiece", "M K T")
+    view.get_by_label("Special tokens").uncheck()
+    expect(ids(view)).to_have_text(["17", "2", "6"])
+    view.get_by_role("button", name="Copy ids").click()
+    expect(view.get_by_role("button", name="Copied")).to_be_visible()
+    assert lab.page.evaluate("navigator.clipboard.readText()") == "[17, 2, 6]"
+    lab.wait_for("view.encoding.ids", [17, 2, 6])
+
+
+def test_fates_differ_by_more_than_colour(lab):
+    view = show(lab, str(hub("google-bert/bert-base-uncased")), "Big café ☃")
+    lines = {
+        "changed": ("B", "underline", "dotted"),
+        "dropped": ("é", "line-through", "solid"),
+        "unknown": ("☃", "underline", "wavy"),
+    }
+    for fate, (text, line, style) in lines.items():
+        mark = view.locator(f".copy .token .{fate}")
+        expect(mark).to_have_text(text)
+        expect(mark).to_have_css("text-decoration-line", line)
+        expect(mark).to_have_css("text-decoration-style", style)
+    expect(view.locator(".chip.inserted").first).to_have_css("outline-style", "dashed")
+    expect(view.locator(".counts")).to_contain_text("2 lost")
+
+
+def test_colours_leave_shaping_and_order_as_in_plain_text(lab, gpt2):
+    view = show(lab, gpt2, SCRIPTS)
+    expect(view.locator(".copy .several").first).to_be_attached()
+    # Where each grapheme starts, in the coloured copy and in the same text without any spans.
+    coloured, plain = view.locator(".copy").evaluate("""copy => {
+      const places = () => {
+        const walker = document.createTreeWalker(copy, NodeFilter.SHOW_TEXT), found = [];
+        while (walker.nextNode())
+          for (const { index, segment } of new Intl.Segmenter().segment(walker.currentNode.data)) {
+            const range = new Range();
+            range.setStart(walker.currentNode, index);
+            range.setEnd(walker.currentNode, index + segment.length);
+            if (segment.trim()) found.push([segment, range.getBoundingClientRect().left]);
+          }
+        return found;
+      };
+      const coloured = places();
+      copy.textContent = copy.textContent;
+      return [coloured, places()];
+    }""")
+    assert [grapheme for grapheme, _ in coloured] == [grapheme for grapheme, _ in plain]
+    assert [left for _, left in coloured] == pytest.approx([left for _, left in plain], abs=1)
+    expect(view.locator(".chips")).to_contain_text("E0A4")
+    expect(view.locator(".chips")).not_to_contain_text(re.compile("[à�]"))
+
+
+def test_an_edit_keeps_carriage_returns(lab, gpt2):
+    view = show(lab, gpt2, "a\r\nb\r\nc")
+    view.locator("textarea").press("Control+End")
+    lab.page.keyboard.type("d")
+    lab.wait_for("view.text", "a\r\nb\r\ncd")
+
+
+def test_hostile_text_and_names_stay_text(lab, gpt2):
+    view = lab.show(f"tw.TokenView(tw.load({gpt2!r}, name={HOSTILE!r}), {HOSTILE!r})")
+    view.locator(".chip").nth(1).click()
+    expect(view.locator(".steps")).to_contain_text(HOSTILE)
+    expect(view.locator(".copy")).to_have_text(HOSTILE)
+    expect(view.locator("script, s, img")).to_have_count(0)
+    assert lab.page.evaluate("window.hacked") is None
+
+
+def test_a_long_text_is_counted_whole_and_drawn_where_it_is_scrolled(lab, gpt2):
+    view = show(lab, gpt2, "")
+    paste(view, "one two\n" * 2500 + "finish")
+    expect(view.locator(".counts")).to_contain_text("7,502 tokens")
+    view.locator(".editor").evaluate("editor => editor.scrollTop = editor.scrollHeight")
+    expect(view.locator(".copy .token").last).to_have_text("ish")
+    assert view.locator(".copy .token").count() < 1500
+    lab.wait_for("len(view.text)", 20_006)
+    lab.run("view.selection = (8000, 8003)")
+    expect(view.locator(".copy .selected")).to_be_in_viewport()
+
+
+def test_a_text_over_the_limit_is_refused_in_the_view(lab):
+    view = show(lab, "protein-wordpiece", "M")
+    paste(view, "M " * 100_001)
+    expect(view.get_by_role("status")).to_contain_text("at most 200,000 characters")
+    view.locator("textarea").fill("K")
+    expect(ids(view)).to_have_text(["25", "2", "24"])
+    expect(view.get_by_role("status")).to_be_empty()
+
+
+def test_a_chat_shades_the_overhead(lab):
+    source = str(hub("HuggingFaceTB/SmolLM2-135M-Instruct"))
+    view = lab.show(f"tw.TokenView({source!r}, messages=[dict(role='user', content='Hi')])")
+    expect(view.locator(".counts")).to_contain_text("31 tokens")
+    expect(view.locator(".chip.overhead")).to_have_count(30)
+    expect(view.locator(".copy .token:not(.overhead)")).to_have_text("Hi")
+
+
+def test_close_removes_the_view(lab):
+    view = show(lab, "french-bpe", "zut")
+    lab.run("view.close()")
+    expect(view).to_have_count(0)

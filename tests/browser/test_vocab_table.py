@@ -1,0 +1,74 @@
+import re
+
+import pytest
+
+from resources import hub
+
+expect = pytest.importorskip("playwright.sync_api").expect
+pytestmark = pytest.mark.xdist_group("browser")
+
+
+def column(view, position):
+    return view.locator(f".rows [role=gridcell]:nth-child({position})")
+
+
+@pytest.fixture
+def gpt2(lab):
+    lab.run(f"if 'gpt2' not in dir(): gpt2 = tw.load({str(hub('openai-community/gpt2'))!r})")
+    return lab.show("view = tw.VocabTable(gpt2); view")
+
+
+def test_search_by_text_regex_and_id(lab, gpt2):
+    search = gpt2.get_by_label("Search")
+    search.press_sequentially("Magikarp")
+    expect(column(gpt2, 2)).to_have_text(["Magikarp", "GoldMagikarp", "·SolidGoldMagikarp"])
+    lab.wait_for("view.to_frame().index.tolist()", [41538, 42202, 43453])
+    search.fill("/^ cats?$/")
+    expect(column(gpt2, 3)).to_have_text(["Ġcat", "Ġcats"])
+    search.fill("/(/")
+    expect(gpt2.get_by_role("status")).to_contain_text("not a regular expression")
+    lab.run("view.query = '50256'")
+    expect(search).to_have_value("50256")
+    expect(column(gpt2, 2)).to_have_text(["<|endoftext|>"])
+    expect(gpt2.get_by_role("status")).to_be_empty()
+
+
+def test_filters_charts_and_sorting(lab, gpt2):
+    gpt2.get_by_label("script", exact=True).select_option("Cyrillic")
+    expect(column(gpt2, 5).first).to_have_text("Cyrillic")
+    gpt2.get_by_role("button", name=re.compile("^2 bytes")).click()
+    for _ in range(2):
+        gpt2.get_by_role("button", name=re.compile("^id")).click()
+    expected = lab.value("gpt2.vocab().query('script == \"Cyrillic\" & bytes == 2').index.tolist()")
+    lab.wait_for("view.to_frame().index.tolist()", expected[::-1])
+    expect(column(gpt2, 1).first).to_have_text(str(expected[-1]))
+
+
+def test_selection_works_both_ways(lab, gpt2):
+    column(gpt2, 1).nth(2).click()
+    column(gpt2, 1).nth(4).click(modifiers=["Shift"])
+    lab.wait_for("view.selected_ids", [2, 3, 4])
+    lab.run("view.selected_ids = [7]")
+    expect(gpt2.locator("[aria-selected=true] > :first-child")).to_have_text(["7"])
+
+
+def test_the_keyboard_reaches_the_last_of_250000_rows(lab):
+    view = lab.show(f"view = tw.VocabTable({str(hub('FacebookAI/xlm-roberta-base'))!r}); view")
+    expect(view.locator(".tally")).to_have_text("250,002 tokens")
+    view.get_by_role("grid").press("End")
+    expect(column(view, 2).last).to_have_text("<mask>")
+    expect(column(view, 2).last).to_be_in_viewport()
+    assert view.get_by_role("row").count() < 30
+    lab.page.keyboard.press("Space")
+    lab.wait_for("view.selected_ids", [250_001])
+
+
+def test_findings_and_counts_are_columns_that_filter(lab):
+    view = lab.show("view = tw.VocabTable('numbers-bpe', ['one one one two']); view")
+    view.get_by_label("min count").fill("3")
+    expect(view.locator(".rows [role=row]", has_text=re.compile("^49oneone3"))).to_be_visible()
+    lab.wait_for("int(view.to_frame()['count'].min())", 3)
+    view.get_by_label("min count").fill("")
+    view.get_by_label("finding").select_option("rare")
+    expect(column(view, 2)).to_have_text(["two"])
+    expect(column(view, 5)).to_contain_text(["occurs 1 time"])

@@ -1,0 +1,158 @@
+import json
+import random
+
+import pytest
+
+import tokwidget as tw
+from resources import hub, shared
+from tokwidget.widgets.limits import MAX_CHARACTERS, WINDOW
+
+MESSAGES = [
+    {"role": "user", "content": " Hi "},
+    {"role": "assistant", "content": "Hi"},
+    {"role": "user", "content": "नमस्ते"},
+]
+AWKWARD = [*"aB é1\n\t\r\x04\u200b\u0301कि्你🙂ش", "  ", "the", "<s>", "[MASK]", "x" * 120, "MK"]
+
+
+def ask(view, method, **params):
+    answer = json.loads(json.dumps(view._answer(method, params), allow_nan=False))
+    assert "error" not in answer, params
+    return answer["result"]
+
+
+def read(view, start=0):
+    return ask(view, "text.read", text=view.text, start=start, special=True)["rows"]
+
+
+@pytest.fixture(scope="module")
+def real():
+    names = ["FacebookAI/roberta-base", "google-bert/bert-base-uncased", "google-t5/t5-small"]
+    return [tw.load(source) for source in [*map(hub, names), shared("tokenizers/mistral-v0.3")]]
+
+
+@pytest.mark.parametrize("sample", tw.SAMPLES)
+def test_a_view_starts_with_an_example_that_suits_its_tokenizer(sample):
+    view = tw.TokenView(sample)
+    (row,) = read(view)
+    assert row["ids"] == view.encoding.ids == tw.load(sample).encode(view.text).ids
+    assert row["counts"]["tokens"] > 5
+    assert row["counts"]["unknown"] + row["counts"]["dropped"] < len(view.text) / 10
+
+
+def test_dropped_text_is_reported_with_its_stage():
+    (row,) = read(tw.TokenView("gujarati-tts", "કે 2024"))
+    assert row["dropped"] == [[3, 7, "the Replace normalizer"]]
+    assert row["fates"] == "0002222"
+
+
+def test_colours_cover_the_space_that_the_offsets_trim(real):
+    (row,) = read(tw.TokenView(real[0], "a cat"))
+    assert row["spans"] == [None, [0, 1], [1, 5], None]
+    assert row["trimmed"] == {"2": [2, 5]}
+
+
+def test_windows_hold_the_tokens_of_their_text(real):
+    view = tw.TokenView(real[1], " ".join(map(str, range(3000))))
+    ids = view.encoding.ids
+    (first,), (middle,), (last,) = (read(view, start) for start in (0, 5000, 10**6))
+    assert first["ids"] == ids[: len(first["ids"])]
+    assert last["ids"] == ids[-len(last["ids"]) :]
+    assert middle["ids"] == real[1].encode(middle["text"], add_special_tokens=False).ids
+    assert WINDOW <= len(middle["text"]) < WINDOW + 20
+    assert middle["counts"]["tokens"] == len(ids)
+
+
+def test_any_selection_of_awkward_text_can_be_read_and_explained(real):
+    view = tw.CompareView([*real, *tw.SAMPLES])
+    rng = random.Random(0)
+    for _ in range(25):
+        view.text = "".join(rng.choices(AWKWARD, k=rng.randrange(1, 20)))
+        start = rng.randrange(len(view.text))
+        frame = view.to_frame()
+        for row in read(view):
+            name = row["name"]
+            assert row["ids"] == frame.loc[frame["tokenizer"] == name, "id"].tolist()
+            selection = [start, start + 1]
+            assert ask(view, "text.explain", name=name, text=view.text, selection=selection)[
+                "steps"
+            ]
+
+
+def test_stages_show_the_selected_place_in_a_long_text(real):
+    text = "É " * 2000 + "Needle" + " b" * 2000
+    view = tw.TokenView(real[1], text)
+    steps = ask(view, "text.explain", name=real[1].name, text=text, selection=[4000, 4006])["steps"]
+    markup = json.dumps(steps, ensure_ascii=False)
+    assert '"e", "·", "needle", "·", "b"' in markup
+    assert len(markup) < 40_000
+
+
+def test_selection_is_a_span_of_the_current_text():
+    view = tw.TokenView("french-bpe", "zut zut")
+    view.selection = [0, 3]
+    assert view.selection == (0, 3)
+    with pytest.raises(tw.TokwidgetError, match="7 characters"):
+        view.selection = (2, 8)
+    with pytest.raises(TypeError, match="selection"):
+        view.selection = "ab"
+    view.text = "oui oui"
+    assert view.selection is None
+    view.set_state({"text": "non", "selection": [1, 2]})
+    assert view.selection == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("a" * (MAX_CHARACTERS + 1), "at most 200,000"), ("a\ud800", "surrogate at position 1")],
+    ids=["long", "surrogate"],
+)
+def test_unusable_text_is_refused(text, message):
+    with pytest.raises(tw.TokwidgetError, match=message):
+        tw.TokenView("french-bpe", text)
+    view = tw.CompareView(["french-bpe", "numbers-bpe"], "zut")
+    with pytest.raises(tw.TokwidgetError, match=message):
+        view.text = text
+    assert view.text == "zut"
+
+
+def test_wrong_arguments_name_the_way_out():
+    with pytest.raises(TypeError, match="messages="):
+        tw.TokenView("french-bpe", MESSAGES)
+    with pytest.raises(tw.TokwidgetError, match="template"):
+        tw.TokenView("french-bpe", messages=MESSAGES)
+    with pytest.raises(tw.TokwidgetError, match="not both"):
+        tw.TokenView("french-bpe", "zut", messages=MESSAGES)
+
+
+def test_chats_have_each_templates_ids_and_link_to_the_contents():
+    toks = [tw.load(shared(f"tokenizers/{name}")) for name in ("qwen3", "deepseek-v3")]
+    view = tw.CompareView(toks, messages=MESSAGES)
+    assert view.text == " Hi \nHi\nनमस्ते"
+    for tok, row in zip(toks, read(view), strict=True):
+        assert row["ids"] == tok.chat(MESSAGES).ids
+        assert [source for _, _, source in row["links"]][1:] == [5, 8]
+        for start, end, source in row["links"]:
+            assert row["text"][start:end] == view.text[source : source + end - start]
+    view.text = "plain"
+    assert [row["counts"]["overhead"] for row in read(view)] == [None, None]
+
+
+def test_overlap_and_its_scripts_agree_with_diff():
+    view = tw.CompareView({"a": "french-bpe", "b": "numbers-bpe"})
+    status = tw.diff("french-bpe", "numbers-bpe")["status"]
+    common = status.isin(["same", "remapped"]).sum()
+    assert ask(view, "compare.overlap")["common"][0][1] == common
+    (_, totals), *scripts = ask(view, "compare.scripts", a="a", b="b")
+    assert totals == [(status == "removed").sum(), common, (status == "added").sum()]
+    assert totals == [sum(counts[side] for _, counts in scripts) for side in range(3)]
+    added = ask(view, "compare.tokens", a="a", b="b", side="b", script="Latin", offset=0)
+    assert "hundred" in [text for text, _, _ in added["tokens"]]
+
+
+def test_configs_name_each_stage_and_its_options(real):
+    stages = dict(ask(tw.CompareView([*real, *tw.SAMPLES]), "compare.configs")["stages"])
+    assert stages["Post-processor"][1] == [
+        ["Template", ["[CLS] A [SEP]", "[CLS] A [SEP] B:1 [SEP]:1"]]
+    ]
+    assert "lowercase" in stages["Normalizer"][1][0][1]

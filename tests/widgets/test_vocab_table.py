@@ -1,0 +1,61 @@
+import pandas as pd
+import pytest
+
+import tokwidget as tw
+from resources import hub
+from tokwidget.widgets import vocab_rows
+
+
+def texts(view, query):
+    view.query = query
+    return view.to_frame()["text"].tolist()
+
+
+def test_the_unfiltered_frame_is_the_vocabulary():
+    tok = tw.load("french-bpe")
+    pd.testing.assert_frame_equal(tw.VocabTable(tok).to_frame(), tok.vocab())
+
+
+def test_search_puts_the_id_and_equal_tokens_first():
+    view = tw.VocabTable(hub("openai-community/gpt2"))
+    assert texts(view, "262")[:2] == [" the", "262"]
+    assert sorted(texts(view, "cat")[:2]) == [" cat", "cat"]
+    assert texts(view, "Ġunbelievably") == [" unbelievably"]
+    assert "\\" in texts(view, "\\")
+    assert texts(view, r"/^\w$/")[-1].isalpha()
+    assert texts(view, "no such token") == []
+
+
+def test_a_bad_or_slow_regex_is_an_error(monkeypatch):
+    view = tw.VocabTable("numbers-bpe")
+    with pytest.raises(tw.TokwidgetError, match="not a regular expression"):
+        texts(view, "/(/")
+    monkeypatch.setattr(vocab_rows, "_SEARCH_SECONDS", 0)
+    with pytest.raises(tw.TokwidgetError, match="Simplify"):
+        texts(view, "/a/")
+
+
+@pytest.mark.parametrize("sample", tw.SAMPLES)
+def test_every_column_sorts_and_pages_as_the_frame_does(sample):
+    view = tw.VocabTable(sample, ["M K zut one કે aa"])
+    for column in view._about["columns"]:
+        view._options = {"sort": column, "descending": True}
+        values = view.to_frame().reset_index()[column].dropna()
+        found = view._answer("vocab.search", {"query": "", "options": view._options})["result"]
+        assert values.is_monotonic_decreasing
+        assert [row["id"] for row in found["rows"]] == view.to_frame().index.tolist()
+        assert sum(found["lengths"]) == found["total"]
+
+
+def test_a_corpus_is_read_once_for_findings_and_counts():
+    documents = ["one one two"]
+    view = tw.VocabTable("numbers-bpe", iter(documents))
+    assert view.to_frame().set_index("token")["count"][["one", "two", "ten"]].tolist() == [2, 1, 0]
+    for finding, rows in tw.audit("numbers-bpe", documents).groupby("finding"):
+        view._options = {"finding": finding}
+        assert view.to_frame().index.tolist() == rows["id"].tolist()
+
+
+def test_findings_without_a_token_are_listed_too():
+    view = tw.VocabTable(hub("HuggingFaceTB/SmolLM2-135M-Instruct"), ["a"])
+    assert any("0x04" in remark for remark in view._about["remarks"])
