@@ -38,13 +38,26 @@ def _pairs(left: Ints, right: Ints) -> NDArray[np.int64]:
 def _symbols(tokens: Ints, merges: Ints, row_of: NDArray[np.int64]) -> tuple[Ints, Ints]:
     """The unmerged symbols of `tokens` end to end, and the token that each belongs to."""
     symbols = owners = tokens
-    while (merged := row_of[symbols] >= 0).any():
+    finished = []
+    while len(symbols):
+        merged = row_of[symbols] >= 0
         halves = merges[row_of[symbols[merged]], :_MERGED].ravel()
-        symbols, owners, merged = (np.repeat(a, merged + 1) for a in (symbols, owners, merged))
-        symbols[merged] = halves
-        short = np.bincount(owners)[owners] <= _MAX_SYMBOLS
-        symbols, owners = symbols[short], owners[short]
+        symbols, owners = symbols.repeat(merged + 1), owners.repeat(merged + 1)
+        symbols[merged.repeat(merged + 1)] = halves
+        starts, sizes = _runs(owners)
+        is_open = np.logical_or.reduceat(row_of[symbols] >= 0, starts)
+        done = np.repeat(~is_open, sizes)
+        finished.append(np.stack([symbols[done], owners[done]]))
+        kept = np.repeat(is_open & (sizes <= _MAX_SYMBOLS), sizes)
+        symbols, owners = symbols[kept], owners[kept]
+    symbols, owners = np.concatenate(finished, axis=1)
     return symbols, owners
+
+
+def _runs(owners: Ints) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Where each token's symbols start, and how many it has."""
+    starts = np.flatnonzero(np.append(True, owners[1:] != owners[:-1]))
+    return starts, np.diff(starts, append=len(owners))
 
 
 def _last_merges(merges: Ints, symbols: Ints, owners: Ints) -> NDArray[np.int64]:
@@ -52,10 +65,11 @@ def _last_merges(merges: Ints, symbols: Ints, owners: Ints) -> NDArray[np.int64]
     table = pd.Index(_pairs(merges[:, _LEFT], merges[:, _RIGHT]))
     ranks = merges[:, _RANK].astype(np.int64) << 32
     completing = [np.empty(0, np.int64)]
+    rows, stale = np.empty(len(symbols), np.int64), np.ones(len(symbols), bool)
     while len(symbols):
-        rows = table.get_indexer(pd.Index(_pairs(symbols, np.roll(symbols, -1))))
-        starts = np.flatnonzero(np.diff(owners, prepend=-1))
-        sizes = np.diff(starts, append=len(owners))
+        pairs = _pairs(symbols[stale], np.roll(symbols, -1)[stale])
+        rows[stale] = table.get_indexer(pd.Index(pairs))
+        starts, sizes = _runs(owners)
         rows[starts + sizes - 1] = -1
         priorities = np.where(rows < 0, _NO_MERGE, ranks[rows] + np.arange(len(rows)))
         best = np.minimum.reduceat(priorities, starts)
@@ -65,5 +79,7 @@ def _last_merges(merges: Ints, symbols: Ints, owners: Ints) -> NDArray[np.int64]
         symbols[at] = merges[rows[at], _MERGED]
         kept = np.repeat(can_merge & (sizes > 2), sizes)
         kept[at + 1] = False
-        symbols, owners = symbols[kept], owners[kept]
+        stale = np.zeros(len(symbols), bool)
+        stale[at] = stale[at - 1] = True
+        symbols, owners, rows, stale = (array[kept] for array in (symbols, owners, rows, stale))
     return np.concatenate(completing)

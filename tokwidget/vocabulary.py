@@ -176,7 +176,7 @@ class Vocabulary:
             index,
         )
         model = self._spec.model
-        scores = model.scores if isinstance(model, specs.Unigram) else []
+        scores = model.scores if isinstance(model, specs.Unigram) else np.empty(0)
         frame["score"] = pd.Series(scores, dtype="float64").reindex(index)
         merges = model.merges if isinstance(model, specs.BPE) else np.empty((0, 4), np.int32)
         left, right, merged, rank = building_merges(merges).T

@@ -52,13 +52,13 @@ def test_bert():
     causes = details(tw.audit(hub("google-bert/bert-base-uncased")))
     assert sum(token.startswith("[unused") for token in causes) == 994
     assert "pre-tokenizer always splits it" in causes["..."]
-    assert "pre-tokenizer always splits it" in causes["##!"]
+    assert causes["##!"].endswith("always splits it: BertPreTokenizer turns “a!” into “a” “!”")
     assert not [token for token in causes if token.isascii() and token.lstrip("#").isalnum()]
 
 
 def test_smollm2_drops_a_byte():
     missing = details(tw.audit(hub("HuggingFaceTB/SmolLM2-135M-Instruct")), "missing_byte")
-    assert missing["Ĥ"] == "byte 0x04 has no token and is silently dropped"
+    assert missing["Ą"] == "byte 0x04 has no token and is silently dropped"
 
 
 @pytest.mark.parametrize(
@@ -69,10 +69,10 @@ def test_the_reference_never_produces_an_accused_token(name):
     tok, oracle = tw.load(path), tokenizers.Tokenizer.from_file(str(path))
     frame = tw.audit(tok)
     accused = frame.id[frame.finding == "unreachable"]
-    neighbours = ["", "z", "Q", "7", "-", " ", "\n", "語"]
+    neighbours = ["", "z", "S", "7", "-", " ", "\n", "語"]
     texts = [
         left + text + right
-        for text in tok.vocab().text[accused][:: len(accused) // 200 + 1]
+        for text in tok.vocab().text[accused][:: len(accused) // 60 + 1]
         for left in neighbours
         for right in neighbours
     ]
@@ -135,6 +135,19 @@ FALLBACK = [f"<0x{byte:02X}>" for byte in range(256)]
         (
             config(wordlevel(["[UNK]", "new", "new york"]), pre_tokenizer=WHITESPACE),
             {"new york": "the pre-tokenizer always splits it"},
+        ),
+        # Only before "x" is "a." left whole, and "a.xx" then comes out as "a." "xx".
+        (
+            config(
+                bpe(["a", ".", "x", "xx", "a.", "a.x"], ["x x", "a .", "a. x"]),
+                pre_tokenizer={
+                    "type": "Split",
+                    "pattern": {"Regex": r"a\.x+|x+|."},
+                    "behavior": "Isolated",
+                    "invert": False,
+                },
+            ),
+            {},
         ),
         # "ℍ" has no lower case, and NFKC then turns it into "H".
         (

@@ -71,7 +71,7 @@ def test_the_same_as_transformers(name, messages, options):
 @pytest.mark.parametrize(
     "template",
     [
-        "{% for m in messages %}\n  {% generation %}{{ m.content }}{% endgeneration %}\n{% endfor %}",
+        "{% for m in messages %}\n {% generation %}{{ m.role }}{% endgeneration %}\n{% endfor %}",
         "{% for m in messages %}{{ m.role }}{% break %}{% endfor %}",
         "{{ messages | tojson(indent=1) }}{{ tools | tojson(ensure_ascii=true) }}",
         "{{ strftime_now('%Y') }}{{ bos_token }}{{ documents[0].title }}{{ tone }}{{ absent }}",

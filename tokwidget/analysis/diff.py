@@ -91,24 +91,23 @@ def _starts_words_unmarked(tok: Tokenizer) -> bool:
 def _match(a: Tokenizer, b: Tokenizer) -> dict[int, int]:
     """Ids of `a` to ids of `b`, one to one."""
     free_a, free_b = dict(_meanings(a)), dict(_meanings(b))
-    partners: dict[int, int] = {}
+    tokens_a, tokens_b = a._pipeline.tokens, b._pipeline.tokens
     added = {token.content for tok in (a, b) for token in tok._spec.added_tokens}
+    partners: dict[int, int] = {}
 
-    def pair_by(key: Callable[[int, str | None, bytes], Hashable]) -> None:
+    def pair_by(key: Callable[[str | None, bytes], Hashable]) -> None:
         waiting = defaultdict(list)
-        tokens_a, tokens_b = a._pipeline.tokens, b._pipeline.tokens
         for id, meaning in reversed(free_b.items()):
-            waiting[key(id, tokens_b[id], meaning)].append(id)
+            waiting[key(tokens_b[id], meaning)].append(id)
         waiting.pop(None, None)
         for id, meaning in list(free_a.items()):
-            if candidates := waiting.get(key(id, tokens_a[id], meaning)):
+            if candidates := waiting.get(key(tokens_a[id], meaning)):
                 partners[id] = candidates.pop()
                 del free_a[id], free_b[partners[id]]
 
-    # Where a vocabulary has several tokens of one meaning, the closest likeness goes first.
-    pair_by(lambda id, token, meaning: (id, meaning) if free_a.get(id) == free_b.get(id) else None)
-    pair_by(lambda id, token, meaning: (token, meaning) if token in added else None)
-    pair_by(lambda id, token, meaning: meaning)
+    # Where a vocabulary has several tokens of one meaning, the one stored alike goes first.
+    pair_by(lambda token, meaning: (token, meaning))
+    pair_by(lambda token, meaning: meaning)
     # A token is still itself when one side lists it as an added token.
-    pair_by(lambda id, token, meaning: token if token in added else None)
+    pair_by(lambda token, meaning: token if token in added else None)
     return partners

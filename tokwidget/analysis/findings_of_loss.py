@@ -43,9 +43,10 @@ def unknown(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
     takes_words = isinstance(model, specs.WordPiece | specs.WordLevel)
     if not takes_words or all(len(source) == 1 for source in sources):
         missing = sources if takes_words else "".join(sources)
+        word = _word_at(text, places[0][1][0])
         yield (
             f"{name} has no token for {listed(missing)}, and puts the unknown {token} instead."
-            f"{_advice(tok, sources[0])}"
+            f"{_advice(tok, word)}"
         )
         return
     words = dict(zip(sources, (piece for piece, _ in places), strict=True))
@@ -134,7 +135,9 @@ def _runs(text: str, positions: list[int]) -> list[str]:
 
 
 def _word_span(text: str, position: int) -> tuple[int, int]:
-    """The word around a character that is no space, as far as a quotation could show it."""
+    """The word around a character, as far as a quotation could show it; empty at a space."""
+    if not text[position : position + 1].strip():
+        return position, position
     reach = MAX_QUOTED // 2
     before = text[max(position - reach, 0) : position + 1].split()[-1]
     after = text[position : position + reach].split()[0]
@@ -173,8 +176,6 @@ def _joined(stage: StageText) -> str:
 
 def _example(tok: Tokenizer, text: str, trace: Trace, position: int) -> str:
     """What the word at `position` turns into, as the end of a sentence."""
-    if text[position].isspace():
-        return ""
     start, end = _word_span(text, position)
     tokens = zip(trace.ids, trace.offsets, trace.inserted, strict=True)
     ids = [

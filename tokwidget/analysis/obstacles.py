@@ -1,5 +1,8 @@
 """Why a token cannot be produced: the model never chooses it, or its text never gets there."""
 
+from collections.abc import Callable
+from unicodedata import normalize
+
 from tokwidget import spec as specs
 from tokwidget.analysis.wording import MAX_LISTED, quoted, stage_name
 from tokwidget.pipeline.alphabet import BYTE_TO_CHAR
@@ -9,7 +12,7 @@ from tokwidget.tokenizer import Tokenizer
 # In no vocabulary, so that nothing merges with it.
 _INERT = "\U0010fffe"
 # A neighbour of each class that split patterns tell apart.
-_NEIGHBOURS = ("a", "A", "1", "12", ".", "'", " ", "\n", "\r", "中", "क", "\u0301")
+_NEIGHBOURS = ("a", "s", "A", "1", "12", ".", "'", " ", "\n", "\r", "中", "क", "\u0301")
 
 
 def model_obstacles(tok: Tokenizer, ids: list[int]) -> dict[int, str]:
@@ -77,19 +80,51 @@ def stage_obstacle(tok: Tokenizer, id: int, text: str, letter: str) -> str | Non
     target = _Target(tok, id, text)
     probe = letter * target.continues + target.text + letter * target.is_continued
     stages = tok._pipeline.trace(probe, stages=True).stages
-    if target.arrives(stages[-1]):
+    if target.arrives(stages[-1]) or target.arrives(
+        tok._pipeline.trace(_crowd(target.text, letter), stages=True).stages[-1]
+    ):
         return target.preferred()
-    crowd = "\n".join(
-        context
+    return _harm(stages, target.is_in, probe)
+
+
+def character_obstacle(tok: Tokenizer, character: str, letter: str) -> str | None:
+    """The normalizer that removes `character` everywhere, which spares following each token."""
+    # ByteLevel only respells, and a space may live on as its marker.
+    respells = any(isinstance(stage, specs.ByteLevel) for stage in tok._spec.normalizers)
+    if respells or character == " " or character in tok._pipeline.normalize(character):
+        return None
+    if character in tok._pipeline.normalize(_crowd(character, letter)):
+        return None
+    stages = tok._pipeline.trace(character, stages=True).stages
+    early = [stage for stage in stages if stage.role != "pre_tokenizer"]
+    return _harm(early, lambda stage: any(character in p.text for p in stage.pieces), character)
+
+
+def _crowd(text: str, letter: str) -> str:
+    """`text` in many contexts, a line each."""
+    return "\n".join(
+        neighbour + text + right
         for neighbour in (letter, *_NEIGHBOURS)
-        for context in (neighbour + target.text + letter, neighbour + target.text + neighbour)
+        for right in (letter, neighbour)
     )
-    if target.arrives(tok._pipeline.trace(crowd, stages=True).stages[-1]):
-        return target.preferred()
-    last_intact = max(
-        (at for at, stage in enumerate(stages[:-1]) if target.is_in(stage)), default=-1
-    )
-    return target.harm(stages[last_intact + 1], probe)
+
+
+def _harm(stages: list[StageText], is_intact: Callable[[StageText], bool], probe: str) -> str:
+    """What the stage after the last that leaves the token's text intact does to `probe`."""
+    intact = [at for at, stage in enumerate(stages[:-1]) if is_intact(stage)]
+    stage = stages[max(intact, default=-1) + 1]
+    pieces = [piece.text for piece in stage.pieces]
+    if stage.component is None:
+        added = [piece.text for piece in stage.pieces if piece.added_id is not None]
+        return f"the added token {_sequence(added[:1])} is always cut out of it"
+    if stage.role == "normalizer":
+        cause = "the normalizer removes it"
+    else:
+        cause = f"the pre-tokenizer {'always splits' if len(pieces) > 1 else 'removes'} it"
+    result = _sequence(pieces)
+    if [normalize("NFC", piece) for piece in pieces] == [normalize("NFC", probe)]:
+        result += ", which only looks the same"
+    return f"{cause}: {stage_name(stage)} turns {quoted(probe)} into {result}"
 
 
 class _Target:
@@ -114,7 +149,7 @@ class _Target:
 
     def is_in(self, stage: StageText) -> bool:
         forms = {self._stem, self.text}
-        if marker := self._spelling.space:
+        if (marker := self._spelling.space) and not self._is_fallback:
             # A later stage may put back the marker for a space that this one removed.
             forms |= {self.text.replace(" ", marker), self.text.removeprefix(" ") or " "}
         return any(self._has(stage, form) for form in forms)
@@ -132,17 +167,6 @@ class _Target:
         if self._is_fallback and plain and self.text in self._tok._pipeline.ids:
             return f"no fallback is needed: {quoted(self.text)} has a token of its own"
         return None
-
-    def harm(self, stage: StageText, probe: str) -> str:
-        pieces = [piece.text for piece in stage.pieces]
-        if stage.component is None:
-            added = [piece.text for piece in stage.pieces if piece.added_id is not None]
-            return f"the added token {_sequence(added[:1])} is always cut out of it"
-        if stage.role == "normalizer":
-            cause = "the normalizer removes it"
-        else:
-            cause = f"the pre-tokenizer {'always splits' if len(pieces) > 1 else 'removes'} it"
-        return f"{cause}: {stage_name(stage)} turns {quoted(probe)} into {_sequence(pieces)}"
 
 
 def _outcome(tok: Tokenizer, text: str) -> str:

@@ -8,14 +8,15 @@ them; last, a token's text is followed through the stages, in many contexts.
 import codecs
 import dataclasses
 import unicodedata
-from collections.abc import Callable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 
 import numpy as np
 
 from tokwidget import spec as specs
-from tokwidget.analysis.obstacles import model_obstacles, stage_obstacle
+from tokwidget.analysis.obstacles import character_obstacle, model_obstacles, stage_obstacle
 from tokwidget.pipeline.batch import Batch
 from tokwidget.tokenizer import Tokenizer
 
@@ -39,20 +40,38 @@ def unreachable(tok: Tokenizer) -> dict[int, str]:
         if not vocabulary.fragments[id]:
             texts[id] = data.decode()
         elif (whole := _whole_characters(data)) is None:
-            causes[id] = "no text has these bytes: UTF-8 never uses them"
+            causes[id] = "no text has these bytes: they are invalid in UTF-8"
         else:
             partial[id] = whole
 
-    letters = _rare_letters(tok)
+    suspects, letters = texts, _rare_letters(tok)
     for left, right in [("", ""), *((letter, "") for letter in letters), ("", letters[0])]:
-        texts = _unwitnessed(probe, texts, lambda id, text: left + text + right)  # noqa: B023
-    causes |= model_obstacles(probe, [*texts, *partial])
-    texts = {id: text for id, text in texts.items() if id not in causes}
-    for respell in _respellings(tok):
-        for left in ("", letters[0]):
-            texts = _unwitnessed(probe, texts, lambda id, text: left + respell(id, text))  # noqa: B023
-    for id, text in (texts | partial).items():
-        if id not in causes and (cause := stage_obstacle(probe, id, text, letters[0])):
+        suspects = _unwitnessed(
+            probe, suspects, [left + text + right for text in suspects.values()]
+        )
+    causes |= model_obstacles(probe, [*suspects, *partial])
+    cleared = texts.keys() - suspects.keys()
+    suspects = {id: text for id, text in suspects.items() if id not in causes}
+    respelled = (
+        left + respelling
+        for id, text in suspects.items()
+        for respelling in _respellings(text, tok._pipeline.tokens[id] or "")
+        for left in ("", letters[0])
+    )
+    suspects = _unwitnessed(probe, suspects, list(respelled))
+    suspects |= {id: text for id, text in partial.items() if id not in causes}
+    # The stages care only for a neighbour's class, and a common letter reads better in a cause.
+    letter = "a" if "a" in tok._pipeline.ids else letters[0]
+    removed = {
+        character: cause
+        for character in set("".join(suspects.values()))
+        - set("".join(map(texts.__getitem__, cleared)))
+        if (cause := character_obstacle(probe, character, letter))
+    }
+    for id in _not_within(tok, list(suspects), cleared):
+        text = suspects[id]
+        cause = next(filter(None, map(removed.get, text)), None)
+        if cause := cause or stage_obstacle(probe, id, text, letter):
             causes[id] = cause
     return causes
 
@@ -113,31 +132,53 @@ def _rare_letters(tok: Tokenizer) -> list[str]:
     return list(dict.fromkeys([*islice(cased, 2), *letters[:1], "q"]))
 
 
-def _unwitnessed(
-    tok: Tokenizer, texts: dict[int, str], witness: Callable[[int, str], str]
-) -> dict[int, str]:
-    """Those of `texts` whose token none of the witnesses produces."""
+def _unwitnessed(tok: Tokenizer, suspects: dict[int, str], texts: list[str]) -> dict[int, str]:
+    """The suspects that none of `texts` produces."""
     seen = np.zeros(len(tok._pipeline.tokens), bool)
-    witnesses = [witness(id, text) for id, text in texts.items()]
-    for start in range(0, len(witnesses), _BATCH_TEXTS):
-        ids = tok._pipeline.tally(Batch.from_strings(witnesses[start : start + _BATCH_TEXTS])).ids
+    for start in range(0, len(texts), _BATCH_TEXTS):
+        ids, _, _ = tok._pipeline.bulk.encode(
+            Batch.from_strings(texts[start : start + _BATCH_TEXTS])
+        )
         seen[ids[ids >= 0]] = True
     produced = seen.tolist()
-    return {id: text for id, text in texts.items() if not produced[id]}
+    return {id: text for id, text in suspects.items() if not produced[id]}
 
 
-def _respellings(tok: Tokenizer) -> list[Callable[[int, str], str]]:
-    """Other texts that a normalizer may turn into a token's, when it would change that itself."""
-    tokens = tok._pipeline.tokens
-    respellings: list[Callable[[int, str], str]] = [
-        lambda id, text: tokens[id] or "",
-        lambda id, text: text.translate(_compatibility_forms()),
-        lambda id, text: unicodedata.normalize("NFC", text),
-        lambda id, text: unicodedata.normalize("NFD", text),
+def _not_within(tok: Tokenizer, suspects: list[int], cleared: set[int]) -> list[int]:
+    """The suspects that start or end no cleared token, whose text would show a way to the model.
+
+    A pattern that keeps ` I'm` whole cuts ` I'` in nearly every other context.
+    """
+    if not suspects:
+        return []
+    tokens, added = tok._pipeline.tokens, tok._vocabulary.added
+    spelling = tok._vocabulary.spelling
+    hosts = [tokens[id] or "" for id in cleared - added.keys()]
+    hosts = [host for host in hosts if not spelling.is_fallback(host)]
+    forwards = sorted(host.removesuffix(spelling.suffix) for host in hosts)
+    backwards = sorted(host[::-1] for host in hosts)
+
+    def starts_longer(token: str, ordered: list[str]) -> bool:
+        at = bisect_right(ordered, token)
+        return at < len(ordered) and ordered[at].startswith(token)
+
+    def is_within(token: str) -> bool:
+        return starts_longer(token, forwards) or starts_longer(token[::-1], backwards)
+
+    return [
+        id for id in suspects if id in added or not tokens[id] or not is_within(tokens[id] or "")
     ]
-    for deleted in _DELETED:
-        respellings.append(lambda id, text, glue=deleted: glue.join(text))  # type: ignore[misc]
-    return respellings
+
+
+def _respellings(text: str, token: str) -> set[str]:
+    """Other texts that a normalizer may turn into a token's, when it would change that itself."""
+    return {
+        token,
+        text.translate(_compatibility_forms()),
+        unicodedata.normalize("NFC", text),
+        unicodedata.normalize("NFD", text),
+        *(deleted.join(text) for deleted in _DELETED),
+    }
 
 
 @cache

@@ -88,7 +88,8 @@ class Program:
         # The clock is read at calls, so each loop is made to start with one.
         for loop in list(tree.find_all(nodes.For)):
             loop.iter = nodes.Call(nodes.Name("_same", "load"), [loop.iter], [], None, None)
-        self._template = _SANDBOX.from_string(tree.set_lineno(1).set_environment(_SANDBOX))
+        tree.set_lineno(1).set_environment(_SANDBOX)
+        self._template = _SANDBOX.from_string(tree)
 
     def run(self, variables: Mapping[str, Any], now: datetime) -> str:
         context = {"strftime_now": now.strftime, **variables}

@@ -78,7 +78,7 @@ class _Locator:
         """The spans of the text between separators, or None if marking it changed the chat."""
         if len(self._marks) < 3:
             return None
-        opening, body, closing = self._marks
+        opening, body, closing = list(self._marks)
         cores: list[_Core] = []
 
         def mark(string: str, message: int) -> str:
