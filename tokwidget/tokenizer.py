@@ -165,7 +165,7 @@ class Tokenizer:
         The columns are `token` (as stored), `text` (readable), `kind`, `script`, `bytes` (its
         length), Unigram's `score`, and for BPE the `rank`, `left` and `right` of its merge.
         """
-        return self._vocabulary.frame().copy()
+        return self._vocabulary.frame()
 
     def chat(
         self,

@@ -7,6 +7,7 @@ from tokwidget.kernels.jit import helper, kernel
 from tokwidget.kernels.memory import Bytes, Flags, Ints, u, wide
 from tokwidget.kernels.pair_table import longest_entry
 from tokwidget.kernels.utf8 import previous_start, read_char
+from tokwidget.kernels.vectors import LANES, first_equal
 
 SINGLE_WORD, LSTRIP, RSTRIP = 1, 2, 4
 
@@ -14,21 +15,23 @@ SINGLE_WORD, LSTRIP, RSTRIP = 1, 2, 4
 class AddedTables(NamedTuple):
     trie: Ints
     flags: Bytes  # by entry
-    opens_entry: Bytes  # by byte: 1 if an entry starts with it
+    openers: Bytes  # the bytes with which entries start
     is_space: Flags  # by code point
     is_word: Flags  # by code point; read for single-word entries only
 
 
 @helper
-def _next_candidate(opens_entry: Bytes, text: Bytes, i: int, end: int) -> int:
-    while i + 8 <= end:
-        found = wide(0)
-        for k in range(8):
-            found |= wide(opens_entry[text[u(i + k)]])
-        if found:
-            break
-        i += 8
-    while i < end and not opens_entry[text[u(i)]]:
+def _next_candidate(openers: Bytes, text: Bytes, i: int, end: int) -> int:
+    """Skips text in which no entry starts. The last few characters are all candidates."""
+    while i < end and i + LANES <= len(text):
+        distance, k = wide(LANES), 0
+        while k < len(openers):
+            distance = min(distance, first_equal(text, i, wide(openers[u(k)])))
+            k += 1
+        if distance < LANES:
+            return i + distance
+        i += LANES
+    while i < end and text[u(i)] & 0xC0 == 0x80:
         i += 1
     return i
 
@@ -40,11 +43,11 @@ def find_added(text: Bytes, starts: Ints, ends: Ints, tables: AddedTables, found
     for p in range(len(starts)):
         begin, end = wide(starts[p]), wide(ends[p])
         taken = begin
-        i = _next_candidate(tables.opens_entry, text, begin, end)
+        i = _next_candidate(tables.openers, text, begin, end)
         while i < end:
             start = i
             entry, stop = longest_entry(tables.trie, text, start, end)
-            i = _next_candidate(tables.opens_entry, text, max(stop, start + 1), end)
+            i = _next_candidate(tables.openers, text, max(stop, start + 1), end)
             if entry < 0:
                 continue
             flags = tables.flags[entry]

@@ -47,6 +47,6 @@ def _locate(source: Ints, start: int, end: int, located: Ints, row: int) -> None
 
 @kernel
 def locate_spans(source: Ints, starts: Ints, ends: Ints, located: Ints) -> None:
-    """Fills the rows of `located`: each span's source start, its end, and whether it is inserted."""
+    """Fills the rows of `located`: each span's source start and end, and if it is inserted."""
     for s in range(len(starts)):
         _locate(source, wide(starts[s]), wide(ends[s]), located, s)

@@ -5,14 +5,14 @@ from typing import NamedTuple
 from tokwidget.kernels import NO_ROOM
 from tokwidget.kernels.jit import kernel
 from tokwidget.kernels.memory import Bytes, Flags, Ints, Longs, store8, u, wide
-from tokwidget.kernels.rewrite import DELETED, Rewritten, set_mark, set_origins
+from tokwidget.kernels.rewrite import DELETED, Rewritten, keep, set_mark, set_origins
 from tokwidget.kernels.utf8 import read_char, write_char
 
 ITSELF = -1
 
 
 class CharMap(NamedTuple):
-    rule_of: Ints  # by code point
+    rule_of: Ints  # by code point; rule 0 keeps it
     first: Ints  # by rule, into `chars`
     chars: Ints  # code points; ITSELF stands for the character being replaced
     lossy: Flags  # by rule
@@ -42,6 +42,10 @@ def map_chars(text: Bytes, starts: Ints, ends: Ints, out: Rewritten, table: Char
                     break
             char, width = (wide(text[u(i)]), wide(1)) if table.by_byte else read_char(text, i)
             rule = table.rule_of[u(char)]
+            if rule == 0:
+                at = keep(text, i, i + width, out, at)
+                i += width
+                continue
             low, high = wide(table.first[u(rule)]), wide(table.first[u(rule + 1)])
             if at + 4 * (high - low) > len(new_text):
                 return NO_ROOM

@@ -25,16 +25,20 @@ HIGH_BITS = np.uint64(0x8080808080808080).astype(np.int64).item()
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15).astype(np.int64).item()
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Points at eight bytes from `array[index]` on, checking both ends if bounds are checked."""
-    array_type = signature.args[0]
-    array = context.make_array(array_type)(context, builder, arguments[0])
+def address(context: Any, builder: Any, signature: Any, arguments: Any, entries: int) -> Any:
+    """Points at some entries from a flat index on, checking both ends if bounds are checked."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
     index = context.cast(builder, arguments[1], signature.args[1], types.intp)
     if context.enable_boundscheck:
-        last = builder.add(index, index.type(64 // array_type.dtype.bitwidth - 1))
-        cgutils.do_boundscheck(context, builder, index, array.nitems)
-        cgutils.do_boundscheck(context, builder, last, array.nitems)
-    return builder.bitcast(builder.gep(array.data, [index]), ir.IntType(64).as_pointer())
+        for end in (index, builder.add(index, index.type(entries - 1))):
+            cgutils.do_boundscheck(context, builder, end, array.nitems)
+    return builder.gep(array.data, [index])
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    entries = 64 // signature.args[0].dtype.bitwidth
+    pointer = address(context, builder, signature, arguments, entries)
+    return builder.bitcast(pointer, ir.IntType(64).as_pointer())
 
 
 @intrinsic

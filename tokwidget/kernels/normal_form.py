@@ -13,13 +13,16 @@ from tokwidget.kernels.pair_table import find_slot
 from tokwidget.kernels.rewrite import Rewritten, keep, set_mark, set_origins
 from tokwidget.kernels.utf8 import previous_start, read_char, write_char
 
-# The rows of `work`: a code point, how many source characters it uses up, and a copy of both for
-# sorting. Spans are dealt out by position, so a reordered mark takes its neighbour's.
-CHAR, USES, SORTED = 0, 1, 2
+# The rows of `work`: a code point, the byte it came from, how many source characters it uses up,
+# and a copy of the three for sorting. `tokenizers` deals out spans by position, so a reordered mark
+# takes its neighbour's. Offsets follow it; an account of fates follows the true origin.
+CHAR, ORIGIN, USES, SORTED = 0, 1, 2, 3
+WORK_ROWS = 2 * SORTED
 
 
 class NormalTables(NamedTuple):
     unstable: Flags  # by code point
+    unstable_leads: Flags  # by byte: an unstable character starts with it
     combining_class: Bytes  # by code point
     rule_of: Ints  # by code point; rule 0 means no decomposition
     first: Ints  # by rule, into `chars`
@@ -29,15 +32,18 @@ class NormalTables(NamedTuple):
 
 
 @helper
-def _stable_until(unstable: Flags, text: Bytes, i: int, end: int) -> int:
+def _stable_until(tables: NormalTables, text: Bytes, i: int, end: int) -> int:
     while i < end:
-        if i + 8 <= end and load8(text, i) & HIGH_BITS == 0:
+        while i + 8 <= end and load8(text, i) & HIGH_BITS == 0:
             i += 8
-            continue
-        char, width = read_char(text, i)
-        if unstable[u(char)]:
-            break
-        i += width
+        stop = min(i + 64, end)
+        while i < stop and not tables.unstable_leads[text[u(i)]]:
+            i += 1
+        while i < stop and text[u(i)] >= 0x80:
+            char, width = read_char(text, i)
+            if tables.unstable[u(char)]:
+                return i
+            i += width
     return i
 
 
@@ -57,19 +63,20 @@ def _order_marks(classes: Bytes, work: Ints, count: int) -> None:
                 for k in range(start, end):
                     rank = wide(classes[work[CHAR, k]])
                     if rank == current:
-                        work[SORTED + CHAR, at] = work[CHAR, k]
-                        work[SORTED + USES, at] = work[USES, k]
+                        for row in range(SORTED):
+                            work[SORTED + row, at] = work[row, k]
                         at += 1
                     elif current < rank < following:
                         following = rank
                 current = following
             for k in range(start, end):
-                work[CHAR, k], work[USES, k] = work[SORTED + CHAR, k], work[SORTED + USES, k]
+                for row in range(SORTED):
+                    work[row, k] = work[SORTED + row, k]
         start = end + 1
 
 
 @helper
-def _compose(tables: NormalTables, work: Ints, count: int) -> int:
+def _compose(tables: NormalTables, work: Ints, count: int, out: Rewritten) -> int:
     kept, starter, blocking = wide(0), wide(-1), wide(-1)
     for k in range(count):
         char = wide(work[CHAR, k])
@@ -79,9 +86,12 @@ def _compose(tables: NormalTables, work: Ints, count: int) -> int:
             if tables.compositions[slot, 0]:
                 work[CHAR, starter] = tables.compositions[slot, 2]
                 work[USES, starter] += work[USES, k]
+                if work[ORIGIN, k] != work[ORIGIN, starter]:
+                    set_mark(out, wide(work[ORIGIN, k]), work[ORIGIN, starter] + 1)
                 continue
         starter, blocking = (kept, wide(-1)) if rank == 0 else (starter, rank)
-        work[CHAR, kept], work[USES, kept] = char, work[USES, k]
+        for row in range(SORTED):
+            work[row, kept] = work[row, k]
         kept += 1
     return kept
 
@@ -95,7 +105,7 @@ def normalize(
         out.first[p] = at
         i, end = wide(starts[p]), wide(ends[p])
         while i < end:
-            stop = _stable_until(tables.unstable, text, i, end)
+            stop = _stable_until(tables, text, i, end)
             if i < stop < end:
                 stop = previous_start(text, stop)
             if at + stop - i + 8 > len(out.text):
@@ -115,23 +125,21 @@ def normalize(
                     return NO_ROOM
                 for k in range(low, high):
                     work[CHAR, count] = tables.chars[k] if rule else char
-                    work[USES, count] = k == low
+                    work[ORIGIN, count], work[USES, count] = stop - width, k == low
                     count += 1
             _order_marks(tables.combining_class, work, count)
             if tables.composes:
-                count = _compose(tables, work, count)
+                count = _compose(tables, work, count, out)
 
             if at + 4 * count > len(out.text):
                 return NO_ROOM
-            origin = i
+            last_used = i
             for k in range(count):
-                leader = i if work[USES, k] else origin
-                for used in range(work[USES, k]):
-                    if used:
-                        set_mark(out, i, leader + 1)
-                    origin = i
+                origin = i if work[USES, k] else last_used
+                for _ in range(work[USES, k]):
+                    last_used = i
                     i += read_char(text, i)[1]
                 before, at = at, write_char(out.text, at, wide(work[CHAR, k]))
-                set_origins(out, before, at, leader * 4)
+                set_origins(out, before, at, (work[ORIGIN, k] if len(out.marks) else origin) * 4)
     out.first[len(starts)] = at
     return at

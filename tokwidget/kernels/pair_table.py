@@ -6,7 +6,7 @@ key plus one (zero marks a free slot), the second key, and two values.
 
 from tokwidget.kernels import NO_ROOM
 from tokwidget.kernels.jit import helper, kernel
-from tokwidget.kernels.memory import Bytes, Ints, mix, u, wide
+from tokwidget.kernels.memory import Bytes, Ints, load8, mix, u, wide
 from tokwidget.kernels.utf8 import read_char
 
 # In a trie the keys are a node and a character. The root is node 0, and any other node is the
@@ -15,13 +15,44 @@ ENTRY = 2  # one more than the number of the entry that ends here, or zero
 CONTINUES = 3  # whether a longer entry passes through
 
 
+# A search starts at a bucket: four slots that fill from the first, and share a cache line.
+BUCKET = 4
+
+
+@helper
+def pair_key(a: int, b: int) -> int:
+    """The first eight bytes of the key's row."""
+    return b << 32 | (a + 1)
+
+
+@helper
+def home_slot(table: Ints, key: int) -> int:
+    return mix(key) & (len(table) - BUCKET)
+
+
+@helper
+def search(table: Ints, key: int, slot: int) -> int:
+    """The slot of the key, or a free one. Only a full bucket takes a branch."""
+    while True:
+        at = slot * 4
+        found = slot + 3 - 3 * (load8(table, at) == key)
+        found -= 2 * (load8(table, at + 4) == key) + (load8(table, at + 8) == key)
+        there = load8(table, found * 4)
+        if min(u(there), u(there ^ key)) == 0:
+            return found
+        slot = (slot + BUCKET) & (len(table) - 1)
+
+
 @helper
 def find_slot(table: Ints, a: int, b: int) -> int:
-    """The slot of the key, or the free one where it would go."""
-    mask = len(table) - 1
-    slot = mix(a << 32 | b) & mask
-    while table[u(slot), 0] != 0 and (table[u(slot), 0] != a + 1 or table[u(slot), 1] != b):
-        slot = (slot + 1) & mask
+    """The slot of the key, or the free one where it belongs.
+
+    Unlike `search` this branches at each slot, so that a walk down a trie can run ahead of memory.
+    """
+    key = pair_key(a, b)
+    slot = home_slot(table, key)
+    while load8(table, slot * 4) != key and table[u(slot), 0] != 0:
+        slot = (slot + 1) & (len(table) - 1)
     return slot
 
 
@@ -36,7 +67,7 @@ def insert_rows(table: Ints, rows: Ints) -> None:
 
 @kernel
 def insert_entries(trie: Ints, text: Bytes, first: Ints, numbers: Ints) -> int:
-    """Spells entry e, the characters from `first[e]` up to `first[e + 1]` of `text`, into a trie."""
+    """Fills a trie. Entry e is the characters of `text` from `first[e]` up to `first[e + 1]`."""
     room = len(trie) * 3 // 4
     i = wide(0)
     for e in range(len(numbers)):

@@ -21,9 +21,8 @@ class Rewritten(NamedTuple):
     text: Bytes
     first: Ints
     lossy: Flags  # by piece: something other than whitespace may have gone
-    # Both are empty when no alignment is wanted.
-    origins: Ints  # by new byte: the old byte that it stands for
-    marks: Ints  # by old byte, at the start of each character
+    origins: Ints  # by new byte: the old byte that it stands for; empty without an alignment
+    marks: Ints  # by old byte, at the start of each character; empty without an account of fates
 
 
 @helper

@@ -15,52 +15,96 @@ from tokwidget.kernels.utf8 import previous_start, read_char
 Shorts = NDArray[np.uint16]
 
 # What the streaming automaton does before it takes a character. Bit 0 ends a segment, and bit 1
-# makes it a match.
-GO_ON, END_GAP, END_MATCH, REWIND = 0, 1, 3, 4
+# makes it a match. Bit 2 stops streaming, because the match turns out to have ended earlier.
+GO_ON, END_GAP, END_MATCH, REWIND, BACK_ONE = 0, 1, 3, 4, 5
+
+# Streaming this many bytes a second time is quicker than searching them, and stays linear.
+_STREAMED_AGAIN = 24
 
 
 class Automaton(NamedTuple):
     """A `Dfa`, and its streaming form, which ends one match and starts the next in a single step.
 
-    Streaming has no branch that depends on where matches end. It gives up (`REWIND`) where the
-    match turns out to have ended earlier, and the DFA then searches that stretch.
+    Streaming has no branch that depends on where matches end. Where it has to `REWIND`, the DFA
+    searches that stretch.
     """
 
     classes: Shorts
     transitions: Ints
     accepts: Flags
     starts: Ints
+    streams: bool
     # Both are indexed by a row's offset plus a class; `steps` holds row offsets. Row 0 is the
     # state between segments.
     steps: NDArray[np.uint32]
     actions: Bytes
-    streams: bool
+    # Two steps at once, since each step waits for the one before; empty if that is too large. Two
+    # entries per (row, class, class): the next row's offset, and action | action << 8 | row << 16.
+    doubles: NDArray[np.uint32]
 
 
 @helper
-def _match_end(dfa: Automaton, text: Bytes, begin: int, i: int, end: int, trail: Shorts) -> int:
-    """Where the match that starts at `i` ends, or -1."""
+def _match_end(
+    dfa: Automaton, text: Bytes, begin: int, i: int, end: int, trail: Shorts, trodden: int
+) -> tuple[int, int]:
+    """Where the match that starts at `i` ends, or -1, and how far the trail now goes."""
     edge = len(dfa.starts) - 1
     before = edge
     if i > begin and not dfa.streams:
         before = wide(dfa.classes[u(read_char(text, previous_start(text, i))[0])])
     state = wide(dfa.starts[u(before)])
     stop = wide(-1)
-    while i < end:
+    while state and i < end:
         char, width = read_char(text, i)
         kind = dfa.classes[u(char)]
         if dfa.accepts[u(state), kind]:
             stop = i
         # An earlier search was here in this state and found nothing further on. Without this,
-        # `\s+$` would take quadratic time on a run of spaces.
-        if trail[u(i)] == state:
-            return stop
+        # a pattern for trailing spaces would take quadratic time on a long run of them.
+        if i < trodden and trail[u(i)] == state:
+            return stop, trodden
         trail[u(i)] = state
         state = wide(dfa.transitions[u(state), kind])
-        if state == 0:
-            return stop
         i += width
-    return end if dfa.accepts[u(state), u(edge)] else stop
+    return end if dfa.accepts[u(state), u(edge)] else stop, max(trodden, i)
+
+
+@helper
+def _stream(
+    dfa: Automaton, text: Bytes, i: int, end: int, segments: Ints, count: int
+) -> tuple[int, int, int]:
+    """Returns where it stopped, the action that is due there, and the new count."""
+    classes, doubles = dfa.classes, dfa.doubles
+    width = len(dfa.starts)
+    row = wide(0)
+    while i < end:
+        if len(doubles) and i + 1 < end and text[u(i)] | text[u(i + 1)] < 0x80:
+            double_row, last = row * width, wide(-1)
+            while i + 1 < end and text[u(i)] | text[u(i + 1)] < 0x80:
+                pair = wide(classes[text[u(i)]]) * width + wide(classes[text[u(i + 1)]])
+                both = wide(doubles[u((double_row + pair) * 2 + 1)])
+                if both & (REWIND | REWIND << 8):
+                    break
+                double_row, last = wide(doubles[u((double_row + pair) * 2)]), both
+                segments[u(count)] = i * 2 + (both >> 1 & 1)
+                count += both & 1
+                segments[u(count)] = i * 2 + 2 + (both >> 9 & 1)
+                count += both >> 8 & 1
+                i += 2
+            if last >= 0:
+                row = (last >> 16) * width
+            if i == end:
+                break
+        char, size = read_char(text, i)
+        cell = u(row + wide(classes[u(char)]))
+        action = wide(dfa.actions[cell])
+        if action & REWIND:
+            return i, action, count
+        segments[u(count)] = i * 2 + (action >> 1)
+        count += action & 1
+        row = wide(dfa.steps[cell])
+        i += size
+    return i, wide(dfa.actions[u(row + width - 1)]), count
 
 
 @kernel
@@ -73,10 +117,8 @@ def scan(
     segments: Ints,
     first: Ints,
 ) -> int:
-    """Returns the number of segments. `trail` is zeroed scratch, an entry per byte."""
-    classes, steps, actions = dfa.classes, dfa.steps, dfa.actions
-    edge = len(dfa.starts) - 1
-    count = wide(0)
+    """Returns the number of segments. `trail` is scratch, an entry per byte."""
+    count, trodden = wide(0), wide(0)
     for p in range(len(starts)):
         first[p] = count
         begin, end = wide(starts[p]), wide(ends[p])
@@ -84,27 +126,19 @@ def scan(
         while i < end:
             search_until = end + 1
             if dfa.streams:
-                row = wide(0)
-                while i < end:
-                    char, width = read_char(text, i)
-                    cell = u(row + wide(classes[u(char)]))
-                    action = wide(actions[cell])
-                    if action == REWIND:
-                        break
-                    segments[u(count)] = i * 2 + (action >> 1)
-                    count += action & 1
-                    row = wide(steps[cell])
-                    i += width
-                action = wide(actions[u(row + edge)])
-                if i == end and action != REWIND:
+                i, action, count = _stream(dfa, text, i, end, segments, count)
+                if action != REWIND:
+                    if action == BACK_ONE:
+                        i, action = previous_start(text, i), END_MATCH
                     segments[u(count)] = i * 2 + (action >> 1)
                     count += 1
-                    break
-                search_until = i
+                    continue
+                reached = i
                 i = wide(segments[u(count - 1)]) >> 1 if count > first[p] else begin
+                search_until = max(reached - _STREAMED_AGAIN, i + 1)
             last_match_end = wide(-1)
             while i < search_until:
-                stop = _match_end(dfa, text, begin, i, end, trail)
+                stop, trodden = _match_end(dfa, text, begin, i, end, trail, trodden)
                 # No empty match is taken right after another match.
                 if stop > last_match_end:
                     segments[u(count)] = stop * 2 + 1

@@ -116,7 +116,8 @@ def count_tokens(numbers: Ints, id_first: Ints, bounds: Ints, before: Ints) -> N
     """For each of the ascending `bounds`, how many tokens the pieces before it have."""
     total, p = wide(0), wide(0)
     for b in range(len(bounds)):
-        while p < bounds[b]:
+        stop = wide(bounds[b])
+        while p < stop:
             number = wide(numbers[u(p)])
             total += id_first[u(number + 1)] - id_first[u(number)]
             p += 1

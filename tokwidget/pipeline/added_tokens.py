@@ -23,12 +23,11 @@ class CutAddedTokens(Step):
         flags = [
             t.single_word * SINGLE_WORD + t.lstrip * LSTRIP + t.rstrip * RSTRIP for t in tokens
         ]
-        opens_entry = np.zeros(256, np.uint8)
-        opens_entry[[spelling.encode()[0] for spelling in spellings if spelling]] = 1
+        openers = {spelling.encode()[0] for spelling in spellings if spelling}
         self._tables = AddedTables(
             tables.trie(spellings, np.arange(len(tokens), dtype=np.int32)),
             np.array(flags, np.uint8),
-            opens_entry,
+            np.array(sorted(openers), np.uint8),
             unicode.mask("white_space"),
             unicode.mask("word" if any(token.single_word for token in tokens) else "white_space"),
         )

@@ -78,7 +78,7 @@ class Block:
             self.source = np.empty(len(self.text) + 1, np.int32)
             self.char_offsets = np.empty(len(batch.offsets), np.int32)
             number_chars(self.text, batch.offsets, self.source, self.char_offsets)
-        self.ledger = Ledger(self.text, self.char_offsets[-1]) if account else None
+        self.ledger = Ledger(self.text, self.char_offsets) if account else None
 
     def rewrite(self, run: Callable[[Rewritten], int], room: int) -> None:
         """Takes over the text that `run` writes, piece for piece, giving it more room if needed."""

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from tokwidget import unicode
 from tokwidget.kernels.char_map import ITSELF, CharMap, map_chars
+from tokwidget.pipeline import tables
 from tokwidget.pipeline.block import Block, Step
 from tokwidget.spec import BYTE_TO_CHAR
 
@@ -36,6 +37,10 @@ class MapChars(Step):
             spelled = "".join(chr(byte if c == ITSELF else c) for c in replacements[rule]).encode()
             if 0 < len(spelled) < 8 and not lossy[rule]:
                 shortcuts[byte] = int.from_bytes(spelled, "little") | len(spelled) << 56
+        if not by_byte:
+            # Characters pass byte by byte if all that share their first byte stay as they are.
+            passed = np.flatnonzero(~tables.leads_to(rule_of != 0)[128:]) + 128
+            shortcuts[passed] = passed | 1 << 56
         self._table = CharMap(
             rule_of,
             np.cumsum([0, *map(len, replacements)], dtype=np.int32),

@@ -10,6 +10,7 @@ from tokwidget.kernels.tokens import ABSENT, Tokens
 from tokwidget.pipeline.batch import Batch
 from tokwidget.pipeline.block import NO_INTS, Block
 from tokwidget.pipeline.bulk import BulkEncoder
+from tokwidget.pipeline.ledger import Ledger
 from tokwidget.pipeline.models import build_model
 from tokwidget.pipeline.post_processors import PostProcessor
 from tokwidget.pipeline.results import Cut, Fate, Piece, StageText, Tally, Trace
@@ -58,11 +59,11 @@ class Pipeline:
         return self._list_tokens(block, self._run(block))
 
     def trace(self, text: str, *, stages: bool = False) -> Trace:
-        block = Block(Batch.from_strings([text]), account=True)
-        kept: list[StageText] = []
+        """Runs twice, since offsets follow `tokenizers` even where it moves a character's span."""
+        batch = Batch.from_strings([text])
+        block, kept = Block(batch, align=True), list[StageText]()
         cut = self._list_tokens(block, self._run(block, kept if stages else None))
-        ledger = block.ledger
-        assert ledger
+        ledger = self._account(batch)
         return Trace(
             **vars(cut),
             fates=ledger.settle(),
@@ -77,14 +78,17 @@ class Pipeline:
         assert lossy is not None
         if not lossy.any():
             return Tally(ids, first, NO_INTS, NO_INTS, np.empty(0, np.uint8))
-        block = Block(batch.select(lossy), account=True)
-        self._run(block)
-        ledger = block.ledger
-        assert ledger
+        ledger = self._account(batch.select(lossy))
         fates = ledger.settle()
         lost = np.flatnonzero((fates >= Fate.DROPPED) & ~ledger.is_space)
-        documents = np.flatnonzero(lossy)[np.searchsorted(block.char_offsets, lost, "right") - 1]
+        documents = np.flatnonzero(lossy)[np.searchsorted(ledger.first, lost, "right") - 1]
         return Tally(ids, first, documents.astype(np.int32), ledger.chars[lost], fates[lost])
+
+    def _account(self, batch: Batch) -> Ledger:
+        block = Block(batch, account=True)
+        self._run(block)
+        assert block.ledger
+        return block.ledger
 
     def _run(self, block: Block, kept: list[StageText] | None = None) -> Tokens:
         for stage in self._stages:

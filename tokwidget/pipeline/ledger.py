@@ -8,7 +8,9 @@ from tokwidget.kernels.memory import Bytes, Flags, Ints
 
 
 class Ledger:
-    def __init__(self, text: Bytes, count: int) -> None:
+    def __init__(self, text: Bytes, first: Ints) -> None:
+        """`first` is each document's first character."""
+        self.first, count = first, first[-1]
         # The stage now running, which takes the blame for what is deleted.
         self.stage = 0
         self.chars = np.empty(count, np.int32)

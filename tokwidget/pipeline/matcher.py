@@ -5,18 +5,19 @@ import functools
 import numpy as np
 
 from tokwidget.kernels.memory import Ints
-from tokwidget.kernels.scan import END_GAP, END_MATCH, GO_ON, REWIND, Automaton, scan
+from tokwidget.kernels.scan import Automaton, scan
 from tokwidget.patterns import Dfa, SlowPattern, compile_pattern
 from tokwidget.pipeline.batch import Batch
 from tokwidget.pipeline.block import Block
+from tokwidget.pipeline.streaming import with_streaming
 from tokwidget.spec import Pattern
 
 
 class Matcher:
-    def __init__(self, pattern: Pattern) -> None:
-        self._compiled = compile_pattern(pattern)
+    def __init__(self, pattern: Pattern | Dfa) -> None:
+        self._compiled = compile_pattern(pattern) if isinstance(pattern, Pattern) else pattern
         self.note: str | None = None
-        if isinstance(self._compiled, SlowPattern):
+        if isinstance(pattern, Pattern) and isinstance(self._compiled, SlowPattern):
             shown = pattern.source if len(pattern.source) <= 60 else pattern.source[:59] + "…"
             self.note = f"The pattern {shown} runs on the slow path: {self._compiled.reason}."
 
@@ -28,7 +29,7 @@ class Matcher:
         # Without streaming, an empty match may stand before each character and at each end.
         segments = np.empty(size + 1 if automaton.streams else 3 * size + 1, np.int32)
         first = np.empty(len(block.starts) + 1, np.int32)
-        trail = np.zeros(size, np.uint16)
+        trail = np.empty(size, np.uint16)
         count = scan(block.text, block.starts, block.ends, automaton, trail, segments, first)
         return segments[:count], first
 
@@ -42,44 +43,7 @@ class Matcher:
     @functools.cached_property
     def _automaton(self) -> Automaton:
         assert isinstance(self._compiled, Dfa)
-        return _with_streaming(self._compiled)
-
-
-def _with_streaming(dfa: Dfa) -> Automaton:
-    """Adds the streaming form, for a pattern that neither looks behind nor matches nothing.
-
-    Its rows: between segments, inside a gap, each DFA state as entered by a match's first
-    character, and each DFA state as entered later. Where one character led nowhere, it is a gap;
-    only longer failures need a rewind.
-    """
-    transitions, accepts = dfa.transitions.astype(np.int32), dfa.accepts.astype(np.bool_)
-    states, width = transitions.shape
-    start = dfa.starts[0]
-    streams = bool((dfa.starts == start).all() and not accepts[start].any())
-    in_gap, first_rows, later_rows = 1, 2, 2 + states
-
-    opens = transitions[start] != 0
-    restart = np.where(opens, first_rows + transitions[start], in_gap)
-    alive = transitions != 0
-    onward = np.where(alive, later_rows + transitions, restart)
-    steps = np.vstack([restart, restart, onward, onward]) * width
-
-    leave_gap = np.where(opens, END_GAP, GO_ON)
-    leave_gap[-1] = END_GAP
-    early, late = (
-        np.where(alive, GO_ON, np.where(accepts, END_MATCH, failure))
-        for failure in (END_GAP, REWIND)
-    )
-    actions = np.vstack([np.full(width, GO_ON), leave_gap, early, late])
-    return Automaton(
-        dfa.classes,
-        transitions,
-        accepts,
-        dfa.starts.astype(np.int32),
-        steps.astype(np.uint32).ravel(),
-        actions.astype(np.uint8).ravel(),
-        streams,
-    )
+        return with_streaming(self._compiled)
 
 
 def _slow_segments(pattern: SlowPattern, block: Block) -> tuple[Ints, Ints]:

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from tokwidget import unicode
-from tokwidget.kernels.normal_form import NormalTables, normalize
+from tokwidget.kernels.normal_form import WORK_ROWS, NormalTables, normalize
 from tokwidget.kernels.rewrite import Rewritten
 from tokwidget.pipeline import tables
 from tokwidget.pipeline.block import Block, Step
@@ -20,10 +20,10 @@ class Normalize(Step):
     def __call__(self, block: Block) -> None:
         def run(out: Rewritten) -> int:
             # The scratch grows with the room, so a retry helps whichever ran out.
-            work = np.empty((4, (len(out.text) - len(block.text)) // 4), np.int32)
+            work = np.empty((WORK_ROWS, (len(out.text) - len(block.text)) // 16), np.int32)
             return normalize(block.text, block.starts, block.ends, out, self._tables, work)
 
-        block.rewrite(run, len(block.text) * 3 // 2 + 256)
+        block.rewrite(run, len(block.text) * 3 // 2 + 1024)
 
 
 @functools.cache
@@ -45,6 +45,7 @@ def _tables(form: str) -> NormalTables:
         unstable[pairs[:, 1]] = True
     return NormalTables(
         unstable,
+        tables.leads_to(unstable),
         classes,
         rule_of,
         np.concatenate([[0], first + 1]).astype(np.int32),

@@ -6,7 +6,7 @@ from tokwidget import spec, unicode
 from tokwidget.kernels.fates import read_chars
 from tokwidget.kernels.memory import Bytes, Flags, Ints
 from tokwidget.kernels.split import DISCARD, GAP, JOIN, KEEP, MATCH, split_segments
-from tokwidget.patterns import class_pattern
+from tokwidget.patterns import Dfa, class_pattern
 from tokwidget.pipeline import char_maps
 from tokwidget.pipeline.block import Block, Step
 from tokwidget.pipeline.matcher import Matcher
@@ -96,7 +96,10 @@ class SplitMatches(Step):
     splits = True
 
     def __init__(
-        self, pattern: spec.Pattern, behavior: spec.Behavior = "Isolated", invert: bool = False
+        self,
+        pattern: spec.Pattern | Dfa,
+        behavior: spec.Behavior = "Isolated",
+        invert: bool = False,
     ) -> None:
         self._matcher = Matcher(pattern)
         self.note = self._matcher.note

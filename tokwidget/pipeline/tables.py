@@ -1,11 +1,13 @@
 """Builds the hash tables and tries that kernels search."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tokwidget.kernels import NO_ROOM
-from tokwidget.kernels.memory import Bytes, Ints
+from tokwidget.kernels.memory import Bytes, Flags, Ints
 from tokwidget.kernels.pair_table import insert_entries, insert_rows
 
 
@@ -17,8 +19,15 @@ def integers(values: Iterable[int]) -> Ints:
     return np.fromiter(values, np.int32)
 
 
+def aligned_rows(count: int, dtype: type[np.integer]) -> NDArray[Any]:
+    """Zeroed rows of four that start on a cache line, so that no row straddles two."""
+    size = count * 4 * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(count, 4)
+
+
 def _empty_table(least_slots: int) -> Ints:
-    return np.zeros((1 << max(least_slots, 8).bit_length(), 4), np.int32)
+    return aligned_rows(1 << max(least_slots, 8).bit_length(), np.int32)
 
 
 def pair_table(rows: Ints) -> Ints:
@@ -37,3 +46,14 @@ def trie(entries: Sequence[str], numbers: Ints) -> Ints:
     while insert_entries(table, text, first, numbers) == NO_ROOM:
         table = _empty_table(len(table))
     return table
+
+
+def leads_to(chars: Flags) -> Flags:
+    """By byte: whether one of the flagged code points starts with it in UTF-8."""
+    leads = np.zeros(256, np.bool_)
+    leads[:0x80] = chars[:0x80]
+    leads[0xC2:0xE0] = chars[0x80:0x800].reshape(-1, 0x40).any(axis=1)
+    leads[0xE0] = chars[0x800:0x1000].any()
+    leads[0xE1:0xF0] = chars[0x1000:0x10000].reshape(-1, 0x1000).any(axis=1)
+    leads[0xF0:0xF5] = chars[0x10000:].any()
+    return leads

@@ -9,6 +9,7 @@ from tokwidget.kernels import word_cache as kernels
 from tokwidget.kernels.memory import Flags, Ints
 from tokwidget.pipeline.batch import Batch
 from tokwidget.pipeline.block import Block
+from tokwidget.pipeline.tables import aligned_rows
 
 # Gives the ids of a batch of words, each word's first, and whether it may have lost text.
 EncodeWords = Callable[[Batch], tuple[Ints, Ints, Flags]]
@@ -63,11 +64,8 @@ class WordCache:
 
     def _reset(self, words: int, least_bytes: int) -> None:
         self._known = 0
-        # Twice as many slots as words, aligned so that none straddles two cache lines.
-        memory = np.zeros(2 * words * 4 + 4, np.int64)
-        skip = -memory.ctypes.data % 32 // 8
         self._table = kernels.WordTable(
-            memory[skip : skip + 2 * words * 4].reshape(-1, 4),
+            aligned_rows(2 * words, np.int64),
             np.empty(max(words * _BYTES_PER_WORD, least_bytes + 8), np.uint8),
             np.zeros(words + 1, np.int32),
             _MASKS,

@@ -7,11 +7,11 @@ import numpy as np
 from tokwidget.kernels.longest_match import list_matches
 from tokwidget.kernels.memory import Ints
 from tokwidget.kernels.tokens import ABSENT, Tokens
+from tokwidget.patterns import Dfa
 from tokwidget.pipeline import tables
 from tokwidget.pipeline.batch import Batch
 from tokwidget.pipeline.block import Block
 from tokwidget.pipeline.results import Steps, Words
-from tokwidget.spec import Pattern
 
 
 class Model:
@@ -38,7 +38,7 @@ class Model:
         """How `encode` arrives at the tokens of one word."""
         raise NotImplementedError
 
-    def safe_cuts(self) -> Pattern | None:
+    def safe_cuts(self) -> Dfa | None:
         """Matches stretches of a long word that the model encodes independently, if it has such."""
         return None
 

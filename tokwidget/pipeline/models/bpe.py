@@ -1,24 +1,26 @@
 """Byte-pair encoding."""
 
-import re
-
 import numpy as np
 
 from tokwidget import spec
 from tokwidget.kernels import NO_ROOM
-from tokwidget.kernels.bpe import CONTINUING, FINAL, Alphabet, merge_symbols, spell_symbols
 from tokwidget.kernels.memory import Ints
+from tokwidget.kernels.merges import RANK, RANK_BIAS, Workspace, merge_symbols
+from tokwidget.kernels.symbols import CONTINUING, FINAL, Alphabet, spell_symbols
 from tokwidget.kernels.tokens import Tokens
-from tokwidget.patterns import class_pattern
+from tokwidget.kernels.vectors import LANES
+from tokwidget.patterns import Dfa
 from tokwidget.pipeline import tables
 from tokwidget.pipeline.block import Block
 from tokwidget.pipeline.models.base import Model, Word, byte_ids
+from tokwidget.pipeline.models.safe_cuts import unmerged_stretches
 from tokwidget.pipeline.results import MergeNode, MergeSteps
 
-# Symbols merged at a time: several times the longest real token, and within the fastest cache.
-_WINDOW = 1024
+# The symbols of one word that are merged at a time: several times a long token.
+_WINDOW = 512
+# The positions that a group of words shares, few enough to stay in the fastest cache.
+_GROUP = 1024
 _NO_ROWS = np.empty((0, 4), np.int32)
-_WORD_MARKER = "▁"
 
 
 class BPE(Model):
@@ -30,7 +32,9 @@ class BPE(Model):
         fallback = byte_ids(model.vocab if model.byte_fallback else {})
         if model.byte_fallback:
             self._tokens_per_byte = 1 + len((prefix + suffix).encode())
-        self._merges = tables.pair_table(model.merges)
+        rows = model.merges.copy()
+        rows[:, RANK] -= RANK_BIAS
+        self._merges = tables.pair_table(rows)
         self._alphabet = Alphabet(
             _symbol_ids(model),
             fallback,
@@ -47,13 +51,19 @@ class BPE(Model):
         while count == NO_ROOM:
             spell_symbols(block.text, block.starts, block.ends, out, self._alphabet)
             count = self._merge(out, window, _NO_ROWS)
-            window *= 8
+            window *= 4
         return count
 
     def _merge(self, out: Tokens, window: int, log: Ints) -> int:
-        """`window` is a power of two."""
-        nodes, tree = np.empty((window, 4), np.int32), np.empty(2 * window, np.int64)
-        return merge_symbols(out, self._merges, self._alphabet.unk_id, nodes, tree, log)
+        positions = max(_GROUP, (window // LANES + 1) * LANES)
+        work = Workspace(
+            np.empty((positions, 4), np.int32),
+            np.empty(positions, np.int32),
+            np.empty((positions, 4), np.int64),
+            np.empty((positions // LANES, 2), np.int32),
+            log,
+        )
+        return merge_symbols(out, self._merges, self._alphabet.unk_id, window, work)
 
     def steps(self, word: str) -> MergeSteps:
         spelled = Word(word)
@@ -63,34 +73,14 @@ class BPE(Model):
         symbols = zip(*(column[:count].tolist() for column in out[:3]), strict=True)
         trees = {k: MergeNode(i, char_at[a], char_at[b]) for k, (i, a, b) in enumerate(symbols)}
         log = np.empty((count + 1, 4), np.int32)
-        remaining = self._merge(out, 2 << count.bit_length(), log)
+        remaining = self._merge(out, count, log)
         for at, other, token_id, rank in log[: count - remaining].tolist():
             left, right = trees[at], trees.pop(other)
             trees[at] = MergeNode(token_id, left.start, right.end, rank, left, right)
         return MergeSteps(list(trees.values()), self._spec.ignore_merges and word in self.vocab)
 
-    def safe_cuts(self) -> spec.Pattern | None:
-        """Cuts before `▁`, except after a character that some merge joins to it."""
-        model = self._spec
-        # A character that vanishes lets its neighbours merge; affixes and whole words see the cut.
-        can_vanish = model.unk_token is None and self._alphabet.byte_ids.min() < 0
-        sees_ends = model.continuing_subword_prefix or model.end_of_word_suffix
-        if _WORD_MARKER not in self.vocab or can_vanish or sees_ends or model.ignore_merges:
-            return None
-        opens_word = np.array([(token or "").startswith(_WORD_MARKER) for token in self.tokens])
-        lefts = {self.tokens[i] or "" for i in model.merges[opens_word[model.merges[:, 1]], 0]}
-        stand_in = re.compile(rf"(<0x..>|{re.escape(model.unk_token or '<0x00>')})\Z")
-        # A token that stands in for other text tells nothing by its spelling.
-        if (
-            any(not left or stand_in.search(left) for left in lefts)
-            or (self.unk_id is not None and opens_word[self.unk_id])
-            or len(set(self.vocab.values())) < len(self.vocab)
-        ):
-            return None
-        joined = sorted({ord(left[-1]) for left in lefts})
-        # A stretch ends with a character that no marker after it joins, or with the text.
-        glue = class_pattern(np.array([joined, joined], np.int32).T) if joined else "[^\\s\\S]"
-        return spec.Pattern(rf"(?m:.)*?(?:[^{glue}](?={_WORD_MARKER})|(?m:.)\z)", "oniguruma")
+    def safe_cuts(self) -> Dfa | None:
+        return unmerged_stretches(self._spec, self.tokens, self._alphabet.byte_ids)
 
 
 def _symbol_ids(model: spec.BPE) -> Ints:

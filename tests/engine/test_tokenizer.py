@@ -1,0 +1,168 @@
+"""The public face of `Tokenizer` and `Encoding`."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from resources import hub
+
+import tokwidget as tw
+from tokwidget.loading import load_several
+from tokwidget.pipeline import batch
+
+
+@pytest.fixture(scope="module")
+def protein():
+    return tw.load("protein-wordpiece")
+
+
+def test_a_pair_has_every_column(protein):
+    encoding = protein.encode("M K", "T")
+    assert encoding.ids == [25, 17, 2, 24, 6, 24]
+    assert encoding.type_ids == [0, 0, 0, 0, 1, 1]
+    assert encoding.special_tokens_mask == [1, 0, 0, 1, 0, 1]
+    assert encoding.word_ids == [None, 0, 1, None, 0, None]
+    assert encoding.attention_mask == [1] * len(encoding)
+
+
+def test_to_frame(protein):
+    assert protein.encode("M xy").to_frame().to_dict("list") == {
+        "id": [25, 17, 23, 24],
+        "token": ["*", "M", "?", "|"],
+        "text": ["*", "M", "?", "|"],
+        "start": [0, 0, 2, 0],
+        "end": [0, 1, 4, 0],
+        "kind": ["inserted", "normal", "unknown", "inserted"],
+    }
+
+
+def test_tokens_without_an_id():
+    tok = tw.load("arabic-ctc")
+    assert tok.encode("kaa").to_frame()["kind"].tolist() == ["no id", "added"]
+    assert tok.encode_batch(["kaa"])[0].tolist() == [-1, 14]
+    with pytest.raises(tw.TokwidgetError, match=r"vocab\.json"):
+        tok.decode([-1, 14])
+
+
+@pytest.mark.parametrize(
+    "dtype", [object, "string[python]", "string[pyarrow]", "category", pd.ArrowDtype(pa.string())]
+)
+def test_a_series_keeps_its_index_and_missing_values(protein, dtype):
+    texts = pd.Series(["x", "M K", None, ""], index=[9, 7, 7, 2], dtype=dtype)[1:]
+    counts, ids = protein.count(texts), protein.encode_batch(texts, add_special_tokens=False)
+    assert counts.index.tolist() == ids.index.tolist() == [7, 7, 2]
+    assert counts.tolist() == [4, pd.NA, 2]
+    assert ids.isna().tolist() == [False, True, False]
+    assert ids.iloc[0].tolist() == [17, 2]
+    assert ids.iloc[0].dtype == np.int32
+
+
+def test_batches_survive_parquet(protein, tmp_path):
+    protein.encode_batch(["M", None, "K T"]).to_frame("ids").to_parquet(tmp_path / "ids.parquet")
+    read = pd.read_parquet(tmp_path / "ids.parquet")["ids"]
+    assert [None if ids is None else ids.tolist() for ids in read] == [
+        [25, 17, 24],
+        None,
+        [25, 2, 6, 24],
+    ]
+
+
+@pytest.mark.parametrize("sample", tw.SAMPLES)
+def test_nothing_to_encode(sample):
+    tok = tw.load(sample)
+    assert tok.count([]).tolist() == tok.encode_batch([]).tolist() == []
+    assert tok.count("", add_special_tokens=False) == 0
+    assert len(tok.encode("", add_special_tokens=False).to_frame()) == 0
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda tok: tok.encode(b"M"),
+        lambda tok: tok.encode(["M"]),
+        lambda tok: tok.encode("M", max_length=2.5),
+        lambda tok: tok.count(["M", 7]),
+        lambda tok: tok.count(pd.DataFrame({"text": ["M"]})),
+        lambda tok: tok.encode_batch("M"),
+        lambda tok: tok.decode([1.5]),
+        lambda tok: tok.id_to_token("M"),
+        lambda tok: tw.Tokenizer("protein-wordpiece"),
+    ],
+)
+def test_wrong_types(protein, call):
+    with pytest.raises(TypeError):
+        call(protein)
+
+
+def test_a_lone_surrogate_is_located(protein):
+    with pytest.raises(tw.TokwidgetError, match=r"The text has .* U\+D83D, at character 2"):
+        protein.encode("M \ud83d")
+    with pytest.raises(tw.TokwidgetError, match=r"position 1 .* at character 0"):
+        protein.count(["M", "\udc00"])
+
+
+def test_a_text_past_the_limit_is_refused(protein, monkeypatch):
+    monkeypatch.setattr(batch, "MAX_DOCUMENT_BYTES", 10)
+    for texts in ("M" * 11, ["M", "M" * 11], pd.Series(["M" * 11], dtype="string[pyarrow]")):
+        with pytest.raises(tw.TokwidgetError, match="11 bytes"):
+            protein.count(texts)
+
+
+def test_stored_truncation_and_padding_apply_on_request():
+    tok = tw.load(hub("sentence-transformers/all-mpnet-base-v2"))
+    assert len(tok.encode("two words")) == tok.count("two words") == 4
+    assert len(tok.encode("two words", padding=True)) == 128
+    assert len(tok.encode("word " * 500)) == 502
+    assert len(tok.encode("word " * 500, truncation=True)) == 128
+    assert len(tok.encode("word " * 500, max_length=9)) == 9
+    assert tok.encode("two", padding="max_length", max_length=5).attention_mask == [1, 1, 1, 0, 0]
+
+
+def test_length_options_that_cannot_apply(protein):
+    with pytest.raises(tw.TokwidgetError, match="longest_first"):
+        protein.encode("M", truncation="longest")
+    with pytest.raises(tw.TokwidgetError, match="no padding token"):
+        protein.encode("M", padding=True, max_length=8)
+    with pytest.raises(tw.TokwidgetError, match="only the second"):
+        protein.encode("M K T", "M", truncation="only_second", max_length=4)
+
+
+def test_lookups(protein):
+    assert (protein.vocab_size, protein.token_to_id("K"), protein.id_to_token(2)) == (26, 2, "K")
+    assert protein.token_to_id("k") is protein.id_to_token(26) is protein.id_to_token(-1) is None
+
+
+def test_pickles_and_is_immutable(protein):
+    assert pickle.loads(pickle.dumps(protein)).encode("M K").ids == [25, 17, 2, 24]
+    with pytest.raises(AttributeError):
+        protein.name = "other"
+
+
+def test_repeated_names_get_a_suffix(protein):
+    loaded = load_several([protein, "protein-wordpiece", protein])
+    assert [tok.name.removeprefix(protein.name) for tok in loaded.values()] == ["", " (2)", " (3)"]
+    assert list(load_several({"mine": protein})) == ["mine"]
+
+
+def test_encoding_imports_nothing_heavy():
+    script = (
+        "import sys, tokwidget as tw; tw.load('french-bpe').encode('zut');"
+        "print(*{name.split('.')[0] for name in sys.modules})"
+    )
+    imported = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout.split()
+    heavy = {"pandas", "pyarrow", "anywidget", "huggingface_hub", "jinja2", "regex", "tokenizers"}
+    assert "numba" in imported
+    assert not heavy & set(imported)
+
+
+def test_public_names_are_documented():
+    for name in set(tw.__all__) - {"SAMPLES"}:
+        public = getattr(tw, name)
+        members = [m for n, m in vars(public).items() if not n.startswith("_") and callable(m)]
+        assert all(member.__doc__ for member in [public, *members]), name

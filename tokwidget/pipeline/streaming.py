@@ -1,0 +1,53 @@
+"""Derives the streaming form of a DFA, which `kernels.scan` describes."""
+
+import numpy as np
+
+from tokwidget.kernels.scan import BACK_ONE, END_GAP, END_MATCH, GO_ON, REWIND, Automaton
+from tokwidget.patterns import Dfa
+
+# Past this size, a table for two characters at once costs more in cache misses than it saves.
+_MOST_DOUBLE_CELLS = 2**17
+
+
+def with_streaming(dfa: Dfa) -> Automaton:
+    """Only a pattern that neither looks behind nor matches nothing can stream.
+
+    The rows are: between segments, inside a gap, each DFA state as entered by a match's first
+    character, and each DFA state as entered later. Where one character led nowhere, it is a gap;
+    only longer failures have to go back.
+    """
+    transitions, accepts = dfa.transitions, dfa.accepts
+    states, width = transitions.shape
+    start = dfa.starts[0]
+    in_gap, first_rows, later_rows = 1, 2, 2 + states
+
+    opens, alive = transitions[start] != 0, transitions != 0
+    restart = np.where(opens, first_rows + transitions[start], in_gap)
+    onward = np.where(alive, later_rows + transitions, restart)
+    steps = np.vstack([restart, restart, onward, onward])
+
+    leave_gap = np.where(opens, END_GAP, GO_ON)
+    leave_gap[-1] = END_GAP
+    # If every way into a state accepts, a match ended one character ago.
+    going_back = np.full((states, 1), BACK_ONE)
+    going_back[transitions[~accepts]] = REWIND
+    early, late = (
+        np.where(alive, GO_ON, np.where(accepts, END_MATCH, failure))
+        for failure in (END_GAP, going_back)
+    )
+    actions = np.vstack([np.full(width, GO_ON), leave_gap, early, late])
+
+    doubles = np.empty((0, 2), np.uint32)
+    if steps.size * width <= _MOST_DOUBLE_CELLS:
+        both = actions[:, :, None] | actions[steps] << 8 | steps[steps] << 16
+        doubles = np.stack([steps[steps] * width**2, both], axis=-1).reshape(-1, 2)
+    return Automaton(
+        dfa.classes,
+        np.array(transitions, np.int32, order="C"),
+        np.array(accepts, np.bool_, order="C"),
+        np.array(dfa.starts, np.int32),
+        bool((dfa.starts == start).all() and not accepts[start].any()),
+        (steps * width).astype(np.uint32).ravel(),
+        actions.astype(np.uint8).ravel(),
+        doubles.astype(np.uint32).ravel(),
+    )
