@@ -3,8 +3,10 @@
 Run as a script, in the library's own environment, it times one request per line of standard input.
 """
 
+import functools
 import gzip
 import json
+import statistics
 import sys
 import time
 from pathlib import Path
@@ -12,6 +14,7 @@ from pathlib import Path
 DOCUMENT_CHARS = 4000
 
 
+@functools.cache
 def read_text(path):
     data = Path(path).read_bytes()
     return (gzip.decompress(data) if str(path).endswith(".gz") else data).decode()
@@ -66,7 +69,7 @@ LOADERS = {
 }
 
 
-def measure(name, tokenizer, corpus):
+def time_count(name, tokenizer, corpus):
     """A fresh tokenizer and fresh strings, which hold no UTF-8 copy from an earlier run."""
     texts = documents(read_text(corpus)) if corpus else []
     started = time.perf_counter()
@@ -82,6 +85,36 @@ def measure(name, tokenizer, corpus):
     return {"load": loaded - started, "seconds": seconds, "counts": list(map(int, counts))}
 
 
+def time_stats(name, tokenizers, corpus):
+    import tokwidget as tw
+
+    loaded = {label: tw.load(path) for label, path in tokenizers.items()}
+    tw.stats(loaded, ["One line."], progress=False)
+    texts = documents(read_text(corpus))
+    started = time.perf_counter()
+    rows = len(tw.stats(loaded, texts, progress=False).summary)
+    return {"seconds": (time.perf_counter() - started), "rows": rows}
+
+
+def time_encode(name, tokenizer, corpus, size):
+    """Ids and offsets of one text, each time a new one."""
+    if name == "tokwidget":
+        from tokwidget import load
+    else:
+        from tokenizers import Tokenizer
+
+        load = Tokenizer.from_file
+    encode, text, times = load(tokenizer).encode, read_text(corpus), []
+    for start in range(0, 100 * size, size):
+        started = time.perf_counter()
+        encoding = encode(text[start : start + size])
+        rows = encoding.ids, encoding.offsets
+        times.append(time.perf_counter() - started)
+    return {"seconds": statistics.median(times), "rows": len(rows[0])}
+
+
 if __name__ == "__main__":
+    jobs = {"count": time_count, "stats": time_stats, "encode": time_encode}
     for line in sys.stdin:
-        print(json.dumps(measure(sys.argv[1], **json.loads(line))), flush=True)
+        request = json.loads(line)
+        print(json.dumps(jobs[request.pop("job")](sys.argv[1], **request)), flush=True)
