@@ -49,6 +49,7 @@ CODE_POINT = r"(?i:[xu]\{([0-9a-f]{1,8})\})|x([0-9A-Fa-f]{2})|u([0-9A-Fa-f]{4})|
 
 class FancyParser(Parser):
     known_flags = "imsxuU"
+    stacks_quantifiers = False
     class_operators = "&&|--|~~"
     group_name = r"\?P?<(\w+)>|\?'(\w+)'"
 
@@ -56,6 +57,11 @@ class FancyParser(Parser):
         if "i" in self.flags:
             return nodes.concat(*map(folding.any_case, chars))
         return nodes.literal(chars)
+
+    def atom(self) -> Node:
+        # A character is settled at once, since `(?i)` can change the flags within a run.
+        item = super().atom()
+        return self.text(item) if isinstance(item, str) else item
 
     def symbol(self, char: str) -> Node:
         if char == ".":

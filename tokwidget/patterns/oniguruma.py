@@ -7,6 +7,7 @@ from collections.abc import Callable
 from tokwidget.patterns import folding, nodes
 from tokwidget.patterns.charsets import (
     ANY,
+    ASCII,
     HEX_DIGITS,
     NEWLINE,
     CharSet,
@@ -20,7 +21,7 @@ from tokwidget.patterns.parser import CONTROL_ESCAPES, Parser
 POSIX_CLASSES: dict[str, Callable[[], CharSet]] = {
     "alnum": lambda: properties("alphabetic", "gc=nd"),
     "alpha": lambda: properties("alphabetic"),
-    "ascii": lambda: CharSet.spanning("\0\x7f"),
+    "ascii": lambda: ASCII,
     "blank": lambda: properties("gc=zs") | CharSet.of("\t"),
     "cntrl": lambda: properties("gc=cc"),
     "digit": lambda: properties("gc=nd"),
@@ -34,6 +35,8 @@ POSIX_CLASSES: dict[str, Callable[[], CharSet]] = {
     "xdigit": lambda: HEX_DIGITS,
 }
 SHORTHANDS = {"d": "digit", "h": "xdigit", "s": "space", "w": "word"}
+# Flags that narrow one POSIX class to ASCII; P narrows them all.
+ASCII_FLAGS = {"digit": "D", "space": "S", "word": "W"}
 BYTE = r"x([0-9A-Fa-f]{1,2})|([0-7]{1,3})"
 
 
@@ -44,7 +47,8 @@ def _bare_word() -> CharSet:
 
 
 class OnigurumaParser(Parser):
-    known_flags = "imx"
+    known_flags = "imxDPSW"
+    stacks_quantifiers = True
     class_operators = "&&"
     group_name = r"\?<((?!\d)\w+)>|\?'((?!\d)\w+)'"
 
@@ -93,7 +97,7 @@ class OnigurumaParser(Parser):
             self.at = number.end()
             return self.backreference(self.reference(number))
         if found := self.take(r"[bBwW]|[pP]\{(?i:\^?word)\}"):
-            word = self.counted(_bare_word())
+            word = self.counted(self.narrowed("word", _bare_word()))
             if found[0] in "bB":
                 boundary = nodes.word_boundary(word)
                 return boundary if found[0] == "b" else nodes.Look(boundary, negated=True)
@@ -113,7 +117,7 @@ class OnigurumaParser(Parser):
 
     def class_escape(self) -> CharSet | str:
         if found := self.take(r"[dhswDHSW]"):
-            members = POSIX_CLASSES[SHORTHANDS[found[0].lower()]]()
+            members = self.named_class(SHORTHANDS[found[0].lower()])
             return ~members if found[0].isupper() else members
         if found := self.take(r"([pP])\{(\^?)([^}]*)\}"):
             members = self.named_class(loose(found[3]))
@@ -126,7 +130,7 @@ class OnigurumaParser(Parser):
             return self.encoded_char(found)
         if found := self.take(r"(?:c|C-)([ -\[\]-~])"):
             return "\x7f" if found[1] == "?" else chr(ord(found[1]) & 0x1F)
-        if self.peek(r"[pPx]\{|[cCMu]"):
+        if self.peek(r"[pP]\{|[cCMux]"):
             raise self.error("an escape is incomplete")
         char = self.next_char()
         return "\b" if char == "b" else CONTROL_ESCAPES.get(char, char)
@@ -146,14 +150,17 @@ class OnigurumaParser(Parser):
 
     def named_class(self, name: str) -> CharSet:
         if name in POSIX_CLASSES and name != "punct":
-            return POSIX_CLASSES[name]()
+            return self.narrowed(name, POSIX_CLASSES[name]())
         members = find_property(name) or find_property("blk=" + name.removeprefix("in"))
         if members is None:
             raise self.error(f"there is no property {name[:40]!r}")
         return members
 
     def posix_class(self, name: str) -> CharSet | None:
-        return POSIX_CLASSES[name]() if name in POSIX_CLASSES else None
+        return self.narrowed(name, POSIX_CLASSES[name]()) if name in POSIX_CLASSES else None
+
+    def narrowed(self, name: str, members: CharSet) -> CharSet:
+        return members & ASCII if self.flags & {"P", ASCII_FLAGS.get(name)} else members
 
     def class_operand(self, members: CharSet) -> CharSet:
         return members

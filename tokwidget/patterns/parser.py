@@ -20,6 +20,7 @@ class Parser(ABC):
     """Recursive descent. A `str` among the results is a literal character, not yet a node."""
 
     known_flags: ClassVar[str]
+    stacks_quantifiers: ClassVar[bool]
     class_operators: ClassVar[str]
     # What follows the parenthesis of a named group.
     group_name: ClassVar[str]
@@ -144,6 +145,8 @@ class Parser(ABC):
             self.nest(1)
             item = self.quantified(self.text(item) if isinstance(item, str) else item, quantifier)
             self.skip_comments()
+            if not self.stacks_quantifiers:
+                break
         self.depth = depth
         return item
 

@@ -1,0 +1,139 @@
+"""Compares everything that a config does to some texts with what `tokenizers` does."""
+
+import contextlib
+import json
+
+import numpy as np
+import tokenizers
+
+import tokwidget as tw
+from tokwidget import spec
+from tokwidget.pipeline.batch import Batch
+
+COLUMNS = ["ids", "tokens", "type_ids", "attention_mask", "special_tokens_mask", "word_ids"]
+
+
+class NoAnswer(Exception):
+    """The reference refused, or panicked."""
+
+
+@contextlib.contextmanager
+def asking_the_reference():
+    try:
+        yield
+    except BaseException as error:
+        # Its errors are bare Exceptions, and its class for a panic cannot be imported.
+        if type(error).__name__ not in ("Exception", "PanicException"):
+            raise
+        raise NoAnswer(str(error)) from None
+
+
+def compare(config, texts):
+    """Returns how many encodings the reference could be compared with."""
+    with asking_the_reference():
+        reference = tokenizers.Tokenizer.from_str(json.dumps(config))
+    if has_unstable_added_tokens(reference):
+        raise NoAnswer("added tokens normalize alike, or to nothing")
+    tok = tw.load(config)
+    inputs = [(text, None, index % 3 != 2) for index, text in enumerate(texts)]
+    inputs += [(texts[0], texts[-1], True), (texts[-1], texts[len(texts) // 2], False)]
+    compared = 0
+    for text, pair, specials in inputs:
+        with contextlib.suppress(NoAnswer):
+            compare_encoding(tok, reference, config, text, pair, specials)
+            compared += 1
+    check_bulk_paths(tok, texts)
+    return compared
+
+
+def compare_encoding(tok, reference, config, text, pair, specials):
+    options = {"add_special_tokens": specials, "truncation": True, "padding": True}
+    try:
+        with asking_the_reference():
+            expected = reference.encode(text, pair, add_special_tokens=specials)
+    except NoAnswer:
+        with contextlib.suppress(tw.TokwidgetError):
+            tok.encode(text, pair, **options)
+        raise
+    found = tok.encode(text, pair, **options)
+    call = f"encode({text!r}, {pair!r}, add_special_tokens={specials})"
+    trusted = all(has_true_offsets(tok, config["model"], each) for each in (text, pair or ""))
+    for column in COLUMNS + ["offsets"] * trusted:
+        ours, theirs = getattr(found, column), getattr(expected, column)
+        assert ours == theirs, f"{column}: {call} gives {ours}, not {theirs}; {expected.tokens}"
+    for skip in [False] if skips_ctc_blank(config) else [False, True]:
+        ours = tok.decode(found.ids, skip_special_tokens=skip)
+        with asking_the_reference():
+            theirs = reference.decode(expected.ids, skip_special_tokens=skip)
+        assert ours == theirs, f"decode: {found.tokens}, {skip=} gives {ours!r}, not {theirs!r}"
+
+
+def check_bulk_paths(tok, texts):
+    encodings = {}
+    for text in texts:
+        with contextlib.suppress(tw.TokwidgetError):
+            encodings[text] = tok.encode(text).ids
+    # Twice over, so that the second half comes from the word cache.
+    texts = list(encodings) * 2
+    ids = [encodings[text] for text in texts]
+    ours = [row.tolist() for row in tok.encode_batch(texts)]
+    assert ours == ids, f"encode_batch: gives {ours}, not {ids}"
+    assert tok.count(texts).tolist() == list(map(len, ids)), "count: differs from encode"
+
+    tally = tok._pipeline.tally(Batch.from_strings(texts))
+    rows = np.column_stack([tally.lost_documents, tally.lost_characters, tally.lost_fates])
+    traces = map(tok._pipeline.trace, texts)
+    lost = [
+        [document, ord(texts[document][at]), int(trace.fates[at])]
+        for document, trace in enumerate(traces)
+        for at in np.flatnonzero(trace.lost)
+    ]
+    assert sorted(rows.tolist()) == sorted(lost), f"tally: loses {rows.tolist()}, trace {lost}"
+
+
+def has_unstable_added_tokens(reference):
+    """Then the reference's ids vary between loads, or it panics."""
+    normalize = reference.normalizer.normalize_str if reference.normalizer else str
+    tokens = reference.get_added_tokens_decoder().values()
+    with asking_the_reference():
+        forms = [normalize(token.content) for token in tokens if token.normalized]
+    return "" in forms or len(set(forms)) < len(forms)
+
+
+def skips_ctc_blank(config):
+    """Then the reference skips the blank before it collapses repeats, and we do so after."""
+    decoder = config.get("decoder") or {}
+    blanks = {stage.get("pad_token") for stage in decoder.get("decoders", [decoder])}
+    return any(token["special"] and token["content"] in blanks for token in config["added_tokens"])
+
+
+def has_true_offsets(tok, model, text):
+    """False where the reference's offsets point at the wrong characters."""
+    pieces = [text]
+    for stage in tok._pipeline.trace(text, stages=True).stages:
+        if isinstance(stage.component, spec.Precompiled):
+            normalize = tokenizers.normalizers.Precompiled(stage.component.charsmap).normalize_str
+            if any(piece and not normalize(piece[0]) for piece in pieces):
+                return False
+        pieces = [piece.text for piece in stage.pieces if piece.added_id is None]
+    return model["type"] != "BPE" or not bpe_offsets_slide(model, pieces)
+
+
+def bpe_offsets_slide(model, words):
+    """The reference adds up the lengths of symbols: wrong if one is left out, moved or affixed."""
+    prefix = model.get("continuing_subword_prefix") or ""
+    suffix = model.get("end_of_word_suffix") or ""
+    for word in words:
+        after_unknown = False
+        for at, char in enumerate(word):
+            symbol = prefix * (at > 0) + char + suffix * (at == len(word) - 1)
+            in_bytes = model.get("byte_fallback") and all(
+                f"<0x{byte:02X}>" in model["vocab"] for byte in symbol.encode()
+            )
+            if symbol in model["vocab"]:
+                after_unknown = False
+            elif not in_bytes and model.get("unk_token"):
+                after_unknown = True
+            elif not in_bytes or after_unknown or symbol != char:
+                return True
+    return False
