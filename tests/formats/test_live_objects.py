@@ -4,7 +4,7 @@ import transformers
 
 import resources
 import tokwidget as tw
-from format_checks import assert_like_transformers, awkward_texts, make_folder
+from format_checks import assert_decodes_alike, assert_like_transformers, awkward_texts, make_folder
 from tokwidget.samples import sample_path
 
 
@@ -59,6 +59,16 @@ def test_pure_python_object_as_it_is_now(tmp_path):
     live.do_lower_case = True
     texts = awkward_texts(["AB", "<s>", "<pad>"], 60)
     assert_like_transformers(tw.load(live), live, texts, skips=[False])
+
+
+def test_byt5(tmp_path):
+    live = transformers.ByT5Tokenizer()
+    folder = make_folder(tmp_path, tokenizer_config={"tokenizer_class": "ByT5Tokenizer"})
+    for tok in (tw.load(live), tw.load(folder)):
+        assert tok.vocab_size == len(live)
+        for text in awkward_texts(["<pad>", "<extra_id_7>"], 40):
+            assert tok.encode(text).ids == live.encode(text), text
+            assert_decodes_alike(tok, live, live.encode(text))
 
 
 def test_class_with_its_own_code_is_refused():

@@ -31,6 +31,15 @@ def test_roles_and_lengths(tmp_path):
     assert tok.encode("je", padding=True, max_length=2).tokens == ["[PAD]", "je"]
 
 
+def test_class_gives_the_roles_that_the_files_leave_out(tmp_path):
+    config = {"mask_token": None}
+    make_folder(tmp_path, tokenizer=FRENCH, tokenizer_config=config, config={"model_type": "bert"})
+    roles = {"unk": "[UNK]", "sep": "[SEP]", "pad": "[PAD]", "cls": "[CLS]"}
+    assert tw.load(tmp_path).special_tokens == roles
+    (tmp_path / "config.json").write_text("{")
+    assert tw.load(tmp_path).special_tokens == {"unk": "[UNK]"}
+
+
 @pytest.mark.parametrize("limit", [10**30, 1e30, None, -1])
 def test_no_length_limit(limit, tmp_path):
     make_folder(tmp_path, tokenizer=FRENCH, tokenizer_config={"model_max_length": limit})

@@ -46,10 +46,11 @@ def refusal(source, **options):
     [
         changed(comment="an unknown key"),
         TEXT.replace("\n", "\r\n"),
+        "\n" + TEXT,
         f"tokenizer.json\n\n```json\n{TEXT}```\n",
         "".join(f"| {line} | |\r\n" for line in TEXT.splitlines()),
     ],
-    ids=["extra key", "CRLF", "fenced", "table"],
+    ids=["extra key", "CRLF", "blank line", "fenced", "table"],
 )
 def test_saved_form_changes_nothing(text, encoding, tmp_path):
     (tmp_path / "saved").write_bytes(text.encode(encoding))
@@ -79,6 +80,7 @@ WRONG_FILES = {
     "MidiTok": json.dumps({"config": {}, "tokenization": "REMI", "miditok_version": "3"}),
     "config.json": json.dumps({"model_type": "bert", "tokenizer_class": "BertTokenizer"}),
     "not a tokenizer": "[1, 2]",
+    "no `model`": json.dumps({"hello": 1}),
     "merge names the token 'zz'": with_model(merges=[["zz", "a"]]),
     "merge names the token 'GG'": with_model(merges=["G G"]),
     "merge 2": with_model(merges=["o u", "a b c"]),
@@ -129,6 +131,12 @@ def test_incomplete_folders(tmp_path):
     assert "vocab.json" in refusal(tmp_path)
     make_folder(tmp_path, vocab={"a": 0})
     assert "merges.txt" in refusal(tmp_path)
+
+
+def test_merges_cut_at_a_line_end_are_noted(tmp_path):
+    make_folder(tmp_path, vocab={"Ġ": 0, "a": 1, "Ġa": 2, "Ġaa": 3})
+    (tmp_path / "merges.txt").write_text("Ġ a\n", encoding="utf-8")
+    assert any("truncated" in note for note in tw.load(tmp_path).notes)
 
 
 def test_prose_is_no_vocabulary(tmp_path):

@@ -1,13 +1,16 @@
 """A folder of tokenizer files, or one file with those beside it."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tokwidget import spec
+from tokwidget.errors import TokwidgetError
 from tokwidget.formats import files, recognise, sentencepiece_model, tiktoken_ranks
 from tokwidget.formats.classes import byte_pairs, characters, pieces, word_lists
 from tokwidget.formats.classes.names import stated_class
+from tokwidget.formats.classes.roles import name_tokens
 from tokwidget.formats.fields import Fields, Invalid, brief, reading
 from tokwidget.formats.models import check_vocab, read_merges
 from tokwidget.formats.overlay import add_listed_tokens, apply_settings
@@ -58,7 +61,7 @@ def read_folder(folder: Path, request: Request) -> spec.Spec:
         with reading(path):
             content = files.read_json(path)
             tokenizer = read_tokenizer_json(content, request.name, unk_token=unk_token)
-        return _overlay(tokenizer, settings, path)
+        return _overlay(_add_class_roles(tokenizer, folder, settings), settings, path)
 
     read_model_config(folder, settings)
     kind = stated_class(settings)
@@ -70,6 +73,7 @@ def read_folder(folder: Path, request: Request) -> spec.Spec:
                 "there is no tokenizer.json, vocab.txt, vocab.json or .model file here. "
                 "Pass the folder that holds the tokenizer's files."
             )
+        request.refuse_rank_options()
         return read_settings_alone(settings, request.name)
     with reading(found):
         data = files.read_bytes(found)
@@ -90,7 +94,7 @@ def read_file(path: Path, request: Request) -> spec.Spec:
         return _read_vocabulary_file(path, data, Settings(), request)
     if files.holds_json(data) or path.suffix == ".json":
         content = files.parse_json(files.decode(data))
-        if not recognise.is_vocabulary(content):
+        if path.name == "tokenizer.json" or not recognise.is_vocabulary(content):
             request.refuse_rank_options()
             return read_parsed(content, request.name)
     for vocab_name, merges_name in _MERGE_FILES.items():
@@ -111,8 +115,10 @@ def read_parsed(content: object, name: str) -> spec.Spec:
 
 
 def read_settings_alone(settings: Settings, name: str) -> spec.Spec:
-    """Only a CTC config says enough to cut text without its vocabulary."""
+    """Only CTC and ByT5 configs say enough to cut text without a vocabulary."""
     kind = stated_class(settings)
+    if kind == "ByT5":
+        return characters.read_byt5(settings, name)
     if kind == "Wav2Vec2CTC" or (kind is None and "word_delimiter" in settings.roles):
         return characters.read_ctc(None, settings, name)
     needed = f" or {_FILES_BY_CLASS[kind][0]}" if kind in _FILES_BY_CLASS else ""
@@ -135,6 +141,17 @@ def _find(folder: Path, patterns: Collection[str]) -> Path | None:
 
 def _holds_ranks(data: bytes) -> bool:
     return tiktoken_ranks.holds_ranks(files.opening(data))
+
+
+def _add_class_roles(tokenizer: spec.Spec, folder: Path, settings: Settings) -> spec.Spec:
+    """Older folders leave their roles to the class, as BERT's leave `[PAD]` and `[MASK]`."""
+    # A tokenizer.json does not need the model's config, so a faulty one is no reason to refuse.
+    with suppress(TokwidgetError):
+        read_model_config(folder, settings)
+    special = {token.content for token in tokenizer.added_tokens if token.special}
+    named = name_tokens(settings, stated_class(settings))
+    roles = {role: token.content for role, token in named.items() if token.content in special}
+    return replace(tokenizer, special_tokens={**roles, **tokenizer.special_tokens})
 
 
 def _overlay(tokenizer: spec.Spec, settings: Settings, path: Path) -> spec.Spec:

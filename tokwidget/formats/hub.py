@@ -5,6 +5,7 @@ from pathlib import Path
 from tokwidget.formats.fields import Invalid
 
 _SIDE_FILES = [
+    "config.json",
     "tokenizer_config.json",
     "special_tokens_map.json",
     "added_tokens.json",
@@ -13,7 +14,6 @@ _SIDE_FILES = [
     "additional_chat_templates/*.jinja",
 ]
 _VOCABULARY_FILES = [
-    "config.json",
     "vocab.txt",
     "vocab.json",
     "merges.txt",

@@ -29,8 +29,10 @@ def read_object(source: Any, name: str) -> spec.Spec:
     libraries = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
     if "tokenizers" in libraries and hasattr(source, "to_str"):
         return _read_tokenizers(source, name)
-    if "tokenizers" in libraries and hasattr(source, "encode_batch"):
-        raise Invalid("a compiled tokenizer cannot be read. Pass the Tokenizer that it came from.")
+    if "tokenizers" in libraries and type(source).__name__ == "CompiledTokenizer":
+        # 1.0's CompiledTokenizer gives its JSON only to pickle.
+        text = source.__reduce__()[1][0].decode()
+        return read_tokenizer_json(files.parse_json(text), name, exact_scores=True)
     if "transformers" in libraries and hasattr(source, "backend_tokenizer"):
         return _read_backed(source, name)
     if "transformers" in libraries and hasattr(source, "added_tokens_decoder"):

@@ -1,6 +1,7 @@
 """The post-processor, truncation and padding of a tokenizer.json."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from typing import get_args
 
 from tokwidget import spec
@@ -9,42 +10,53 @@ from tokwidget.formats.models import model_ids
 from tokwidget.formats.stages import component_type, flatten
 
 Part = spec.TemplateText | spec.TemplateToken
+# Format 2.0's templates give ids without their tokens.
+Speller = Callable[[int], str]
 
 
 def read_post_processors(root: Fields, tokenizer: spec.Spec) -> tuple[spec.PostProcessor, ...]:
+    added = {token.id: token.content for token in tokenizer.added_tokens}
+
+    @functools.cache
+    def model_tokens() -> dict[int, str]:
+        return {token_id: token for token, token_id in model_ids(tokenizer.model).items()}
+
+    def spell(token_id: int) -> str:
+        return added.get(token_id) or model_tokens().get(token_id, "")
+
     return tuple(
         processor
         for fields in flatten(root, "post_processor", "processors")
-        for processor in _read_processor(fields, tokenizer)
+        for processor in _read_processor(fields, spell)
     )
 
 
-def bert_template(cls: spec.TemplateToken, sep: spec.TemplateToken) -> spec.Template:
+def _bert_template(cls: spec.TemplateToken, sep: spec.TemplateToken) -> spec.Template:
     single = (cls, spec.TemplateText("A"), sep)
     second = (spec.TemplateText("B", 1), spec.TemplateToken(sep.id, sep.token, 1))
     return spec.Template(single, single + second)
 
 
-def roberta_template(cls: spec.TemplateToken, sep: spec.TemplateToken) -> spec.Template:
+def _roberta_template(cls: spec.TemplateToken, sep: spec.TemplateToken) -> spec.Template:
     single = (cls, spec.TemplateText("A"), sep)
     return spec.Template(single, (*single, sep, spec.TemplateText("B"), sep))
 
 
-def _read_processor(fields: Fields, tokenizer: spec.Spec) -> Iterator[spec.PostProcessor]:
+def _read_processor(fields: Fields, spell: Speller) -> Iterator[spec.PostProcessor]:
     kind = component_type(fields)
     if "type" not in fields and "trim_offsets" in fields:
         kind = "RobertaProcessing"
     if kind in ("ByteLevel", "RobertaProcessing") and fields.flag("trim_offsets", True):
         yield spec.TrimOffsets(fields.flag("add_prefix_space", True))
     if kind == "RobertaProcessing":
-        yield roberta_template(read_token(fields, "cls"), read_token(fields, "sep"))
+        yield _roberta_template(read_token(fields, "cls"), read_token(fields, "sep"))
     elif kind == "BertProcessing":
-        yield bert_template(read_token(fields, "cls"), read_token(fields, "sep"))
+        yield _bert_template(read_token(fields, "cls"), read_token(fields, "sep"))
     elif kind == "TemplateProcessing":
-        single = tuple(_read_parts(fields, "single", tokenizer))
+        single = tuple(_read_parts(fields, "single", spell))
         if any(isinstance(part, spec.TemplateText) and part.sequence == "B" for part in single):
             raise damaged(f"{fields.path('single')} names sequence B, which only a pair has")
-        pair = tuple(_read_parts(fields, "pair", tokenizer)) if "pair" in fields else None
+        pair = tuple(_read_parts(fields, "pair", spell)) if "pair" in fields else None
         yield spec.Template(single, pair)
     elif kind != "ByteLevel":
         raise fields.unknown_type()
@@ -57,7 +69,7 @@ def read_token(fields: Fields, key: str) -> spec.TemplateToken:
     return spec.TemplateToken(check_integer(pair[1], where), check_text(pair[0], where))
 
 
-def _read_parts(template: Fields, key: str, tokenizer: spec.Spec) -> Iterator[Part]:
+def _read_parts(template: Fields, key: str, spell: Speller) -> Iterator[Part]:
     for part in template.children(key):
         if "Sequence" in part:
             text = part.child("Sequence")
@@ -66,8 +78,7 @@ def _read_parts(template: Fields, key: str, tokenizer: spec.Spec) -> Iterator[Pa
             yield spec.TemplateText(part.choice("seq", "AB"), part.id("type_id", 0))
         elif "ids" in part:
             for token_id in _read_ids(part):
-                token = _spelling(token_id, tokenizer)
-                yield spec.TemplateToken(token_id, token, part.id("type_id", 0))
+                yield spec.TemplateToken(token_id, spell(token_id), part.id("type_id", 0))
         else:
             use = part.child("SpecialToken")
             special = template.child("special_tokens").child(use.text("id"))
@@ -81,14 +92,6 @@ def _read_parts(template: Fields, key: str, tokenizer: spec.Spec) -> Iterator[Pa
 
 def _read_ids(fields: Fields) -> list[int]:
     return [check_integer(value, f"an id in {fields.where}") for value in fields.items("ids")]
-
-
-def _spelling(token_id: int, tokenizer: spec.Spec) -> str:
-    for added in tokenizer.added_tokens:
-        if added.id == token_id:
-            return added.content
-    ids = model_ids(tokenizer.model)
-    return next((token for token in ids if ids[token] == token_id), "")
 
 
 def read_truncation(root: Fields) -> spec.Truncation | None:

@@ -6,7 +6,6 @@ from typing import Any
 from tokwidget.formats.fields import Invalid
 
 _SETTINGS_KEYS = {
-    "tokenizer_class",
     "added_tokens_decoder",
     "model_max_length",
     "do_lower_case",
@@ -40,23 +39,23 @@ def is_vocabulary(content: object) -> bool:
 
 def is_settings(content: object) -> bool:
     """Whether this is a tokenizer_config.json."""
-    return (
-        isinstance(content, Mapping)
-        and not _SETTINGS_KEYS.isdisjoint(content)
-        and _MODEL_CONFIG_KEYS.isdisjoint(content)
-        and not is_tokenizer_json(content)
-        and not is_vocabulary(content)
-    )
+    if not isinstance(content, Mapping) or is_tokenizer_json(content):
+        return False
+    if "tokenizer_class" in content and _MODEL_CONFIG_KEYS.isdisjoint(content):
+        return True
+    return not _SETTINGS_KEYS.isdisjoint(content) and "architectures" not in content
 
 
 def refuse_other_json(content: object) -> None:
     """Raises the fitting error, unless `content` is a tokenizer.json."""
     if is_tokenizer_json(content):
         return
-    if isinstance(content, str) and '"word_counts' in content[:1000].replace("\\", ""):
-        content = {"word_index": None}
     keys = content if isinstance(content, Mapping) else {}
-    if "word_index" in keys or (keys.get("class_name") == "Tokenizer" and "config" in keys):
+    if isinstance(keys.get("model"), Mapping) and "type" in keys["model"] and "version" in keys:
+        return
+    # Keras returns its JSON as a string, which people often dump as JSON again.
+    dumped_twice = isinstance(content, str) and '"word_index"' in content
+    if dumped_twice or "word_index" in keys or keys.get("class_name") == "Tokenizer":
         raise Invalid(
             "this is a Keras text tokenizer, another format of the same name. "
             "Build a WordLevel tokenizer from its word_index with `tokenizers`."

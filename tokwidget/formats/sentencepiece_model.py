@@ -32,8 +32,10 @@ class PieceFile:
 
 
 def holds_sentencepiece(data: bytes) -> bool:
-    """Whether the data opens with a piece message, whose first field is its text."""
-    return len(data) > 4 and data[0] == data[2] == 0x0A and data[3] + 2 <= data[1] and data[1] > 2
+    """Whether the data opens with a piece message: its text and then its score or type."""
+    if len(data) < 5 or not data[0] == data[2] == 0x0A:
+        return False
+    return data[4 + data[3] : 5 + data[3]] in (b"\x15", b"\x18")
 
 
 def parse_sentencepiece(data: bytes) -> PieceFile:

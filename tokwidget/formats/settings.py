@@ -185,7 +185,7 @@ def _read_template_files(folder: Path) -> dict[str, str]:
     paths = {path.stem: path for path in sorted(folder.glob("additional_chat_templates/*.jinja"))}
     templates = {}
     for name, path in {"default": folder / "chat_template.jinja", **paths}.items():
-        if path.is_file():
+        if path.is_file() and path.stat().st_size:
             with reading(path):
                 templates[name] = files.read_text(path)
     return templates

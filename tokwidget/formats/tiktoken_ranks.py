@@ -11,7 +11,7 @@ from tokwidget import spec
 from tokwidget.formats.fields import Fields, Invalid, damaged
 from tokwidget.formats.models import check_vocab, implied_merges
 
-_LINE = re.compile(r"[A-Za-z0-9+/]*={0,2}[ \t]+-?[0-9]+")
+_LINE = re.compile(r"([A-Za-z0-9+/=]{4})+[ \t]+-?[0-9]+")
 
 
 class _Published(NamedTuple):

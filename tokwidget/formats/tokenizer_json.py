@@ -6,7 +6,7 @@ from tokwidget import spec
 from tokwidget.formats import processors, stages
 from tokwidget.formats.added_tokens import UNNUMBERED, number_tokens, read_added_token
 from tokwidget.formats.fields import Fields, Invalid, brief
-from tokwidget.formats.models import read_model
+from tokwidget.formats.models import find_ids, read_model
 from tokwidget.formats.recognise import refuse_other_json
 
 
@@ -28,13 +28,19 @@ def read_tokenizer_json(
     ]
     if isinstance(model, spec.WordLevel) and model.unk_token is None:
         model = _infer_unknown_token(model, unk_token, listed, notes)
+    added = number_tokens(listed, model, notes)
+    decoders = stages.read_decoders(root)
+    if root.child("model").flag("byte_level", False):
+        # Such a model decodes by itself, whatever the decoder says.
+        contents = [token.content for token in added]
+        decoders = (spec.ByteLevel(literal=frozenset(contents - find_ids(model, contents).keys())),)
     tokenizer = spec.Spec(
         name,
         model,
-        number_tokens(listed, model, notes),
+        added,
         stages.read_normalizers(root),
         stages.read_pre_tokenizers(root),
-        decoders=stages.read_decoders(root),
+        decoders=decoders,
         truncation=processors.read_truncation(root),
         padding=processors.read_padding(root),
     )

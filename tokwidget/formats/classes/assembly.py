@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from tokwidget import spec
-from tokwidget.formats.added_tokens import number_tokens, special_token
+from tokwidget.formats.added_tokens import number_tokens
+from tokwidget.formats.classes.roles import required_token
 from tokwidget.formats.fields import damaged
 from tokwidget.formats.models import find_ids
 from tokwidget.formats.overlay import apply_settings, cleanup_decoders
@@ -15,34 +16,6 @@ Layout = tuple[str, str]
 
 BERT_LAYOUT = ("cls A sep", "cls A sep B:1 sep:1")
 ROBERTA_LAYOUT = ("cls A sep", "cls A sep sep B sep")
-BERT_ROLES = {"unk": "[UNK]", "sep": "[SEP]", "pad": "[PAD]", "cls": "[CLS]", "mask": "[MASK]"}
-ROBERTA_ROLES = {
-    "bos": "<s>",
-    "eos": "</s>",
-    "unk": "<unk>",
-    "sep": "</s>",
-    "pad": "<pad>",
-    "cls": "<s>",
-    "mask": "<mask>",
-}
-
-
-def name_tokens(
-    settings: Settings, defaults: Mapping[str, str], *, mask_strips: bool = False
-) -> dict[str, spec.AddedToken]:
-    """The tokens by role, given the class's defaults."""
-    return settings.named_tokens(
-        {
-            role: special_token(token, lstrip=mask_strips and role == "mask")
-            for role, token in defaults.items()
-        }
-    )
-
-
-def required_token(named: Mapping[str, spec.AddedToken], role: str) -> str:
-    if role not in named:
-        raise damaged(f"{role}_token is null or empty in the settings, but this class needs one")
-    return named[role].content
 
 
 def assemble(
@@ -69,7 +42,7 @@ def assemble(
         if role in ("A", "B"):
             return spec.TemplateText("A" if role == "A" else "B", int(type_id or 0))
         token = role if role.startswith("<") else required_token(named, role)
-        token_id = ids.get(token, find_ids(tokenizer.model, [token]).get(token))
+        token_id = (ids if token in ids else find_ids(tokenizer.model, [token])).get(token)
         if token_id is None:
             raise damaged(f"the token {token} is missing from the vocabulary")
         return spec.TemplateToken(token_id, token, int(type_id or 0))

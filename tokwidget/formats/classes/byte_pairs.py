@@ -4,30 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from tokwidget import spec
-from tokwidget.formats.classes.assembly import (
-    BERT_ROLES,
-    ROBERTA_LAYOUT,
-    ROBERTA_ROLES,
-    Layout,
-    assemble,
-    name_tokens,
-    required_token,
-)
+from tokwidget.formats.classes.assembly import ROBERTA_LAYOUT, Layout, assemble
+from tokwidget.formats.classes.roles import name_tokens, required_token
 from tokwidget.formats.fields import Fields, Invalid, wrong
 from tokwidget.formats.settings import Settings
 
-_END = "<|endoftext|>"
-_GPT2_ROLES = {"bos": _END, "eos": _END, "unk": _END}
-_ROLES = {
-    "GPT2": _GPT2_ROLES,
-    "GPTNeoX": _GPT2_ROLES | {"pad": "<|padding|>"},
-    "Whisper": _GPT2_ROLES,
-    "Qwen2": {"eos": _END, "unk": _END, "pad": _END},
-    "CLIP": _GPT2_ROLES | {"bos": "<|startoftext|>", "pad": _END},
-    "Roberta": ROBERTA_ROLES,
-    "Deberta": BERT_ROLES | {"bos": "[CLS]", "eos": "[SEP]"},
-}
-CLASSES = tuple(_ROLES)
+CLASSES = ("GPT2", "GPTNeoX", "Whisper", "Qwen2", "CLIP", "Roberta", "Deberta")
 
 _CLIP_WORDS = (
     r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
@@ -52,7 +34,7 @@ def guess_class(vocab: Mapping[str, int]) -> str:
 
 def read_byte_pairs(model: spec.BPE, kind: str, settings: Settings, name: str) -> spec.Spec:
     options = settings.options
-    named = name_tokens(settings, _ROLES[kind])
+    named = name_tokens(settings, kind)
     prefix_space = options.flag("add_prefix_space", False)
     nfc = spec.NormalForm("NFC")
     tokenizer = spec.Spec(
@@ -88,7 +70,19 @@ def read_byte_pairs(model: spec.BPE, kind: str, settings: Settings, name: str) -
                 pre_tokenizers=(words, spec.ByteLevel(use_regex=True)),
                 decoders=(spec.ByteLevel(), spec.WordEnds(_WORD_END)),
             )
-    return assemble(tokenizer, settings, named, layout)
+    return assemble(replace(tokenizer, notes=_missing_merges(model)), settings, named, layout)
+
+
+def _missing_merges(model: spec.BPE) -> tuple[str, ...]:
+    """Nothing else shows that a merges.txt was cut short at the end of a line."""
+    merged = set(model.merges[:, 2].tolist())
+    unreachable = sum(
+        token_id not in merged and len(token.removesuffix(_WORD_END)) > 1 and token[0] not in "<["
+        for token, token_id in model.vocab.items()
+    )
+    if unreachable <= len(model.vocab) // 100:
+        return ()
+    return (f"No merge makes {unreachable:,} of the tokens: merges.txt may be truncated.",)
 
 
 def _whisper_prefix(options: Fields) -> str:

@@ -1,45 +1,48 @@
-"""The character tokenizers of speech models: Wav2Vec2's CTC and VITS."""
+"""Tokenizers with a token for each character or byte: Wav2Vec2's CTC, VITS and ByT5."""
 
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from tokwidget import spec
-from tokwidget.formats.classes.assembly import name_tokens
+from tokwidget.formats.added_tokens import special_token
+from tokwidget.formats.classes.roles import name_tokens, required_token, sentinel_tokens
 from tokwidget.formats.fields import Fields, Invalid, brief, damaged
-from tokwidget.formats.models import check_vocab
+from tokwidget.formats.models import check_vocab, read_merges
 from tokwidget.formats.overlay import apply_settings, cleanup_decoders
 from tokwidget.formats.settings import Settings
 
 CLASSES = ("Wav2Vec2CTC", "Vits")
-_CTC_ROLES = {"bos": "<s>", "eos": "</s>", "unk": "<unk>", "pad": "<pad>"}
-_VITS_ROLES = {"unk": "<unk>", "pad": "<pad>"}
 _LAST_CASED = 0x1E921
 
 
 def guess_class(content: Mapping[str, object], settings: Settings) -> str:
     if "add_blank" in settings.options:
         return "Vits"
-    words = sum(len(token) > 2 and isinstance(value, int) for token, value in content.items())
-    if words > max(len(content) // 2, 20):
-        raise Invalid(
-            "this vocabulary holds subwords, but there is no merges.txt beside it. "
-            "Pass a folder with both, or a tokenizer.json."
-        )
-    return "Wav2Vec2CTC"
+    by_language = any(isinstance(value, Mapping) for value in content.values())
+    mostly_letters = 2 * sum(len(token) <= 2 for token in content) > len(content)
+    named = name_tokens(settings, "Wav2Vec2CTC").values()
+    if by_language or (mostly_letters and any(token.content in content for token in named)):
+        return "Wav2Vec2CTC"
+    raise Invalid(
+        "this is not a tokenizer by itself: neither a CTC vocabulary nor one with a merges.txt "
+        "beside it. Pass a folder with all the tokenizer's files, or a tokenizer.json."
+    )
 
 
 def read_ctc(content: object | None, settings: Settings, name: str) -> spec.Spec:
     """`content` is that of vocab.json, or None if the file is missing."""
     options = settings.options
     vocab = {} if content is None else _choose_language(Fields(content, "vocab"), options)
-    named = name_tokens(settings, _CTC_ROLES | {"word_delimiter": "|"})
+    named = name_tokens(settings, "Wav2Vec2CTC")
     delimiter = named["word_delimiter"].content if "word_delimiter" in named else " "
     added = _add_tokens(vocab, settings, named, complete=content is not None)
     for entry, token_id in vocab.items():
         if len(entry) > 1:
             special = entry in added and added[entry].special
-            added[entry] = spec.AddedToken(token_id, entry, False, True, True, special=special)
+            added[entry] = spec.AddedToken(
+                token_id, entry, lstrip=True, rstrip=True, special=special
+            )
     # The delimiter is a letter like any other, though transformers counts it as special.
     named.pop("word_delimiter", None)
     vocab |= {entry: token.id for entry, token in added.items() if len(entry) == 1}
@@ -75,7 +78,7 @@ def read_ctc(content: object | None, settings: Settings, name: str) -> spec.Spec
 def read_vits(content: object, settings: Settings, name: str) -> spec.Spec:
     options = settings.options
     vocab = check_vocab(Fields(content, "vocab"))
-    named = name_tokens(settings, _VITS_ROLES)
+    named = name_tokens(settings, "Vits")
     added = _add_tokens(vocab, settings, named, complete=True)
     notes = []
     if options.flag("phonemize", True):
@@ -108,6 +111,31 @@ def read_vits(content: object, settings: Settings, name: str) -> spec.Spec:
         unknown_keeps_text=True,
         bare_added_tokens=True,
         notes=tuple(notes),
+    )
+    return apply_settings(tokenizer, settings, named)
+
+
+def read_byt5(settings: Settings, name: str) -> spec.Spec:
+    """It has no vocabulary file: three special tokens, the bytes, and then the sentinels."""
+    named = name_tokens(settings, "ByT5")
+    first = [required_token(named, role) for role in ("pad", "eos", "unk")]
+    vocab = {token: i for i, token in enumerate([*first, *spec.BYTE_TO_CHAR])}
+    if not settings.extra_special:
+        sentinels = sentinel_tokens(settings.options, 125)
+        settings = replace(settings, extra_special=list(map(special_token, sentinels)))
+    for role in named.keys() - (settings.roles.keys() - settings.plain_roles):
+        named[role] = replace(named[role], lstrip=True, rstrip=True)
+    added = _add_tokens(vocab, settings, named, complete=True)
+    end = spec.TemplateToken(vocab[first[1]], first[1])
+    single = (spec.TemplateText("A"), end)
+    tokenizer = spec.Spec(
+        name,
+        spec.BPE(vocab, read_merges([], vocab)),
+        tuple(added.values()),
+        pre_tokenizers=(spec.ByteLevel(),),
+        post_processors=(spec.Template(single, (*single, spec.TemplateText("B"), end)),),
+        decoders=(spec.ByteLevel(literal=frozenset(added)), *cleanup_decoders(settings)),
+        bare_added_tokens=True,
     )
     return apply_settings(tokenizer, settings, named)
 

@@ -4,8 +4,8 @@ from tokwidget.formats.settings import Settings
 
 # Class -> the classes that behave as it does.
 _ALIASES = {
-    "Bert": "ConvBert DistilBert DPRContextEncoder DPRQuestionEncoder DPRReader Electra LayoutLM "
-    "Lxmert MobileBert Realm RetriBert SqueezeBert",
+    "Bert": "BertTokenizerLegacy ConvBert DistilBert DPRContextEncoder DPRQuestionEncoder "
+    "DPRReader Electra LayoutLM Lxmert MobileBert Realm RetriBert SqueezeBert",
     "GPT2": "CodeGen",
     "Roberta": "Bart LED Longformer Mvp",
     "T5": "MT5",

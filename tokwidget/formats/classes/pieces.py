@@ -7,42 +7,31 @@ import numpy as np
 
 from tokwidget import spec
 from tokwidget.formats.added_tokens import special_token
-from tokwidget.formats.classes.assembly import (
-    BERT_LAYOUT,
-    BERT_ROLES,
-    ROBERTA_ROLES,
-    Layout,
-    assemble,
-    name_tokens,
-    required_token,
-)
+from tokwidget.formats.classes.assembly import BERT_LAYOUT, Layout, assemble
+from tokwidget.formats.classes.roles import name_tokens, required_token, sentinel_tokens
 from tokwidget.formats.fields import Fields, check_integer
 from tokwidget.formats.models import implied_merges
 from tokwidget.formats.sentencepiece_model import CONTROL, MARKER, UNKNOWN, USER_DEFINED, PieceFile
 from tokwidget.formats.settings import Settings
 
-_DEBERTA_ROLES = BERT_ROLES | {"bos": "[CLS]", "eos": "[SEP]"}
 _XLM_LAYOUT = ("bos A eos", "bos A eos eos B eos")
-_CLASSES: dict[str, tuple[dict[str, str], Layout | None]] = {
-    "Llama": ({"bos": "<s>", "eos": "</s>", "unk": "<unk>"}, None),
-    "Gemma": ({role: f"<{role}>" for role in ("bos", "eos", "unk", "pad", "mask")}, None),
-    "T5": ({"eos": "</s>", "unk": "<unk>", "pad": "<pad>"}, ("A eos", "A eos B eos")),
-    "XLMRoberta": (ROBERTA_ROLES, _XLM_LAYOUT),
-    "Camembert": (ROBERTA_ROLES, _XLM_LAYOUT),
-    "Albert": (_DEBERTA_ROLES | {"unk": "<unk>", "pad": "<pad>"}, BERT_LAYOUT),
-    "DebertaV2": (_DEBERTA_ROLES, BERT_LAYOUT),
-    "XLNet": (
-        ROBERTA_ROLES | {"sep": "<sep>", "cls": "<cls>"},
-        ("A sep cls:2", "A sep B:1 sep:1 cls:2"),
-    ),
+_LAYOUTS: dict[str, Layout | None] = {
+    "Llama": None,
+    "Gemma": None,
+    "T5": ("A eos", "A eos B eos"),
+    "XLMRoberta": _XLM_LAYOUT,
+    "Camembert": _XLM_LAYOUT,
+    "Albert": BERT_LAYOUT,
+    "DebertaV2": BERT_LAYOUT,
+    "XLNet": ("A sep cls:2", "A sep B:1 sep:1 cls:2"),
 }
-CLASSES = tuple(_CLASSES)
-_MAX_SENTINELS = 100_000
+CLASSES = tuple(_LAYOUTS)
+# These classes fix the unknown id, whatever the file says.
+_UNKNOWN_IDS = {"Albert": 1, "T5": 2, "XLMRoberta": 3, "Camembert": 3}
 
 
 def read_pieces(file: PieceFile, kind: str, settings: Settings, name: str) -> spec.Spec:
-    defaults, layout = _CLASSES[kind]
-    named = name_tokens(settings, defaults, mask_strips=kind in ("XLNet", "Camembert"))
+    named = name_tokens(settings, kind)
     listed = file.ids_of(CONTROL)
     if kind in ("Llama", "Gemma"):
         listed = file.ids_of(CONTROL, USER_DEFINED)
@@ -56,8 +45,8 @@ def read_pieces(file: PieceFile, kind: str, settings: Settings, name: str) -> sp
     if settings.pad_left is None and kind in ("Llama", "Gemma", "XLNet"):
         settings = replace(settings, pad_left=True)
     if kind == "T5":
-        extra += map(special_token, _sentinels(settings.options))
-    return assemble(tokenizer, settings, named, layout, extra)
+        extra += map(special_token, sentinel_tokens(settings.options))
+    return assemble(tokenizer, settings, named, _LAYOUTS[kind], extra)
 
 
 def _read_bpe(
@@ -108,17 +97,19 @@ def _arrange_pieces(
 
     head: list[str] = []
     tail: list[str] = []
-    skipped, unk_id = 0, file.ids_of(UNKNOWN)[0]
+    skipped = 0
     if kind == "T5":
-        tail = _sentinels(options)[::-1]
+        tail = sentinel_tokens(options)[::-1]
     elif kind == "XLMRoberta":
-        head, tail, skipped, unk_id = tokens("bos", "pad", "eos", "unk"), tokens("mask"), 3, 3
+        head, tail, skipped = tokens("bos", "pad", "eos", "unk"), tokens("mask"), 3
     elif kind == "Camembert":
         pad, unk = tokens("pad", "unk")
         head = ["<s>NOTUSED", pad, "</s>NOTUSED", unk, "<unk>NOTUSED"]
-        tail, skipped, unk_id = tokens("mask"), 1, 3
+        tail, skipped = tokens("mask"), 1
     head_scores = [-100.0 if piece == "<unk>NOTUSED" else 0.0 for piece in head]
     scores = np.concatenate([head_scores, file.scores[skipped:], np.zeros(len(tail))])
+    unk_id = _UNKNOWN_IDS.get(kind, file.ids_of(UNKNOWN)[0])
+    check_integer(unk_id, "the class's unknown id", high=len(scores) - 1)
     return spec.Unigram([*head, *file.pieces[skipped:], *tail], scores, unk_id)
 
 
@@ -137,11 +128,6 @@ def _normalizers(file: PieceFile, kind: str, options: Fields) -> Iterator[spec.N
         if not file.charsmap:
             yield spec.NormalForm("NFC")
         yield spec.Strip(False, True)
-
-
-def _sentinels(options: Fields) -> list[str]:
-    count = check_integer(options.get("extra_ids", 100), "extra_ids", high=_MAX_SENTINELS)
-    return [f"<extra_id_{number}>" for number in range(count)]
 
 
 def _replace(old: str, new: str) -> spec.Replace:

@@ -3,21 +3,13 @@
 from dataclasses import replace
 
 from tokwidget import spec
-from tokwidget.formats.classes.assembly import (
-    BERT_LAYOUT,
-    BERT_ROLES,
-    ROBERTA_LAYOUT,
-    ROBERTA_ROLES,
-    assemble,
-    name_tokens,
-    required_token,
-)
+from tokwidget.formats.classes.assembly import BERT_LAYOUT, ROBERTA_LAYOUT, assemble
 from tokwidget.formats.classes.characters import escape_pattern
+from tokwidget.formats.classes.roles import name_tokens, required_token
 from tokwidget.formats.fields import Invalid, damaged
 from tokwidget.formats.settings import Settings
 
 CLASSES = ("Bert", "MPNet", "Esm")
-_ESM_ROLES = {"eos": "<eos>", "unk": "<unk>", "pad": "<pad>", "cls": "<cls>", "mask": "<mask>"}
 # Python also strips these four, which are not whitespace to `tokenizers`.
 _SEPARATORS = ("\x1c", "\x1d", "\x1e", "\x1f")
 
@@ -28,7 +20,7 @@ def guess_class(lines: list[str], settings: Settings) -> str:
         return "Esm"
     if {"<s>", "</s>", "[UNK]"} <= tokens and lines[0].strip() == "<s>":
         return "MPNet"
-    if required_token(name_tokens(settings, BERT_ROLES), "unk") in tokens:
+    if required_token(name_tokens(settings, "Bert"), "unk") in tokens:
         return "Bert"
     raise Invalid(
         "this is not a tokenizer: neither JSON, a SentencePiece model, a rank file, nor a "
@@ -48,8 +40,7 @@ def read_word_list(lines: list[str], kind: str, settings: Settings, name: str) -
 
 def _read_word_pieces(vocab: dict[str, int], kind: str, settings: Settings, name: str) -> spec.Spec:
     options, is_mpnet = settings.options, kind == "MPNet"
-    defaults = ROBERTA_ROLES | {"unk": "[UNK]"} if is_mpnet else BERT_ROLES
-    named = name_tokens(settings, defaults, mask_strips=is_mpnet)
+    named = name_tokens(settings, kind)
     capitals = sum(token[:1].isupper() for token in vocab)
     looks_cased = capitals > len(vocab) // 100
     # transformers lower-cases by default; with no class named, the vocabulary is the only witness.
@@ -81,7 +72,7 @@ def _read_word_pieces(vocab: dict[str, int], kind: str, settings: Settings, name
 
 def _read_esm(vocab: dict[str, int], kind: str, settings: Settings, name: str) -> spec.Spec:
     """Every entry is cut out wherever it occurs, and what lies between entries is unknown."""
-    named = name_tokens(settings, _ESM_ROLES)
+    named = name_tokens(settings, kind)
     entries = map(escape_pattern, sorted(filter(None, vocab), key=len, reverse=True))
     tokenizer = spec.Spec(
         name,

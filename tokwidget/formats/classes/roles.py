@@ -1,0 +1,69 @@
+"""The tokens that each class gives its roles, where the files name none."""
+
+from collections.abc import Mapping
+
+from tokwidget import spec
+from tokwidget.formats.added_tokens import special_token
+from tokwidget.formats.fields import Fields, check_integer, damaged
+from tokwidget.formats.settings import Settings
+
+
+def _spelled(form: str, roles: str) -> dict[str, str]:
+    return {role: form.format(role=role, ROLE=role.upper()) for role in roles.split()}
+
+
+_END = "<|endoftext|>"
+_BERT = _spelled("[{ROLE}]", "unk sep pad cls mask")
+_DEBERTA = _BERT | {"bos": "[CLS]", "eos": "[SEP]"}
+_GPT2 = {"bos": _END, "eos": _END, "unk": _END}
+_LLAMA = {"bos": "<s>", "eos": "</s>", "unk": "<unk>"}
+_ROBERTA = _LLAMA | {"sep": "</s>", "pad": "<pad>", "cls": "<s>", "mask": "<mask>"}
+_T5 = {"eos": "</s>", "unk": "<unk>", "pad": "<pad>"}
+
+_DEFAULTS = {
+    "Albert": _DEBERTA | _spelled("<{role}>", "unk pad"),
+    "Bert": _BERT,
+    "ByT5": _T5,
+    "Camembert": _ROBERTA,
+    "CLIP": _GPT2 | {"bos": "<|startoftext|>", "pad": _END},
+    "Deberta": _DEBERTA,
+    "DebertaV2": _DEBERTA,
+    "Esm": _spelled("<{role}>", "eos unk pad cls mask"),
+    "Gemma": _spelled("<{role}>", "bos eos unk pad mask"),
+    "GPT2": _GPT2,
+    "GPTNeoX": _GPT2 | {"pad": "<|padding|>"},
+    "Llama": _LLAMA,
+    "MPNet": _ROBERTA | {"unk": "[UNK]"},
+    "Qwen2": {"eos": _END, "unk": _END, "pad": _END},
+    "Roberta": _ROBERTA,
+    "T5": _T5,
+    "Vits": _spelled("<{role}>", "unk pad"),
+    "Wav2Vec2CTC": _LLAMA | {"pad": "<pad>", "word_delimiter": "|"},
+    "Whisper": _GPT2,
+    "XLMRoberta": _ROBERTA,
+    "XLNet": _ROBERTA | _spelled("<{role}>", "sep cls"),
+}
+_MASK_TAKES_SPACE = ("Camembert", "MPNet", "XLNet")
+_MAX_SENTINELS = 100_000
+
+
+def name_tokens(settings: Settings, kind: str | None) -> dict[str, spec.AddedToken]:
+    """The tokens by role, from the files and else from the class."""
+    return settings.named_tokens(
+        {
+            role: special_token(token, lstrip=role == "mask" and kind in _MASK_TAKES_SPACE)
+            for role, token in _DEFAULTS.get(kind or "", {}).items()
+        }
+    )
+
+
+def sentinel_tokens(options: Fields, default: int = 100) -> list[str]:
+    """T5's `<extra_id_N>` tokens."""
+    count = check_integer(options.get("extra_ids", default), "extra_ids", high=_MAX_SENTINELS)
+    return [f"<extra_id_{number}>" for number in range(count)]
+
+
+def required_token(named: Mapping[str, spec.AddedToken], role: str) -> str:
+    if role not in named:
+        raise damaged(f"{role}_token is null or empty in the settings, but this class needs one")
+    return named[role].content
