@@ -8,9 +8,8 @@ import sys
 import tempfile
 import time
 
-from harness import Contender, argument_parser, print_setting, print_table, tokenizer_files
-
 import tokwidget as tw
+from harness import Contender, argument_parser, print_setting, print_table, tokenizer_files
 
 BASELINE = "import numba, pandas, anywidget"
 FIRST_ENCODE = "import tokwidget as tw; tw.load({!r}).encode('Waouf! M K T')"

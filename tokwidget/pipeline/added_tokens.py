@@ -1,6 +1,7 @@
 """The step that cuts added tokens out of the pieces."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class CutAddedTokens(Step):
         spans, texts = np.empty((len(pieces), 0), np.int32), np.empty(len(pieces), np.object_)
         if block.aligned:
             spans, texts[:] = block.locate(starts, ends)[:2].T, block.spell(starts, ends)
-        positions = pieces + np.arange(1, len(pieces) + 1, dtype=np.int32)
+        positions: Ints = np.add(pieces, np.arange(1, len(pieces) + 1), dtype=np.int32)
         added = Added(positions, documents, self._ids[entries], spans, texts)
 
         old = np.arange(len(block.starts) + 1, dtype=np.int32)
@@ -64,7 +65,9 @@ class CutAddedTokens(Step):
         block.divide(new_starts, np.maximum(new_starts, new_ends), first)
 
         if block.added:
-            joined = [np.concatenate(both) for both in zip(block.added, added, strict=True)]
+            joined: list[Any] = [
+                np.concatenate(both) for both in zip(block.added, added, strict=True)
+            ]
             order = np.argsort(joined[0], kind="stable")
             added = Added(*(column[order] for column in joined))
         block.added = added

@@ -78,6 +78,8 @@ class Block:
             self.source = np.empty(len(self.text) + 1, np.int32)
             self.char_offsets = np.empty(len(batch.offsets), np.int32)
             number_chars(self.text, batch.offsets, self.source, self.char_offsets)
+        # By document: the source character that counts as its start.
+        self.opening_chars = self.char_offsets
         self.ledger = Ledger(self.text, self.char_offsets) if account else None
 
     def rewrite(self, run: Callable[[Rewritten], int], room: int) -> None:
@@ -125,10 +127,19 @@ class Block:
     def openings(self) -> Flags:
         """Which pieces start where their document does. Without an alignment, only on raw text."""
         if self.aligned:
-            places, origins = self.source[self.starts] >> 2, self.char_offsets
+            places, origins = self.source[self.starts] >> 2, self.opening_chars
         else:
             places, origins = self.starts, self.offsets
         return places == np.repeat(origins[:-1], self.first[1:] - self.first[:-1])
+
+    def reopen(self, sources: Ints) -> None:
+        """Lets the pieces that opened a document, at these `source` entries, still do so."""
+        moved = np.flatnonzero((self.source[self.starts] != sources) & (self.starts < self.ends))
+        if len(moved):
+            documents = self.documents_of(moved)
+            opened = sources[moved] >> 2 == self.opening_chars[documents]
+            self.opening_chars = self.opening_chars.copy()
+            self.opening_chars[documents[opened]] = self.source[self.starts[moved[opened]]] >> 2
 
     def first_stretches(self) -> Flags:
         """Which pieces come before their document's first added token, until pieces are split."""

@@ -3,6 +3,7 @@
 import functools
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tokwidget.errors import TokwidgetError
 from tokwidget.kernels.memory import Ints
@@ -150,7 +151,7 @@ class Pipeline:
         return Cut(*(_interleave(own, other, places) for own, other in columns))
 
 
-def _filled_before(block: Block) -> Ints:
+def _filled_before(block: Block) -> NDArray[np.intp]:
     """For each added token, how many pieces before it are not empty."""
     assert block.added
     return np.searchsorted(np.flatnonzero(block.starts < block.ends), block.added.positions)

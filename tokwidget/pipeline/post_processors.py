@@ -163,7 +163,7 @@ _BLANKS = spec.BYTE_TO_CHAR[ord(" ")] + "".join(
 
 
 def _trim_offsets(cut: Cut, add_prefix_space: bool) -> Cut:
-    offsets = []
+    offsets: list[tuple[int, int]] = []
     for token, (start, end) in zip(cut.tokens, cut.offsets, strict=True):
         if len(token.strip(_BLANKS)) < len(token):
             leading = len(token) - len(token.lstrip(_BLANKS))

@@ -27,10 +27,14 @@ class ApplyCharsmap(Step):
         self._table = self._table._replace(shortcuts=self._find_shortcuts())
 
     def __call__(self, block: Block) -> None:
+        sources = block.source[block.starts] if block.aligned else None
         block.rewrite(
             lambda out: apply_charsmap(block.text, block.starts, block.ends, out, self._table),
             len(block.text) * 3 // 2,
         )
+        # `tokenizers` overlooks a deletion at the very start, and Metaspace's "first" sees that.
+        if sources is not None:
+            block.reopen(sources)
 
     def _find_shortcuts(self) -> Bytes:
         """Runs the rules on all of ASCII, to learn which characters need no search."""

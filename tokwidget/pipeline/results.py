@@ -75,7 +75,7 @@ class Tally(NamedTuple):
     # Document d has ids[first[d]:first[d + 1]]. A token with no id is -1 minus its code point.
     ids: NDArray[np.int32]
     first: NDArray[np.int32]
-    # A row per lost character, in order: its document, its code point, and `Fate.DROPPED` or `Fate.UNKNOWN`.
+    # A row per lost character, in order: its document, its code point, and its fate.
     lost_documents: NDArray[np.int32]
     lost_characters: NDArray[np.int32]
     lost_fates: NDArray[np.uint8]

@@ -10,11 +10,13 @@ from tokwidget.kernels.memory import Flags, Ints
 from tokwidget.pipeline.batch import Batch
 from tokwidget.pipeline.block import Block
 from tokwidget.pipeline.tables import aligned_rows
+from tokwidget.pipeline.threads import thread_count
 
 # Gives the ids of a batch of words, each word's first, and whether it may have lost text.
 EncodeWords = Callable[[Batch], tuple[Ints, Ints, Flags]]
 
 _FEWEST_WORDS = 2**10
+# Each of two threads gets this many. More threads share the same memory.
 _MOST_WORDS = 2**18
 _BYTES_PER_WORD = 16
 
@@ -26,12 +28,13 @@ class WordCache:
 
     def __init__(self, encode_words: EncodeWords) -> None:
         self._encode_words = encode_words
+        self._most_words = _MOST_WORDS >> max((thread_count() - 1).bit_length() - 1, 0)
         self._reset(_FEWEST_WORDS, 0)
 
     @property
     def is_oversized(self) -> bool:
         """One huge document made it outgrow the limit, so it should not be kept."""
-        return len(self._table.spellings) > _MOST_WORDS * _BYTES_PER_WORD
+        return len(self._table.spellings) > self._most_words * _BYTES_PER_WORD
 
     def number(self, block: Block) -> Ints:
         """Returns each piece's number in the cache, and encodes the words that are new."""
@@ -42,9 +45,9 @@ class WordCache:
             if known != NO_ROOM:
                 break
             words = len(self._lossy)
-            is_too_small = self._known == 0 or words < _MOST_WORDS
+            is_too_small = self._known == 0 or words < self._most_words
             if is_too_small:
-                words = max(2 * words, min(16 << len(numbers).bit_length(), _MOST_WORDS))
+                words = max(2 * words, min(16 << len(numbers).bit_length(), self._most_words))
             self._reset(words, len(block.text))
         if known > self._known:
             self._learn(known)
