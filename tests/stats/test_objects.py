@@ -61,6 +61,17 @@ def test_groups_follow_their_texts_across_blocks(letters, dtype):
     assert groups.tokens.to_dict() == corpus.groupby("size")["size"].sum().to_dict()
 
 
+@pytest.mark.parametrize("kind", [pa.string(), pa.string_view()])
+def test_a_column_that_needs_rewriting_is_never_copied_whole(kind):
+    array = pa.array(["some text " * 400, None] * 12_000, kind)
+    before, missing = pa.total_allocated_bytes(), 0
+    for block in open_corpus(array, Request()).blocks():
+        assert pa.total_allocated_bytes() - before < array.nbytes / 2
+        assert (block.missing == (np.diff(block.batch.offsets) == 0)).all()
+        missing += block.missing.sum()
+    assert missing == 12_000
+
+
 def test_arrow_buffers_are_not_copied():
     array = pa.array(["some text " * 50] * 5000, pa.large_string())
     data = np.frombuffer(array.buffers()[2], np.uint8)

@@ -14,6 +14,7 @@ from tokwidget.pipeline.batch import Batch, arrow_batches
 
 CHUNK_BYTES = 1 << 20
 _SMALL_CHUNK_BYTES = 1 << 17
+_REWRITTEN_BYTES = 1 << 23
 
 
 class Chunk(NamedTuple):
@@ -50,7 +51,7 @@ def to_blocks(chunks: Iterable[Chunk]) -> Iterator[Block]:
     position = 0
     for chunk in _coalesced(chunks):
         start = 0
-        for batch in arrow_batches(chunk.texts):
+        for batch in _batches(chunk.texts):
             size = len(batch)
             _check_utf8(batch, position + start)
             missing = np.asarray(chunk.texts.slice(start, size).is_null())
@@ -58,6 +59,16 @@ def to_blocks(chunks: Iterable[Chunk]) -> Iterator[Block]:
             yield Block(batch, missing, groups, labels, chunk.progress * size / len(chunk.texts))
             start += size
         position += start
+
+
+def _batches(texts: pa.Array | pa.ChunkedArray) -> Iterator[Batch]:
+    """String views and columns with nulls must be rewritten, so they go a slice at a time."""
+    is_plain = texts.type in (pa.string(), pa.large_string())
+    rows = len(texts)
+    if texts.type == pa.string_view() or (is_plain and texts.null_count):
+        rows = rows * _REWRITTEN_BYTES // max(texts.nbytes, 1)
+    for start in range(0, len(texts), rows + 1):
+        yield from arrow_batches(texts.slice(start, rows + 1))
 
 
 def _check_utf8(batch: Batch, position: int) -> None:

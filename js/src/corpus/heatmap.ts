@@ -32,7 +32,9 @@ export function heatmapPanel(groups: Groups, tokenizers: TokenizerData[], lister
     function cell(group: number, tokenizer: number): HTMLElement {
       const value = values[group][tokenizer];
       const lost = groups.figures.lost_rate[group][tokenizer] ?? 0;
-      const heat = isLoss ? Math.sqrt(lost) : Math.log(Math.max(1, value ?? 1)) / Math.log(top);
+      const heat = isLoss
+        ? 0.7 * Math.sqrt(lost)
+        : Math.log(Math.max(1, value ?? 1)) / Math.log(top);
       const text = isLoss ? share(value) : decimal(value);
       const subject = `${groups.labels[group]}, ${tokenizers[tokenizer].name}`;
       const warn = lost > 0 && !isLoss;
@@ -45,7 +47,7 @@ export function heatmapPanel(groups: Groups, tokenizers: TokenizerData[], lister
           title,
           "aria-label": title,
         },
-        warn && h("small", {}, h("span", {}, `${share(lost)} `), "lost"),
+        warn && h("small", {}, h("span", {}, `${share(lost)} lost`)),
         text,
       );
     }
