@@ -1,0 +1,48 @@
+"""Runs the Python of the README, of each page in docs/, and of each notebook in examples/."""
+
+import re
+
+import nbclient
+import nbformat
+import pytest
+from resources import ROOT, hub
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+HUB_NAME = re.compile(
+    r'"((?:openai-community|google-[\w-]+|FacebookAI|HuggingFaceTB|facebook)/[\w.-]+)"'
+)
+
+
+def blocks(page):
+    return BLOCK.findall(page.read_text(encoding="utf-8"))
+
+
+def require_hub_names(sources):
+    for name in HUB_NAME.findall("".join(sources)):
+        hub(name)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def test_page(page, tmp_path, monkeypatch):
+    require_hub_names(blocks(page))
+    monkeypatch.chdir(tmp_path)
+    namespace = {}
+    for block in blocks(page):
+        exec(compile(block, page.name, "exec"), namespace)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.ipynb")), ids=lambda p: p.name)
+def test_notebook(path, tmp_path):
+    notebook = nbformat.read(path, as_version=4)
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    require_hub_names(cell.source for cell in cells)
+    nbclient.execute(notebook, cwd=str(tmp_path), timeout=300)
+    assert any(cell.outputs for cell in cells)
