@@ -423,6 +423,8 @@ class Spec:
     unknown_keeps_text: bool = False
     # An added token is listed without the whitespace it swallowed, as in transformers' own classes.
     bare_added_tokens: bool = False
+    # SentencePiece's offsets: a token ends where the next one starts, so none overlap.
+    tiled_offsets: bool = False
     notes: tuple[str, ...] = ()
     # Where a folder's files disagree: (token, what they say).
     conflicts: tuple[tuple[str, str], ...] = ()

@@ -57,8 +57,7 @@ def test_sample_equals_tokenizers(name):
 
 
 @pytest.mark.parametrize("name", tw.SAMPLES)
-def test_example_text_has_no_unknown_token(name):
-    tok = tw.load(name)
-    ids = tok.encode(samples.example_text(formats.read(name))).ids
-    assert len(ids) > 5
-    assert tok.token_to_id(tok.special_tokens["unk"]) not in ids
+def test_example_text_loses_nothing(name):
+    summary = tw.stats(name, [samples.example_text(formats.read(name))], progress=False).summary
+    assert summary.loc[name, "tokens"] > 5
+    assert summary.loc[name, "lost_rate"] == 0

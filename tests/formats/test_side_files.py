@@ -85,8 +85,8 @@ def test_names(tmp_path):
     assert tw.load(folder, name="given").name == "given"
 
 
-def test_repeated_line_of_a_word_list(tmp_path):
-    (tmp_path / "vocab.txt").write_text("[UNK]\na\n\u2028b\na\n", encoding="utf-8")
+def test_repeated_and_trailing_blank_lines_of_a_word_list(tmp_path):
+    (tmp_path / "vocab.txt").write_text("[UNK]\na\n\u2028b\na\n \n\n", encoding="utf-8")
     tokenizer = formats.read(tmp_path)
     assert tokenizer.model.vocab == {"[UNK]": 0, "\u2028b": 2, "a": 3}
     assert tokenizer.shadowed == (("a", 1),)

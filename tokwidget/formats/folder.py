@@ -202,7 +202,9 @@ def _read_json_vocabulary(
         vocab = check_vocab(content)
         with reading(merges_path):
             lines = files.split_lines(files.read_text(merges_path))
-            model = spec.BPE(vocab, read_merges(list(filter(None, lines)), vocab))
+            model = spec.BPE(
+                vocab, read_merges([line for line in lines if line.strip(" \t")], vocab)
+            )
         kind = kind if kind in byte_pairs.CLASSES else byte_pairs.guess_class(vocab)
         return kind, byte_pairs.read_byte_pairs(model, kind, settings, name)
     kind = kind if kind in characters.CLASSES else characters.guess_class(content.values, settings)

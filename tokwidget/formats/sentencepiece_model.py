@@ -115,6 +115,7 @@ def read_sentencepiece(file: PieceFile, name: str) -> spec.Spec:
         special_tokens={"unk": unknown}
         | {role: piece for role, piece in roles.items() if piece in controls},
         unknown_keeps_text=True,
+        tiled_offsets=True,
         notes=tuple(notes),
     )
 

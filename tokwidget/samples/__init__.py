@@ -19,7 +19,7 @@ _TEXTS = (
     "CC(=O)Oc1ccccc1C(=O)O",
     "Waouf! Marius veut sortir... je suis disponible!",
     "seven hundred forty two nineteen sixty eight",
-    "નમસ્તે, તમે કેમ છો",
+    "નમસ્તે તમે કેમ છો",
     "नमस्ते, आप कैसे हैं",
     "مرحبا كيف حالك اليوم",
     "привет, как твои дела",

@@ -31,6 +31,9 @@ def guess_class(lines: list[str], settings: Settings) -> str:
 def read_word_list(lines: list[str], kind: str, settings: Settings, name: str) -> spec.Spec:
     if len(lines) > spec.MAX_ID:
         raise damaged(f"there are more than the limit of {spec.MAX_ID:,} tokens")
+    # An editor's blank lines at the end are no tokens, unless added tokens count on from them.
+    while len(lines) > 1 and not lines[-1].strip(" \t") and not settings.added:
+        lines.pop()
     tokens = [line if line.endswith(_SEPARATORS) else line.rstrip() for line in lines]
     vocab = {token: token_id for token_id, token in enumerate(tokens)}
     read = _read_esm if kind == "Esm" else _read_word_pieces
