@@ -16,6 +16,7 @@ from tokwidget.unicode import CODE_POINTS
 class Alphabet:
     def __init__(self, sets: Iterable[CharSet]) -> None:
         distinct = list(dict.fromkeys(sets))
+        _check_size(len(distinct))
         flips = {0: 0}
         for index, chars in enumerate(distinct):
             for edge in chars.edges:
@@ -29,10 +30,7 @@ class Alphabet:
         for edge in self._run_starts:
             inside ^= flips[edge]
             self._run_classes.append(classes.setdefault(inside, len(classes)))
-        if len(classes) > limits.MAX_CLASSES:
-            raise limits.NeedsBacktracking(
-                f"it tells more than {limits.MAX_CLASSES:,} kinds of character apart"
-            )
+        _check_size(len(classes))
         self.size = len(classes)
         self.everything = (2 << self.size) - 1
         members = [0] * len(distinct)
@@ -52,6 +50,13 @@ class Alphabet:
         packed = np.frombuffer(b"".join(s.to_bytes(width, "little") for s in sets), np.uint8)
         rows = packed.reshape(-1, width)
         return np.unpackbits(rows, axis=1, count=self.size + 1, bitorder="little").view(np.bool_)
+
+
+def _check_size(count: int) -> None:
+    if count > limits.MAX_CLASSES:
+        raise limits.NeedsBacktracking(
+            f"it names more than {limits.MAX_CLASSES:,} kinds of character"
+        )
 
 
 def bits(number: int) -> Iterator[int]:

@@ -18,7 +18,7 @@ class CharSet:
     @classmethod
     def from_ranges(cls, ranges: Iterable[Sequence[int]]) -> "CharSet":
         edges: list[int] = []
-        for first, last in sorted(ranges):
+        for first, last in sorted(map(tuple, ranges)):
             if edges and first <= edges[-1]:
                 edges[-1] = max(edges[-1], last + 1)
             else:

@@ -1,7 +1,9 @@
 """What a character, a class or a string matches when case is ignored."""
 
+import bisect
 import functools
 from collections import defaultdict
+from collections.abc import Iterator
 
 from tokwidget import unicode
 from tokwidget.patterns.charsets import CharSet
@@ -10,6 +12,7 @@ from tokwidget.patterns.nodes import Node, concat, either
 LONGEST_FOLD = 3
 
 
+@functools.lru_cache(maxsize=4096)
 def any_case(char: str) -> CharSet:
     folded = _folds("simple_fold").get(char, char)
     return CharSet.of([folded, *_sources("simple_fold").get(folded, ())])
@@ -17,18 +20,13 @@ def any_case(char: str) -> CharSet:
 
 @functools.lru_cache(maxsize=256)
 def with_other_cases(chars: CharSet) -> CharSet:
-    families = (folded + sources for folded, sources in _sources("simple_fold").items())
-    return chars | CharSet.of("".join(f for f in families if any(char in chars for char in f)))
+    return CharSet.union([chars, *map(any_case, _among(_cased(), chars))])
 
 
 def with_long_folds(chars: CharSet) -> Node:
     """A class that also matches what its members fold to: `[ß]` matches `ss`."""
-    spellings = (
-        concat(*map(any_case, folded))
-        for folded, sources in _long_folds().items()
-        if any(char in chars for char in sources)
-    )
-    return either(chars, *spellings)
+    folds = dict.fromkeys(_folds("full_fold")[char] for char in _among(_expanding(), chars))
+    return either(chars, *(concat(*map(any_case, folded)) for folded in folds))
 
 
 def fully_folded(text: str) -> Node:
@@ -45,6 +43,23 @@ def fully_folded(text: str) -> Node:
         parts.append(part)
         at += length
     return concat(*parts)
+
+
+def _among(code_points: list[int], chars: CharSet) -> Iterator[str]:
+    """Those of the sorted code points that are in the set."""
+    for first, last in chars.ranges():
+        start, end = bisect.bisect_left(code_points, first), bisect.bisect(code_points, last)
+        yield from map(chr, code_points[start:end])
+
+
+@functools.cache
+def _cased() -> list[int]:
+    return sorted(map(ord, [*_folds("simple_fold"), *_sources("simple_fold")]))
+
+
+@functools.cache
+def _expanding() -> list[int]:
+    return sorted(map(ord, "".join(_long_folds().values())))
 
 
 @functools.cache

@@ -4,8 +4,10 @@
 MAX_LENGTH = 100_000
 MAX_NESTING = 64
 MAX_REPEAT = 100_000
-# Ranges in all of a pattern's classes; on the slow path, with its repeats written out.
+# Ranges of code points in all of a pattern's classes; \p{L} has about 700.
 MAX_RANGES = 200_000
+# The same on the slow path, with repeats written out and each literal character as one.
+MAX_SLOW_RANGES = 50_000
 
 # Past these it takes the slow path.
 MAX_NFA_STATES = 20_000

@@ -18,12 +18,12 @@ class SlowPattern:
 
         self.reason = reason
         self._label = label
-        if _size(tree.root) > limits.MAX_RANGES:
-            raise PatternError(f"written out, it has more than {limits.MAX_RANGES:,} ranges")
+        if _size(tree.root) > limits.MAX_SLOW_RANGES:
+            raise PatternError(f"written out, it has more than {limits.MAX_SLOW_RANGES:,} ranges")
         try:
             self._compiled = regex.compile(_spell(tree.root, tree), regex.V0, cache_pattern=False)
         except regex.error as error:
-            raise PatternError(error.msg) from None
+            raise PatternError(str(error)) from None
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """All matches, in code points. As in the references, no empty one directly follows one."""
@@ -52,7 +52,7 @@ class SlowPattern:
 def _size(node: nodes.Node) -> int:
     """`regex` writes out the required turns of a repeat."""
     if isinstance(node, CharSet):
-        return len(node.edges) // 2 + 1
+        return max(len(node.edges) // 2, 1)
     turns = max(node.least, 1) if isinstance(node, nodes.Repeat) else 1
     return turns * max(sum(map(_size, nodes.children(node))), 1)
 

@@ -6,6 +6,7 @@ callers, who must not change them. Ranges are sorted rows of a first and a last 
 """
 
 import functools
+import io
 import json
 from pathlib import Path
 from typing import Any
@@ -105,8 +106,12 @@ def _hangul() -> tuple[Integers, Integers]:
 
 @functools.cache
 def _array(name: str) -> NDArray[Any]:
-    with np.load(Path(__file__).with_name("tables.npz")) as tables:
-        return tables[name]
+    return _archive()[name]
+
+
+@functools.cache
+def _archive() -> Any:
+    return np.load(io.BytesIO(Path(__file__).with_name("tables.npz").read_bytes()))
 
 
 @functools.cache
