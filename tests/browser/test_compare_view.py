@@ -30,6 +30,7 @@ def test_hover_and_selection_link_rows_by_source_position(lab, show):
     view.locator("textarea").fill("🙂 a doormat")
     row(view, "gpt2").locator(".token", has_text="orm").hover()
     expect(row(view, "bert").locator(".hovered")).to_have_text(["door", "mat"])
+    expect(view.get_by_role("tooltip")).to_contain_text("span 6–9")
     row(view, "bert").locator(".token", has_text="door").click()
     lab.wait_for("view.selection", [4, 8])
     expect(view.locator(".steps")).to_contain_text("WordPiece takes the longest entry")

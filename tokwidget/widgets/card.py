@@ -34,7 +34,9 @@ def tokenizer_bundle(tok: Tokenizer) -> dict[str, str]:
         roles = [chip(token, note=role) for role, token in tok.special_tokens.items()]
         rows.append(("Special tokens", chip_line(roles)))
     rows.append(("Example", _example(tok)))
-    table = markup.table([muted(title), value] for title, value in rows if value)
+    table = markup.table(
+        [muted(title.replace(" ", "\u00a0")), value] for title, value in rows if value
+    )
     return _bundle(tok, markup.card(tok.name, table, findings_list(tok.notes)))
 
 

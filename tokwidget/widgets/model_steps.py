@@ -143,6 +143,7 @@ def _height(node: MergeNode) -> int:
 
 def _brick(label: Element, note: str, style: str, columns: int, rows: int = 1) -> Element:
     shape = "padding:1px 6px;border-radius:4px;text-align:center;white-space:nowrap;max-width:none;"
+    shape += "vertical-align:top;"
     remark = [element("div", note, style=f"{SMALL}line-height:1.2")] if note else []
     return element("td", label, *remark, colspan=columns, rowspan=rows, style=shape + style)
 

@@ -31,7 +31,7 @@ def window_of(text: str, start: int) -> Span:
 
 def _whole_words(text: str, start: int, end: int) -> Span:
     before = text.rfind(" ", max(0, start - _LONGEST_WORD), start + 1) if start else 0
-    after = text.find(" ", end, end + _LONGEST_WORD)
+    after = f"{text} ".find(" ", end, end + _LONGEST_WORD)
     return start if before < 0 else before, min(len(text), end if after < 0 else after)
 
 

@@ -86,7 +86,7 @@ def _contents(pieces: list[Piece]) -> list[tuple[str, int | None]]:
 
 
 def _label(name: str) -> Element:
-    return element("div", name, style=f"{markup.MUTED}min-width:80px")
+    return element("div", name, style=f"{markup.MUTED}min-width:100px")
 
 
 def _pieces(pieces: list[Piece], as_bytes: bool) -> Element:
@@ -118,7 +118,7 @@ def _id_label(id: int) -> str:
 def findings_list(findings: list[str], open_count: int | None = None) -> Element:
     """The findings past `open_count` are folded away."""
     style = "margin:3px 0;padding:0 0 0 8px;border-left:3px solid rgba(230,170,30,0.75);"
-    style += "overflow-wrap:anywhere"
+    style += "overflow-wrap:anywhere;white-space:pre-wrap"
     lines = [element("div", *_isolated(text), style=style) for text in findings]
     if open_count is not None and (folded := lines[open_count:]):
         summary = element("summary", muted(counted(len(folded), "more finding")))

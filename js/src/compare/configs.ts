@@ -35,7 +35,12 @@ function stageRow(title: string, cells: Component[][]): Child {
   return h(
     "tr",
     { class: differs ? "differs" : "muted" },
-    h("th", { scope: "row" }, title, differs && h("span", { title: "differs" }, "\u00a0≠")),
+    h(
+      "th",
+      { scope: "row" },
+      title,
+      differs && h("span", { class: "space", title: "differs" }, " ≠"),
+    ),
     cells.map((cell) =>
       h("td", {}, cell.length ? cell.map(component) : h("span", { class: "muted" }, "none")),
     ),

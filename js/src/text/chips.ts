@@ -1,8 +1,11 @@
 /** A chip per token, and one for each run of text that was dropped. */
 import { h, type Child } from "../shared/dom";
 import { visible } from "../shared/visible";
+import type { Group } from "./groups";
 import { toSource, type Row, type Span } from "./rows";
 import type { Piece } from "./strip";
+
+const TINTS = 5;
 
 export function idLabel(id: number): string {
   return id < 0 ? "no id" : String(id);
@@ -16,11 +19,11 @@ export function fatesIn(row: Row, [start, end]: Span): string {
   return row.fates.slice(Math.max(0, start - row.start), end - row.start);
 }
 
-function chip(className: string, text: Child, note: string): HTMLElement {
-  return h("span", { class: `chip ${className}` }, text, h("small", {}, note));
+function chip(className: string, text: Child, note: string, style?: string): HTMLElement {
+  return h("span", { class: `chip ${className}`, style }, text, h("small", {}, note));
 }
 
-export function tokenChip(row: Row, token: number, isOverhead = false): Piece {
+export function tokenChip(row: Row, token: number, isOverhead = false, tint = 0): Piece {
   const [kind, span] = [row.kinds[token], row.spans[token]];
   let className = kind === "inserted" ? kind : "token";
   if (kind === "unknown") className += " unknown";
@@ -30,12 +33,16 @@ export function tokenChip(row: Row, token: number, isOverhead = false): Piece {
   return {
     span: span && span[0] < span[1] ? toSource(row, span) : null,
     tokens: [token],
-    key: `${className} ${id} ${row.texts[token]}`,
-    draw: () => chip(className, tokenText(row, token), id),
+    key: `${className} ${tint} ${id} ${row.texts[token]}`,
+    draw: () => chip(className, tokenText(row, token), id, `--tint:var(--tint-${tint})`),
   };
 }
 
-export function chipsOf(row: Row): Piece[] {
+/** Each chip takes the colour of its token's group. */
+export function chipsOf(row: Row, groups: Group[]): Piece[] {
+  const tints = new Map(
+    groups.flatMap(({ tokens }, index) => tokens.map((token) => [token, index % TINTS])),
+  );
   const characters = row.dropped.length ? Array.from(row.text) : [];
   const overhead = new Set(row.overhead);
   const chips: Piece[] = [];
@@ -54,7 +61,7 @@ export function chipsOf(row: Row): Piece[] {
   row.spans.forEach((span, token) => {
     if (span || inText) addDroppedBefore(span ? span[0] : Infinity);
     inText ||= span !== null;
-    chips.push(tokenChip(row, token, overhead.has(token)));
+    chips.push(tokenChip(row, token, overhead.has(token), tints.get(token)));
   });
   addDroppedBefore(Infinity);
   return chips;

@@ -34,6 +34,8 @@ export class TextDocument {
   readonly specialSwitch: ReturnType<typeof toggle>;
   selection: Span | null = null;
   private window: Span = [0, 0];
+  /** A selection from Python that the window has yet to be moved to. */
+  private unseen: Span | null = null;
   private start = 0;
   private syncTimer: number | undefined;
   private ask: (params: object) => void;
@@ -94,13 +96,14 @@ export class TextDocument {
   }
 
   private loadSelection(): void {
-    const span = (this.selection = this.host.traits.get("selection"));
-    if (span && !this.root.classList.contains("stale")) this.bringIntoWindow(span);
-    this.listener.selected(span);
+    this.selection = this.unseen = this.host.traits.get("selection");
+    if (!this.root.classList.contains("stale")) this.revealSelection();
+    this.listener.selected(this.selection);
   }
 
-  private bringIntoWindow(span: Span): void {
-    if (!overlaps(span, this.window)) this.editor.scrollTo(span[0]);
+  private revealSelection(): void {
+    if (this.unseen && !overlaps(this.unseen, this.window)) this.editor.scrollTo(this.unseen[0]);
+    this.unseen = null;
   }
 
   private edited(): void {
@@ -113,10 +116,10 @@ export class TextDocument {
 
   private sync(): void {
     const { text } = this;
-    if (this.syncTimer === undefined || text === null) return;
+    if (this.syncTimer === undefined) return;
     clearTimeout(this.syncTimer);
     this.syncTimer = undefined;
-    this.host.traits.set({ text, selection: null });
+    if (text !== null) this.host.traits.set({ text, selection: null });
   }
 
   private request(): void {
@@ -141,6 +144,7 @@ export class TextDocument {
         `Tokens are drawn for characters ${integer(start)}–${integer(end)} of ` +
         `${integer(reading.characters)}; scroll the text for others. Counts cover it all.`;
     this.listener.read(reading);
+    this.revealSelection();
     if (isPart) requestAnimationFrame(() => this.followScroll());
   }
 

@@ -76,8 +76,9 @@ function mountToken(root: HTMLElement, host: Host<TokenState>): void {
   function read({ rows: [only], window }: Reading): void {
     row = succeeded(only) ? only : undefined;
     host.report(read, succeeded(only) ? null : only.error);
-    text.editor.paint(row ? window : [0, 0], row ? paint(row, groupsOf(row)) : []);
-    chips.set(row ? chipsOf(row) : []);
+    const groups = row ? groupsOf(row) : [];
+    text.editor.paint(row ? window : [0, 0], row ? paint(row, groups) : []);
+    chips.set(row ? chipsOf(row, groups) : []);
     if (!row) {
       fill(counts);
       return explanation.clear();
