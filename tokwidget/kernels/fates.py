@@ -41,7 +41,10 @@ def note_marks(ledger: Ledger, text: Bytes, source: Ints, marks: Ints, stage: in
         if marks[i] == 0 or source[i] & INSERTED:
             continue
         c = source[i] >> 2
-        if marks[i] != DELETED:
+        if marks[i] != DELETED and source[marks[i] - 1] & INSERTED:
+            # What an inserted character absorbs is the only source that it has.
+            source[marks[i] - 1] = source[i]
+        elif marks[i] != DELETED:
             ledger.leaders[c] = (source[marks[i] - 1] >> 2) + 1
         elif not ledger.seen[c] & _PART_DELETED:
             ledger.dropped_by[c] = stage

@@ -125,7 +125,10 @@ def merge_symbols(out: Tokens, merges: Ints, unk_id: int, window: int, work: Wor
             k = wide(0)
             while k < size and nodes[u(at + k), _NEXT] - at <= trusted:
                 after, token_id = nodes[u(at + k), _NEXT] - at, wide(nodes[u(at + k), _ID])
-                start, end = wide(out.starts[u(low + k)]), wide(out.ends[u(low + after - 1)])
+                start, end = wide(0), wide(0)
+                if len(out.starts):
+                    start, end = wide(out.starts[u(low + k)]), wide(out.ends[u(low + after - 1)])
+                # Fallback bytes that overtook an unknown token can leave these the wrong way round.
                 count = emit(out, count, token_id, min(start, end - 1), max(start + 1, end))
                 if token_id == unk_id:
                     out.lossy[u(p)] = True

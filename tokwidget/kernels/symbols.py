@@ -48,7 +48,7 @@ def _fall_back(
 
 @kernel
 def spell_symbols(text: Bytes, starts: Ints, ends: Ints, out: Tokens, alphabet: Alphabet) -> int:
-    count = wide(0)
+    count, inner_ids = wide(0), alphabet.ids[CONTINUING]
     for p in range(len(starts)):
         out.first[p] = count
         start, end = wide(starts[p]), wide(ends[p])
@@ -61,6 +61,13 @@ def spell_symbols(text: Bytes, starts: Ints, ends: Ints, out: Tokens, alphabet: 
         unk_start, unk_end = wide(-1), wide(-1)
         stop = start
         while stop < end:
+            # The inside of a word, in a loop small enough to keep to registers.
+            while stop > start and unk_start < 0 and len(out.starts) == 0:
+                char, width = read_char(text, stop)
+                if stop + width == end or char >= len(inner_ids) or inner_ids[u(char)] < 0:
+                    break
+                out.ids[u(count)] = inner_ids[u(char)]
+                count, stop = count + 1, stop + width
             i = stop
             char, width = read_char(text, i)
             stop += width

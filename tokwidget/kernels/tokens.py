@@ -13,6 +13,7 @@ class Tokens(NamedTuple):
     """Token t is `ids[t]`, for `text[starts[t]:ends[t]]`. Kernels return how many there are."""
 
     ids: Ints
+    # Both are empty without an alignment.
     starts: Ints
     ends: Ints
     first: Ints  # by piece
@@ -22,5 +23,7 @@ class Tokens(NamedTuple):
 
 @helper
 def emit(out: Tokens, count: int, token_id: int, start: int, end: int) -> int:
-    out.ids[u(count)], out.starts[u(count)], out.ends[u(count)] = token_id, start, end
+    out.ids[u(count)] = token_id
+    if len(out.starts):
+        out.starts[u(count)], out.ends[u(count)] = start, end
     return count + 1

@@ -98,8 +98,9 @@ def find_paths(
         low, high = u(out.first[p]), u(max(count - 1, 0))
         while low < high:
             out.ids[low], out.ids[high] = out.ids[high], out.ids[low]
-            out.starts[low], out.starts[high] = out.starts[high], out.starts[low]
-            out.ends[low], out.ends[high] = out.ends[high], out.ends[low]
+            if len(out.starts):
+                out.starts[low], out.starts[high] = out.starts[high], out.starts[low]
+                out.ends[low], out.ends[high] = out.ends[high], out.ends[low]
             low, high = low + u(1), high - u(1)
     out.first[len(starts)] = count
     return count

@@ -26,11 +26,15 @@ GROUP = 64
 
 
 class WordTable(NamedTuple):
-    slots: Longs  # [slots, 4]: the key, then (length + 1) << 32 | number; 0 if free
+    """The int64 arrays are flat rows of four, which spares a multiplication at each use."""
+
+    slots: Longs  # the key, then (length + 1) << 32 | number; 0 if free
     spellings: Bytes  # the words end to end
     first: Ints  # by number, into `spellings`
-    masks: Longs  # [KEY_BYTES + 1, 4]: by length, the bytes of a key that count
-    pending: Longs  # [GROUP, 4]: keys and their slots
+    masks: Longs  # by length up to KEY_BYTES: the bytes of a key that count
+    pending: (
+        Longs  # GROUP rows: a key, then (length + 1) << 32 | the row at which its search starts
+    )
 
 
 @helper
@@ -45,11 +49,42 @@ def _read_padded(text: Bytes, i: int, end: int) -> int:
 
 
 @helper
-def _spelled_alike(text: Bytes, start: int, length: int, spellings: Bytes, at: int) -> bool:
-    for k in range(16, length - 8, 8):
+def _spelled_alike(text: Bytes, start: int, end: int, spellings: Bytes, at: int) -> bool:
+    for k in range(16, end - start - 8, 8):
         if load8(text, start + k) != load8(spellings, at + k):
             return False
-    return load8(text, start + length - 8) == load8(spellings, at + length - 8)
+    return load8(text, end - 8) == load8(spellings, at + end - start - 8)
+
+
+@helper
+def _hash_group(text: Bytes, starts: Ints, ends: Ints, table: WordTable) -> None:
+    slots, masks, pending = table.slots, table.masks, table.pending
+    for g in range(len(starts)):
+        start, end = wide(starts[g]), wide(ends[g])
+        length = end - start
+        if length <= KEY_BYTES and start <= len(text) - KEY_BYTES:
+            a = load8(text, start) & load8(masks, length * 4)
+            b = load8(text, start + 8) & load8(masks, length * 4 + 1)
+            c = load8(text, start + 16) & load8(masks, length * 4 + 2)
+        else:
+            a, b = _read_padded(text, start, end), _read_padded(text, start + 8, end)
+            c = _read_padded(text, start + 16, end)
+            if length > KEY_BYTES:
+                for i in range(start + KEY_BYTES, end - 8, 8):
+                    c = mix(c) + load8(text, i)
+                c = mix(c) + load8(text, end - 8)
+        row = mix(a + (b + c * 0x1F123BB5) * 0x2C9277B5) & (len(slots) - 4)
+        prefetch(slots, row)
+        pending[g * 4], pending[g * 4 + 1], pending[g * 4 + 2] = a, b, c
+        pending[g * 4 + 3] = (length + 1) << 32 | row
+
+
+@helper
+def _has_key(slots: Longs, row: int, pending: Longs, at: int) -> bool:
+    differs = (load8(slots, row + 3) ^ load8(pending, at + 3)) >> 32
+    for k in range(3):
+        differs |= load8(slots, row + k) ^ load8(pending, at + k)
+    return differs == 0
 
 
 @kernel
@@ -57,57 +92,44 @@ def number_words(
     text: Bytes, starts: Ints, ends: Ints, table: WordTable, known: int, numbers: Ints
 ) -> int:
     """Gives each piece its word's number, and returns how many words the table now holds."""
-    slots, masks, pending = table.slots, table.masks, table.pending
-    last_slot = len(slots) - 1
+    slots, pending, first, spellings = table.slots, table.pending, table.first, table.spellings
     for group in range(0, len(starts), GROUP):
-        size = min(GROUP, len(starts) - group)
-        for g in range(size):
-            start, end = wide(starts[u(group + g)]), wide(ends[u(group + g)])
-            length = end - start
-            if length <= KEY_BYTES and start + KEY_BYTES <= len(text):
-                a = load8(text, start) & masks[u(length), 0]
-                b = load8(text, start + 8) & masks[u(length), 1]
-                c = load8(text, start + 16) & masks[u(length), 2]
-            else:
-                a, b = _read_padded(text, start, end), _read_padded(text, start + 8, end)
-                c = _read_padded(text, start + 16, end)
-                if length > KEY_BYTES:
-                    for i in range(start + KEY_BYTES, end - 8, 8):
-                        c = mix(c) + load8(text, i)
-                    c = mix(c) + load8(text, end - 8)
-            slot = mix(a + b * 0x2545F4914F6CDD1D + c * 0x369DEA0F31A53F85) & last_slot
-            prefetch(slots, slot * 4)
-            pending[u(g), 0], pending[u(g), 1], pending[u(g), 2], pending[u(g), 3] = a, b, c, slot
+        stop = min(group + GROUP, len(starts))
+        _hash_group(text, starts[group:stop], ends[group:stop], table)
+        p, at = group, wide(0)
+        while p < stop:
+            # Most words are short and in their first slot. A loop of their own keeps to registers.
+            while p < stop:
+                tag = load8(pending, at + 3)
+                row = tag & 0xFFFFFFFF
+                if tag >> 32 > KEY_BYTES + 1 or not _has_key(slots, row, pending, at):
+                    break
+                numbers[u(p)] = load8(slots, row + 3)
+                p, at = p + 1, at + 4
+            if p == stop:
+                break
 
-        for g in range(size):
-            start = wide(starts[u(group + g)])
-            length = wide(ends[u(group + g)]) - start
-            a, b, c, slot = pending[u(g), 0], pending[u(g), 1], pending[u(g), 2], pending[u(g), 3]
-            while True:
-                tag = slots[u(slot), 3]
-                number = tag & 0xFFFFFFFF
-                differs = (slots[u(slot), 0] ^ a) | (slots[u(slot), 1] ^ b)
-                differs |= (slots[u(slot), 2] ^ c) | ((tag >> 32) ^ (length + 1))
-                if differs == 0 and (
-                    length <= KEY_BYTES
+            start, end = wide(starts[u(p)]), wide(ends[u(p)])
+            while slots[u(row + 3)]:
+                if _has_key(slots, row, pending, at) and (
+                    end - start <= KEY_BYTES
                     or _spelled_alike(
-                        text, start, length, table.spellings, wide(table.first[u(number)])
+                        text, start, end, spellings, wide(first[slots[row + 3] & 0xFFFFFFFF])
                     )
                 ):
                     break
-                if tag == 0:
-                    at = wide(table.first[u(known)])
-                    if known + 1 == len(table.first) or at + length + 8 > len(table.spellings):
-                        return NO_ROOM
-                    number, known = known, known + 1
-                    table.first[u(known)] = copy_bytes(
-                        text, start, start + length, table.spellings, at
-                    )
-                    slots[u(slot), 0], slots[u(slot), 1], slots[u(slot), 2] = a, b, c
-                    slots[u(slot), 3] = (length + 1) << 32 | number
-                    break
-                slot = (slot + 1) & last_slot
-            numbers[u(group + g)] = number
+                row = (row + 4) & (len(slots) - 4)
+            else:
+                used = wide(first[u(known)])
+                if known + 1 == len(first) or used + end - start + 8 > len(spellings):
+                    return NO_ROOM
+                for k in range(3):
+                    store8(slots, row + k, load8(pending, at + k))
+                store8(slots, row + 3, tag >> 32 << 32 | known)
+                known += 1
+                first[u(known)] = copy_bytes(text, start, end, spellings, used)
+            numbers[u(p)] = load8(slots, row + 3)
+            p, at = p + 1, at + 4
     return known
 
 

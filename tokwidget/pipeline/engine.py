@@ -3,7 +3,6 @@
 import functools
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tokwidget.errors import TokwidgetError
 from tokwidget.kernels.memory import Ints
@@ -12,9 +11,10 @@ from tokwidget.pipeline.batch import Batch
 from tokwidget.pipeline.block import NO_INTS, Block
 from tokwidget.pipeline.bulk import BulkEncoder
 from tokwidget.pipeline.ledger import Ledger
+from tokwidget.pipeline.listing import list_pieces, list_tokens
 from tokwidget.pipeline.models import build_model
 from tokwidget.pipeline.post_processors import PostProcessor
-from tokwidget.pipeline.results import Cut, Fate, Piece, StageText, Tally, Trace
+from tokwidget.pipeline.results import Cut, Fate, StageText, Tally, Trace
 from tokwidget.pipeline.stages import build_stages, normalize
 from tokwidget.spec import Spec
 
@@ -55,16 +55,23 @@ class Pipeline:
     def lengths(self, token_counts: Ints) -> Ints:
         return self.post_processor.lengths(token_counts, add_special_tokens=True)
 
-    def cut(self, text: str) -> Cut:
+    def cut(self, text: str, kept: list[StageText] | None = None) -> Cut:
+        """`kept`, if given, gets the text after each stage."""
         block = Block(Batch.from_strings([text]), align=True)
-        return self._list_tokens(block, self._run(block))
+        out = self._run(block, kept)
+        tokens = self.model.spell(block, out, out.ids.tolist(), self._spec.unknown_keeps_text)
+        cut = list_tokens(block, out, tokens, self._added if self._spec.bare_added_tokens else None)
+        if self._spec.tiled_offsets and cut.ids:
+            starts = [start for start, _ in cut.offsets]
+            ends = [*starts[1:], self._tiled_end(text, cut.offsets[-1][1])]
+            cut.offsets[:] = zip(starts, ends, strict=True)
+        return cut
 
     def trace(self, text: str, *, stages: bool = False) -> Trace:
         """Runs twice, since offsets follow `tokenizers` even where it moves a character's span."""
-        batch = Batch.from_strings([text])
-        block, kept = Block(batch, align=True), list[StageText]()
-        cut = self._list_tokens(block, self._run(block, kept if stages else None))
-        ledger = self._account(batch)
+        kept: list[StageText] = []
+        cut = self.cut(text, kept if stages else None)
+        ledger = self._account(Batch.from_strings([text]))
         return Trace(
             **vars(cut),
             fates=ledger.settle(),
@@ -85,6 +92,13 @@ class Pipeline:
         documents = np.flatnonzero(lossy)[np.searchsorted(ledger.first, lost, "right") - 1]
         return Tally(ids, first, documents.astype(np.int32), ledger.chars[lost], fates[lost])
 
+    def _tiled_end(self, text: str, end: int) -> int:
+        """SentencePiece's last token takes what follows it, up to a space that was stripped."""
+        rest = list(set(text[end:]))
+        between_letters = normalize(self._stages, [f"a{char}a" for char in rest])
+        spaces = {c for c, form in zip(rest, between_letters, strict=True) if "▁" in form[1:-1]}
+        return next((k for k in range(end, len(text)) if text[k] in spaces), len(text))
+
     def _account(self, batch: Batch) -> Ledger:
         block = Block(batch, account=True)
         self._run(block)
@@ -98,14 +112,14 @@ class Pipeline:
             if block.ledger:
                 block.ledger.stage += 1
             if kept is not None:
-                kept.append(StageText(stage.role, stage.name, stage.component, _list_pieces(block)))
+                kept.append(StageText(stage.role, stage.name, stage.component, list_pieces(block)))
         return self._run_model(block)
 
     def _run_model(self, block: Block) -> Tokens:
         out = self.model.encode(block)
         if self.model.can_fail and ABSENT in out.ids:
-            at = np.flatnonzero(out.ids == ABSENT)[:1]
-            word = block.spell(out.starts[at], out.ends[at])[0][:40]
+            at = np.searchsorted(out.first, np.flatnonzero(out.ids == ABSENT)[:1], "right") - 1
+            word = block.spell(block.starts[at], block.ends[at])[0][:40]
             raise TokwidgetError(
                 f"{self._spec.name} cannot encode {word!r}: that needs the unknown token, which "
                 "its vocabulary lacks. Add the token to the vocabulary, or leave such text out."
@@ -116,62 +130,3 @@ class Pipeline:
             block.ledger.close_forms(block.text, block.source, block.starts, block.ends)
             block.ledger.note_tokens(block.source, out.starts, out.ends, unknown)
         return out
-
-    def _list_tokens(self, block: Block, out: Tokens) -> Cut:
-        ids = out.ids.tolist()
-        tokens = self.model.spell(block, out, ids, self._spec.unknown_keeps_text)
-        if ids and min(ids) < 0:
-            ids = [max(token_id, -1) for token_id in ids]
-        starts, ends, inserted = block.locate(out.starts, out.ends)
-        # Words are numbered as in `tokenizers`: added tokens count, and empty pieces do not.
-        words = np.add.accumulate(block.starts < block.ends, dtype=np.int32) - 1
-        added = block.added
-        if added:
-            words += np.searchsorted(added.positions, np.arange(len(words)), "right")
-        cut = Cut(
-            ids,
-            tokens,
-            list(zip(starts.tolist(), ends.tolist(), strict=True)),
-            words.repeat(out.first[1:] - out.first[:-1]).tolist(),
-            inserted.astype(np.bool_).tolist(),
-        )
-        if not added:
-            return cut
-        added_ids = added.ids.tolist()
-        bare = self._spec.bare_added_tokens
-        additions = Cut(
-            added_ids,
-            [self._added[i] for i in added_ids] if bare else added.texts.tolist(),
-            [(start, end) for start, end in added.spans.tolist()],
-            (_filled_before(block) + np.arange(len(added_ids))).tolist(),
-            [False] * len(added_ids),
-        )
-        places = out.first[added.positions].tolist()
-        columns = zip(vars(cut).values(), vars(additions).values(), strict=True)
-        return Cut(*(_interleave(own, other, places) for own, other in columns))
-
-
-def _filled_before(block: Block) -> NDArray[np.intp]:
-    """For each added token, how many pieces before it are not empty."""
-    assert block.added
-    return np.searchsorted(np.flatnonzero(block.starts < block.ends), block.added.positions)
-
-
-def _list_pieces(block: Block) -> list[Piece]:
-    filled = block.starts < block.ends
-    starts, ends = block.starts[filled], block.ends[filled]
-    pieces = list(map(Piece, block.spell(starts, ends), *block.locate(starts, ends)[:2].tolist()))
-    if not (added := block.added):
-        return pieces
-    tokens = list(map(Piece, added.texts, *added.spans.T.tolist(), added.ids.tolist()))
-    return _interleave(pieces, tokens, _filled_before(block).tolist())
-
-
-def _interleave(items: list, additions: list, places: list[int]) -> list:
-    """Puts each addition before the item at its place."""
-    merged, done = [], 0
-    for addition, place in zip(additions, places, strict=True):
-        merged += items[done:place]
-        merged.append(addition)
-        done = place
-    return merged + items[done:]

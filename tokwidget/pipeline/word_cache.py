@@ -68,11 +68,11 @@ class WordCache:
     def _reset(self, words: int, least_bytes: int) -> None:
         self._known = 0
         self._table = kernels.WordTable(
-            aligned_rows(2 * words, np.int64),
+            aligned_rows(2 * words, np.int64).ravel(),
             np.empty(max(words * _BYTES_PER_WORD, least_bytes + 8), np.uint8),
             np.zeros(words + 1, np.int32),
-            _MASKS,
-            np.empty((kernels.GROUP, 4), np.int64),
+            _MASKS.ravel(),
+            np.empty(kernels.GROUP * 4, np.int64),
         )
         self._id_first = np.zeros(words + 1, np.int32)
         self._ids = np.empty(words * 4, np.int32)

@@ -60,8 +60,8 @@ class Model:
         room, pieces = len(block.text) * self._tokens_per_byte, len(block.starts)
         return Tokens(
             np.empty(room, np.int32),
-            np.empty(room, np.int32),
-            np.empty(room, np.int32),
+            np.empty(room * block.aligned, np.int32),
+            np.empty(room * block.aligned, np.int32),
             np.empty(pieces + 1, np.int32),
             np.zeros(pieces, np.bool_),
             block.new_marks(),
@@ -92,7 +92,7 @@ class Word:
     """One word as a block, for recording a model's steps in characters."""
 
     def __init__(self, word: str) -> None:
-        self.block = Block(Batch.from_strings([word]))
+        self.block = Block(Batch.from_strings([word]), align=True)
         is_start = np.append(self.block.text & 0xC0 != 0x80, True)
         self.char_at: list[int] = (np.cumsum(is_start) - 1).tolist()
         self.byte_at: list[int] = np.flatnonzero(is_start).tolist()

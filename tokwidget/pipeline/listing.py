@@ -1,0 +1,68 @@
+"""An aligned block's arrays as Python lists, with the added tokens back in their places."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokwidget.kernels.tokens import Tokens
+from tokwidget.pipeline.block import Block
+from tokwidget.pipeline.results import Cut, Piece
+
+
+def list_tokens(
+    block: Block, out: Tokens, tokens: list[str], bare_added: Mapping[int, str] | None
+) -> Cut:
+    """Joins the model's tokens and the added ones, which `bare_added`, if given, spells by id."""
+    starts, ends, inserted = block.locate(out.starts, out.ends)
+    # Words are numbered as in `tokenizers`: added tokens count, and empty pieces do not.
+    words = np.add.accumulate(block.starts < block.ends, dtype=np.int32) - 1
+    added = block.added
+    if added:
+        words += np.searchsorted(added.positions, np.arange(len(words)), "right")
+    cut = Cut(
+        np.maximum(out.ids, -1).tolist(),
+        tokens,
+        list(zip(starts.tolist(), ends.tolist(), strict=True)),
+        words.repeat(out.first[1:] - out.first[:-1]).tolist(),
+        inserted.astype(np.bool_).tolist(),
+    )
+    if not added:
+        return cut
+    added_ids = added.ids.tolist()
+    additions = Cut(
+        added_ids,
+        [bare_added[i] for i in added_ids] if bare_added else added.texts.tolist(),
+        [(start, end) for start, end in added.spans.tolist()],
+        (_filled_before(block) + np.arange(len(added_ids))).tolist(),
+        [False] * len(added_ids),
+    )
+    places = out.first[added.positions].tolist()
+    columns = zip(vars(cut).values(), vars(additions).values(), strict=True)
+    return Cut(*(_interleave(own, other, places) for own, other in columns))
+
+
+def _filled_before(block: Block) -> NDArray[np.intp]:
+    """For each added token, how many pieces before it are not empty."""
+    assert block.added
+    return np.searchsorted(np.flatnonzero(block.starts < block.ends), block.added.positions)
+
+
+def list_pieces(block: Block) -> list[Piece]:
+    filled = block.starts < block.ends
+    starts, ends = block.starts[filled], block.ends[filled]
+    pieces = list(map(Piece, block.spell(starts, ends), *block.locate(starts, ends)[:2].tolist()))
+    if not (added := block.added):
+        return pieces
+    tokens = list(map(Piece, added.texts, *added.spans.T.tolist(), added.ids.tolist()))
+    return _interleave(pieces, tokens, _filled_before(block).tolist())
+
+
+def _interleave(items: list, additions: list, places: list[int]) -> list:
+    """Puts each addition before the item at its place."""
+    merged, done = [], 0
+    for addition, place in zip(additions, places, strict=True):
+        merged += items[done:place]
+        merged.append(addition)
+        done = place
+    return merged + items[done:]
