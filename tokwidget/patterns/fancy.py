@@ -79,6 +79,14 @@ class FancyParser(Parser):
         self.flags = flags
         return nodes.EMPTY
 
+    def group_body(self) -> Node:
+        # Flags outlive such a group: `((?i)a)b` matches `AB`.
+        self.nest(1)
+        body = self.alternation()
+        self.nest(-1)
+        self.next_char("a )")
+        return body
+
     def group(self) -> Node:
         if found := self.take(r"\?P([=>])(\w+)\)"):
             group = self.reference(found)

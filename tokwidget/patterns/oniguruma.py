@@ -78,7 +78,7 @@ class OnigurumaParser(Parser):
 
     def group(self) -> Node:
         if self.skip("?~"):
-            return self.absent(self.enclosed(self.flags))
+            return self.absent(self.group_body())
         return super().group()
 
     def absent(self, body: Node) -> Node:

@@ -173,9 +173,9 @@ class Parser(ABC):
 
     def group(self) -> Node:
         if look := self.take(r"\?(<?)([=!])"):
-            return nodes.Look(self.enclosed(self.flags), bool(look[1]), look[2] == "!")
+            return nodes.Look(self.group_body(), bool(look[1]), look[2] == "!")
         if self.skip("?>"):
-            return nodes.Atomic(self.enclosed(self.flags))
+            return nodes.Atomic(self.group_body())
         if condition := self.take(rf"\?\((?:{GROUP_REFERENCE}|([-+]?\w+))\)"):
             return self.conditional(self.reference(condition))
         if options := self.take(r"\?([A-Za-z]*)(?:-([A-Za-z]*))?(:|(?<!\?)\))"):
@@ -191,7 +191,7 @@ class Parser(ABC):
         self.groups[number] = [number]
         if name:
             self.groups.setdefault(name[name.lastindex or 0], []).append(number)
-        return nodes.Group(self.enclosed(self.flags), number)
+        return nodes.Group(self.group_body(), number)
 
     def under(self, flags: frozenset[str]) -> Node:
         """The rest of the current group, with these flags."""
@@ -206,6 +206,10 @@ class Parser(ABC):
         body = self.under(flags)
         self.next_char("a )")
         return body
+
+    def group_body(self) -> Node:
+        """The inside of any group but `(?flags:...)`."""
+        return self.enclosed(self.flags)
 
     def conditional(self, group: int | str) -> Node:
         self.nest(1)
