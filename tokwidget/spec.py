@@ -273,6 +273,9 @@ class TrimOffsets:
 class TemplateText:
     sequence: Literal["A", "B"]
     type_id: int = 0
+    # Bert and Roberta processing join the token before it to the text, so that to a later
+    # `TrimOffsets` the text's first token is not the first.
+    follows_token: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True)

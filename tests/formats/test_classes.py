@@ -110,6 +110,14 @@ def test_class_is_guessed_with_a_note(source, kind, text, tokens, tmp_path):
         assert f"{kind}Tokenizer" in tok.notes[0]
 
 
+def test_sentencepiece_file_with_no_class(tmp_path):
+    folder = make_folder(tmp_path, paths(*MISTRAL), config={"model_type": "llama"})
+    tok, reference = tw.load(folder), transformers.AutoTokenizer.from_pretrained(folder)
+    for text in (" ", " a  b", "a<s>b", "[INST] 𐐷 [/INST]"):
+        assert tok.encode(text).ids == reference.encode(text), text
+    assert "class" in tok.notes[0]
+
+
 def test_esm(tmp_path):
     entries = ["<cls>", "<pad>", "<eos>", "<unk>", *"LAGVMKTCBD.-", "<null_1>", "<mask>"]
     (tmp_path / "vocab.txt").write_text("\n".join(entries))

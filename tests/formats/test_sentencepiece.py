@@ -9,11 +9,14 @@ from format_checks import awkward_texts, make_folder, natural_texts
 from tokwidget.spec import Unigram
 
 
-def assert_like_sentencepiece(tok, reference, texts):
+def assert_like_sentencepiece(tok, reference, texts, *, offsets=True):
     for text in texts:
         actual, expected = tok.encode(text), reference.encode(text)
         if actual.ids == expected:
             assert actual.tokens == reference.encode(text, out_type=str), text
+            # A listed difference: the offsets next to a character that the rules delete.
+            if offsets and "\x7f" not in text:
+                assert actual.offsets == reference.encode_as_offset_mapping(text)["offsets"], text
         else:
             # Unigram paths of equal score, such as `a aa` and `aa a`.
             assert isinstance(tok._spec.model, Unigram), text
@@ -61,7 +64,10 @@ def test_trained_model(model_type, options, tmp_path):
     if "treat_whitespace_as_suffix" in options:
         # A listed difference: text that is deleted altogether gets no suffix.
         texts = [text for text in texts if reference.normalize(text) != "▁"]
-    assert_like_sentencepiece(tw.load(tmp_path), reference, texts)
+    # Listed differences: offsets with a suffix, and in a run of Unigram's fallback bytes.
+    unigram_bytes = model_type == "unigram" and "byte_fallback" in options
+    offsets = not unigram_bytes and "treat_whitespace_as_suffix" not in options
+    assert_like_sentencepiece(tw.load(tmp_path), reference, texts, offsets=offsets)
     assert tw.load(reference).encode("the end").ids == reference.encode("the end")
 
 

@@ -175,7 +175,10 @@ def _read_vocabulary_file(
         file = sentencepiece_model.parse_sentencepiece(data)
         if stated in pieces.CLASSES:
             return pieces.read_pieces(file, stated, settings, name)
-        return _overlay(sentencepiece_model.read_sentencepiece(file, name), settings, path)
+        tokenizer = sentencepiece_model.read_sentencepiece(file, name)
+        if settings.options.values or settings.model_type:
+            tokenizer = pieces.without_class(tokenizer)
+        return _overlay(tokenizer, settings, path)
     if files.holds_json(data) or path.suffix == ".json":
         kind, tokenizer = _read_json_vocabulary(path, data, settings, name)
     else:

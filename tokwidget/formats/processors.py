@@ -32,14 +32,14 @@ def read_post_processors(root: Fields, tokenizer: spec.Spec) -> tuple[spec.PostP
 
 
 def _bert_template(cls: spec.TemplateToken, sep: spec.TemplateToken) -> spec.Template:
-    single = (cls, spec.TemplateText("A"), sep)
+    single = (cls, spec.TemplateText("A", follows_token=True), sep)
     second = (spec.TemplateText("B", 1), spec.TemplateToken(sep.id, sep.token, 1))
     return spec.Template(single, single + second)
 
 
 def _roberta_template(cls: spec.TemplateToken, sep: spec.TemplateToken) -> spec.Template:
-    single = (cls, spec.TemplateText("A"), sep)
-    return spec.Template(single, (*single, sep, spec.TemplateText("B"), sep))
+    single = (cls, spec.TemplateText("A", follows_token=True), sep)
+    return spec.Template(single, (*single, sep, spec.TemplateText("B", follows_token=True), sep))
 
 
 def _read_processor(fields: Fields, spell: Speller) -> Iterator[spec.PostProcessor]:

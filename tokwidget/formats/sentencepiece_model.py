@@ -115,7 +115,8 @@ def read_sentencepiece(file: PieceFile, name: str) -> spec.Spec:
         special_tokens={"unk": unknown}
         | {role: piece for role, piece in roles.items() if piece in controls},
         unknown_keeps_text=True,
-        tiled_offsets=True,
+        # A suffix has its character's span, and tiling would leave that character with none.
+        tiled_offsets=not trainer.treat_whitespace_as_suffix,
         notes=tuple(notes),
     )
 

@@ -52,7 +52,16 @@ class Columns:
 
 class PostProcessor:
     def __init__(self, components: Sequence[spec.PostProcessor]) -> None:
-        self._trims = [c for c in components if isinstance(c, spec.TrimOffsets)]
+        # Each with the sequences that the templates before it have put a token in front of.
+        self._trims: list[tuple[spec.TrimOffsets, set[str]]] = []
+        preceded: set[str] = set()
+        for component in components:
+            if isinstance(component, spec.TrimOffsets):
+                self._trims.append((component, preceded))
+            else:
+                items = component.pair or component.single
+                texts = [item for item in items if isinstance(item, spec.TemplateText)]
+                preceded = preceded | {text.sequence for text in texts if text.follows_token}
         self._single: Items = (_FIRST,)
         self._pair: Items | None = (_FIRST, _SECOND)
         templates = [c for c in components if isinstance(c, spec.Template)]
@@ -75,8 +84,11 @@ class PostProcessor:
         # As in `tokenizers`, a limit that the template alone exceeds cuts nothing.
         if truncation and truncation.max_length >= specials:
             cuts = _truncate(cuts, truncation, truncation.max_length - specials)
-        for trim in self._trims:
-            cuts = [_trim_offsets(cut, trim.add_prefix_space) for cut in cuts]
+        for trim, preceded in self._trims:
+            cuts = [
+                _trim_offsets(cut, trim.add_prefix_space, add_special_tokens and name in preceded)
+                for name, cut in zip("AB", cuts, strict=False)
+            ]
         columns = Columns()
         for item in items:
             if isinstance(item, spec.TemplateToken):
@@ -162,13 +174,14 @@ _BLANKS = spec.BYTE_TO_CHAR[ord(" ")] + "".join(
 )
 
 
-def _trim_offsets(cut: Cut, add_prefix_space: bool) -> Cut:
+def _trim_offsets(cut: Cut, add_prefix_space: bool, follows_token: bool) -> Cut:
     offsets: list[tuple[int, int]] = []
     for token, (start, end) in zip(cut.tokens, cut.offsets, strict=True):
         if len(token.strip(_BLANKS)) < len(token):
             leading = len(token) - len(token.lstrip(_BLANKS))
             trailing = len(token) - len(token.rstrip(_BLANKS))
-            if not (add_prefix_space and leading == 1 and (start == 0 or not offsets)):
+            is_first = start == 0 or not (offsets or follows_token)
+            if not (add_prefix_space and leading == 1 and is_first):
                 start = min(start + leading, end)
             if end >= trailing:
                 end = max(end - trailing, start)

@@ -26,7 +26,7 @@ _MODEL_TYPES = {
     "Gemma": "gemma gemma2 gemma3 gemma3_text gemma3n recurrent_gemma t5gemma",
     "GPT2": "blip-2 codegen dbrx gpt2 gpt_bigcode gpt_neo gptj instructblip opt phi starcoder2",
     "GPTNeoX": "falcon_mamba gpt_neox mamba mamba2 mpt olmo olmoe rwkv",
-    "Llama": "idefics idefics2 llama",
+    "Llama": "idefics idefics2",
     "MPNet": "mpnet",
     "Qwen2": "internvl qwen2 qwen2_5_omni qwen2_5_vl qwen2_audio qwen2_moe qwen2_vl qwen3 "
     "qwen3_moe qwen3_next qwen3_vl qwen3_vl_moe",

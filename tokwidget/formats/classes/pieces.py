@@ -49,6 +49,13 @@ def read_pieces(file: PieceFile, kind: str, settings: Settings, name: str) -> sp
     return assemble(tokenizer, settings, named, _LAYOUTS[kind], extra)
 
 
+def without_class(tokenizer: spec.Spec) -> spec.Spec:
+    """With no class to follow, transformers keeps to the file, but finds control pieces in text."""
+    added = tuple(replace(token, matched=True) for token in tokenizer.added_tokens)
+    note = "No file names a supported class, so the ids are those of the SentencePiece file itself."
+    return replace(tokenizer, added_tokens=added, notes=(note, *tokenizer.notes))
+
+
 def _read_bpe(
     file: PieceFile, kind: str, options: Fields, named: Mapping[str, spec.AddedToken], name: str
 ) -> spec.Spec:
