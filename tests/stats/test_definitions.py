@@ -127,11 +127,13 @@ def test_many_groups_do_not_cost_a_vocabulary_each():
     assert len(stats._worst.all()) == worst.RANKED_GROUPS
 
 
-def test_the_worst_documents_are_kept_across_blocks(letters):
+def test_lengths_and_the_worst_documents_are_kept_across_blocks(letters, monkeypatch):
+    monkeypatch.setattr("tokwidget.analysis.stats.lengths.SEGMENT_BYTES", 1500)
     sizes = np.random.default_rng(0).integers(1, 3000, 1500)
     texts = ["a " * size + "x" * (row % 7) for row, size in enumerate(sizes)]
     stats = tw.stats(letters, texts)
     lengths = stats.lengths["letters"]
+    assert lengths.tolist() == letters.count(texts).tolist()
     loss = pd.Series([row % 7 / (size + row % 7) for row, size in enumerate(sizes)])
     for measure, scores in (("length", lengths), ("loss", loss)):
         kept = stats._worst.by_measure(0, measure, None)

@@ -1,11 +1,8 @@
 """One pass over a corpus on this machine's threads."""
 
-from array import array
-from collections.abc import Iterable
-
-import numpy as np
 import pandas as pd
 
+from tokwidget.analysis.stats.lengths import LengthColumn
 from tokwidget.analysis.stats.part import Part, measure, of_tokenizer
 from tokwidget.analysis.stats.progress import ProgressBar
 from tokwidget.analysis.stats.totals import Totals
@@ -23,18 +20,12 @@ def measure_corpus(
         return measure(list(tokenizers.values()), block), block.progress
 
     totals = Totals(len(tokenizers))
-    # These grow in place; joining pieces at the end would need the memory twice.
-    columns = [array("i") for _ in tokenizers]
+    columns = {name: LengthColumn() for name in tokenizers}
     with ProgressBar(corpus.total, corpus.unit, enabled=progress) as bar:
         for part, advance in ordered_map(measured, corpus.blocks()):
             totals.add(part)
-            for number, column in enumerate(columns):
-                column.frombytes(of_tokenizer(part.documents.figures, number)[2].tobytes())
+            for number, column in enumerate(columns.values()):
+                column.extend(of_tokenizer(part.documents.figures, number)[2])
             bar.update(advance)
-    lengths = dict(zip(tokenizers, map(_length_column, columns), strict=True))
+    lengths = {name: column.take() for name, column in columns.items()}
     return totals, pd.DataFrame(lengths, index=corpus.index, copy=False)
-
-
-def _length_column(column: array) -> Iterable:
-    lengths = np.frombuffer(column, np.int32)
-    return pd.arrays.IntegerArray(lengths, lengths < 0) if lengths.min(initial=0) < 0 else lengths
