@@ -1,6 +1,7 @@
 """Compares everything that a config does to some texts with what `tokenizers` does."""
 
 import contextlib
+import itertools
 import json
 
 import numpy as np
@@ -57,7 +58,10 @@ def compare_encoding(tok, reference, config, text, pair, specials):
         raise
     found = tok.encode(text, pair, **options)
     call = f"encode({text!r}, {pair!r}, add_special_tokens={specials})"
-    trusted = all(has_true_offsets(tok, config["model"], each) for each in (text, pair or ""))
+    stages = {each: tok._pipeline.trace(each, stages=True).stages for each in (text, pair or "")}
+    if any(map(maps_bytes_of_a_leading_insertion, stages.values())):
+        raise NoAnswer("where it does not panic, it doubles the inserted text")
+    trusted = all(has_true_offsets(config["model"], *each) for each in stages.items())
     for column in COLUMNS + ["offsets"] * trusted:
         ours, theirs = getattr(found, column), getattr(expected, column)
         assert ours == theirs, f"{column}: {call} gives {ours}, not {theirs}; {expected.tokens}"
@@ -107,10 +111,18 @@ def skips_ctc_blank(config):
     return any(token["special"] and token["content"] in blanks for token in config["added_tokens"])
 
 
-def has_true_offsets(tok, model, text):
+def maps_bytes_of_a_leading_insertion(stages):
+    return any(
+        isinstance(stage.component, spec.ByteLevel)
+        and any(piece.text and piece.start == piece.end for piece in before.pieces)
+        for before, stage in itertools.pairwise(stages)
+    )
+
+
+def has_true_offsets(model, text, stages):
     """False where the reference's offsets point at the wrong characters."""
     pieces = [text]
-    for stage in tok._pipeline.trace(text, stages=True).stages:
+    for stage in stages:
         if isinstance(stage.component, spec.Precompiled):
             normalize = tokenizers.normalizers.Precompiled(stage.component.charsmap).normalize_str
             if any(piece and not normalize(piece[0]) for piece in pieces):

@@ -85,7 +85,7 @@ def _byte_level(rng):
 
 
 @functools.cache
-def _charsmap():
+def charsmap():
     with (ROOT / "tests" / "data" / "format-1.jsonl").open(encoding="utf-8") as lines:
         case = next(json.loads(line) for line in lines if "precompiled_charsmap" in line)
     return case["tokenizer"]["normalizer"]["precompiled_charsmap"]
@@ -100,7 +100,7 @@ def _normalizer(rng):
         Replace=_replace(rng),
         BertNormalizer=_flags(rng, *BERT_FLAGS)
         | {"strip_accents": rng.choice([None, True, False])},
-        Precompiled={"precompiled_charsmap": _charsmap()},
+        Precompiled={"precompiled_charsmap": charsmap()},
     )
 
 

@@ -10,7 +10,8 @@ import random
 import pytest
 
 from pipeline_comparison import NoAnswer, asking_the_reference, compare
-from random_pipelines import random_case
+from random_pipelines import charsmap, random_case
+from tiny_configs import BYTE_LEVEL, METASPACE, bpe, config, wordlevel
 
 ROUNDS = 400 if os.environ.get("TOKWIDGET_LONG_TESTS") else 4
 PIPELINES_PER_ROUND = 100
@@ -22,11 +23,56 @@ def test_random_pipelines(first):
     for seed in range(first, first + PIPELINES_PER_ROUND):
         with contextlib.suppress(NoAnswer):
             with asking_the_reference():
-                config, texts = random_case(random.Random(seed))
+                pipeline, texts = random_case(random.Random(seed))
             try:
-                compared += compare(config, texts)
+                compared += compare(pipeline, texts)
             except AssertionError as error:
-                error.add_note(f"seed {seed}: {config}")
+                error.add_note(f"seed {seed}: {pipeline}")
                 raise
     # Of ten encodings per pipeline; the reference has no answer for the rest.
     assert compared > 7 * PIPELINES_PER_ROUND
+
+
+def characters(*known):
+    return bpe(["[UNK]", *known], unk_token="[UNK]")
+
+
+def test_the_first_prefix_follows_a_precompiled_deletion():
+    pipeline = config(
+        characters("▁", "1"),
+        normalizer={"type": "Precompiled", "precompiled_charsmap": charsmap()},
+        pre_tokenizer=METASPACE | {"prepend_scheme": "first"},
+    )
+    assert compare(pipeline, ["\x011"])
+
+
+def test_no_token_is_first_for_trimming_after_bert_processing():
+    bert = {"type": "BertProcessing", "cls": ["<s>", 1], "sep": ["</s>", 0]}
+    trim = BYTE_LEVEL | {"add_prefix_space": True, "trim_offsets": True}
+    pipeline = config(
+        characters(" "),
+        pre_tokenizer={"type": "CharDelimiterSplit", "delimiter": "a"},
+        post_processor={"type": "Sequence", "processors": [bert, trim]},
+    )
+    assert compare(pipeline, ["a "])
+
+
+def test_a_mark_that_composes_with_inserted_text_is_not_lost():
+    normalizers = [{"type": "Prepend", "prepend": "Ab"}, {"type": "NFKC"}]
+    pipeline = config(
+        wordlevel(["[UNK]", "A", "ḃ"]),
+        normalizer={"type": "Sequence", "normalizers": normalizers},
+        pre_tokenizer={"type": "FixedLength", "length": 1},
+    )
+    assert compare(pipeline, ["\u0307"])
+
+
+def test_a_replacement_that_ends_in_inserted_text_loses_nothing():
+    normalizers = [
+        {"type": "Replace", "pattern": {"Regex": "(?=.)"}, "content": "b"},
+        {"type": "Replace", "pattern": {"String": "ab"}, "content": "b"},
+    ]
+    pipeline = config(
+        characters("b", "<"), normalizer={"type": "Sequence", "normalizers": normalizers}
+    )
+    assert compare(pipeline, ["a<"])

@@ -28,8 +28,8 @@ IN_BOTH = r"""
     [[:alpha:]]+  [[:punct:]]  [[:^space:]]+  [^[^a]]  [a-c&&b-z&&[^c]]  \h+  \H+  \w+  [\w]+  \W
     \x{1F600}  \u00e9  \x61  \e  \t  \pL  \U0001F600  \p{Han}  \p{^L}+  \P{^N}  \p{Lowercase_Letter}
     (?i)ss  (?i)ß  (?i)[ß]  (?i)st  (?i)ffi  (?i)i  (?i)k  (?i)σ  (?i)[^a-k]+  (?i)\p{Lu}+  (?i)ǆ
-    (?i)[\P{Lu}]  (?i)[^[^a]]  (?i)s{2}  a(?i)b|c  (?i:a)b  (?i)a(?-i)b  (?:(?i)a)b  ((?i)a)b  (?x)a\ +a#c
-    a(?#note)+  (?<name>a)b  a{1  \{a}  \N+  \O  (a|b?)+c  (?:a*)*b
+    (?i)[\P{Lu}]  (?i)[^[^a]]  (?i)s{2}  a(?i)b|c  (?i:a)b  (?i)a(?-i)b  (?:(?i)a)b  ((?i)a)b
+    (?x)a\ +a#c  a(?#note)+  (?<name>a)b  a{1  \{a}  \N+  \O  (a|b?)+c  (?:a*)*b
 """
 ONIGURUMA_ONLY = r"""
     (?:|a)*  (?:a??)+b  (?:a|\bb?)*  a{3,1}  a{,}  a**  a+?+  a{1,2}{2}  \xE2\x82\xAC  \141  \o{141}
