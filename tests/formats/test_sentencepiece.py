@@ -64,9 +64,8 @@ def test_trained_model(model_type, options, tmp_path):
     if "treat_whitespace_as_suffix" in options:
         # A listed difference: text that is deleted altogether gets no suffix.
         texts = [text for text in texts if reference.normalize(text) != "▁"]
-    # Listed differences: offsets with a suffix, and in a run of Unigram's fallback bytes.
-    unigram_bytes = model_type == "unigram" and "byte_fallback" in options
-    offsets = not unigram_bytes and "treat_whitespace_as_suffix" not in options
+    # A listed difference: offsets with a suffix.
+    offsets = "treat_whitespace_as_suffix" not in options
     assert_like_sentencepiece(tw.load(tmp_path), reference, texts, offsets=offsets)
     assert tw.load(reference).encode("the end").ids == reference.encode("the end")
 

@@ -20,6 +20,7 @@ class Pieces(NamedTuple):
     unk_id: int
     unk_score: float
     byte_ids: Ints  # by byte, -1 if absent or if there is no fallback
+    bytes_span_run: bool  # a fallback byte spans the whole unknown run, not just its character
 
 
 class Lattice(NamedTuple):
@@ -89,8 +90,8 @@ def find_paths(
                     falls_back &= pieces.byte_ids[text[k]] >= 0
             if falls_back:
                 for k in range(start + stop - 1, start + i - 1, -1):
-                    byte_id = wide(pieces.byte_ids[text[k]])
-                    count = emit(out, count, byte_id, start + i, start + stop)
+                    span = (start + i, start + stop) if pieces.bytes_span_run else (k, k + 1)
+                    count = emit(out, count, wide(pieces.byte_ids[text[k]]), span[0], span[1])
             else:
                 count = emit(out, count, token_id, start + i, start + stop)
                 out.lossy[p] |= token_id == pieces.unk_id

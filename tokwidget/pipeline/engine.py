@@ -22,7 +22,7 @@ from tokwidget.spec import Spec
 class Pipeline:
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
-        self.model = build_model(spec.model)
+        self.model = build_model(spec)
         self.unk_id = self.model.unk_id
         self._stages, self._added = build_stages(spec, self.unk_id)
         self.stage_names = [stage.name for stage in self._stages]

@@ -7,8 +7,8 @@ from tokwidget.pipeline.models.longest_match import WordLevel, WordPiece
 from tokwidget.pipeline.models.unigram import Unigram
 
 
-def build_model(model: spec.Model) -> Model:
-    match model:
+def build_model(source: spec.Spec) -> Model:
+    match model := source.model:
         case spec.BPE():
             return BPE(model)
         case spec.WordPiece():
@@ -16,4 +16,4 @@ def build_model(model: spec.Model) -> Model:
         case spec.WordLevel():
             return WordLevel(model)
         case spec.Unigram():
-            return Unigram(model)
+            return Unigram(model, bytes_span_run=not source.tiled_offsets)

@@ -45,12 +45,13 @@ class Model:
     def spell(self, block: Block, out: Tokens, ids: list[int], keep_unknown: bool) -> list[str]:
         """The tokens' stored forms; the text itself for one with no id, or unknown on request."""
         stored = self.tokens
-        if not keep_unknown and (not ids or min(ids) >= 0):
+        if not ids or (min(ids) >= 0 and not keep_unknown):
             return [stored[token_id] or "" for token_id in ids]
-        texts = block.spell(out.starts, out.ends)
+        as_text = [i < 0 or (keep_unknown and i == self.unk_id) for i in ids]
+        texts = iter(block.spell(out.starts[as_text], out.ends[as_text]))
         return [
-            text if i < 0 or (keep_unknown and i == self.unk_id) else stored[i] or ""
-            for i, text in zip(ids, texts, strict=True)
+            next(texts) if is_text else stored[i] or ""
+            for i, is_text in zip(ids, as_text, strict=True)
         ]
 
     def _run(self, block: Block, out: Tokens) -> int:

@@ -16,7 +16,7 @@ _UNKNOWN_PENALTY = 10.0
 
 
 class Unigram(Model):
-    def __init__(self, model: spec.Unigram) -> None:
+    def __init__(self, model: spec.Unigram, *, bytes_span_run: bool) -> None:
         self.tokens = self._stored = model.pieces
         self.unk_id = model.unk_id
         self.can_fail = model.unk_id is None
@@ -29,6 +29,7 @@ class Unigram(Model):
             self._kernel_unk_id,
             float(model.scores.min() if len(matched) else 0) - _UNKNOWN_PENALTY,
             byte_ids(self.vocab if model.byte_fallback else {}),
+            bytes_span_run,
         )
 
     @functools.cached_property
