@@ -32,8 +32,8 @@ class Empty(anywidget.AnyWidget):
     _esm = """export default { render({ model, el }) {
       el.innerHTML = "<div class=tokwidget><textarea></textarea><output></output></div>";
       const [input, output] = el.firstChild.children;
-      input.oninput = () => (output.classList.add("stale"), model.send(input.value));
-      model.on("msg:custom", (n) => (output.value = n, output.classList.remove("stale")));
+      input.oninput = () => (output.ariaBusy = "true", model.send(input.value));
+      model.on("msg:custom", (n) => (output.value = n, output.ariaBusy = "false"));
     } };"""
 
 def empty():
@@ -44,7 +44,7 @@ def empty():
 
 # From the next edit to the frame that shows it, and to the frame that shows its reply.
 WATCH_EDIT = """(input) => {
-  const root = input.getRootNode();
+  const root = input.closest(".tokwidget") ?? input.getRootNode();
   const painted = () => new Promise((resolve) => requestAnimationFrame(() => {
     const { port1, port2 } = new MessageChannel();
     port1.onmessage = () => resolve(performance.now());
@@ -53,10 +53,10 @@ WATCH_EDIT = """(input) => {
   const next = (type) => new Promise((resolve) =>
     input.addEventListener(type, () => resolve(performance.now()), { once: true }));
   const answered = () => new Promise((resolve) => {
-    const stale = root.querySelector(".stale");
+    const busy = root.querySelector("[aria-busy=true]");
     new MutationObserver((_, observer) => {
-      if (!stale.matches(".stale")) resolve(observer.disconnect());
-    }).observe(stale, { attributeFilter: ["class"] });
+      if (busy.ariaBusy === "false") resolve(observer.disconnect());
+    }).observe(busy, { attributeFilter: ["aria-busy"] });
   });
   window.timing = Promise.all([next("beforeinput"), next("input")]).then(async ([start]) =>
     (await Promise.all([painted(), answered().then(painted)])).map((end) => end - start));

@@ -50,7 +50,8 @@ def test_caret_undo_and_line_breaks_survive_replies(lab):
     lab.page.keyboard.type("six")
     lab.wait_for("view.text", "one sixten")
     assert editor.evaluate("editor => editor.selectionStart") == 7
-    lab.page.keyboard.press("Control+z")
+    for _ in "six":
+        lab.page.keyboard.press("Control+z")
     lab.wait_for("view.text", "one ten")
     lab.page.keyboard.press("Enter")
     lab.wait_for("view.text", "one \nten")
@@ -182,11 +183,31 @@ def test_colours_leave_shaping_and_order_as_in_plain_text(lab, gpt2):
     expect(view.locator(".chips")).not_to_contain_text(re.compile("[à�]"))
 
 
+@pytest.mark.parametrize("text", ["", "a\n", "a\n\nb", "a\rb\r\n", SCRIPTS * 150], ids=len)
+def test_the_colours_keep_the_text_and_height_of_the_text_area(lab, gpt2, text):
+    view = show(lab, gpt2, text)
+    for key in ["x", "Enter", "Control+Home", "Delete", "Control+End", "Enter", "Backspace"]:
+        view.locator("textarea").press(key)
+    expect(view.locator("[aria-busy=true]")).to_have_count(0)
+    copy, value, spare = view.locator("textarea").evaluate("""input => {
+      const height = input.offsetHeight;
+      input.style.height = "0";
+      return [input.previousSibling.textContent, input.value, height - input.scrollHeight];
+    }""")
+    assert copy.replace("\r", "") == value
+    assert spare == 0
+
+
 def test_an_edit_keeps_carriage_returns(lab, gpt2):
     view = show(lab, gpt2, "a\r\nb\r\nc")
     view.locator("textarea").press("Control+End")
     lab.page.keyboard.type("d")
     lab.wait_for("view.text", "a\r\nb\r\ncd")
+    lab.run("view.text = 'a\\rb'")
+    expect(view.locator("textarea")).to_have_value("a\nb")
+    for key in ["Control+End", "ArrowLeft", "Enter"]:
+        lab.page.keyboard.press(key)
+    lab.wait_for("view.text", "a\n\nb")
 
 
 def test_hostile_text_and_names_stay_text(lab, gpt2):

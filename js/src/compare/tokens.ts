@@ -26,7 +26,7 @@ function standing(row: Row, rows: Row[]): Standing {
 
 export function tokensTab(host: Host<TextState>, switches: Switches): HTMLElement {
   const root = h("div", { class: "tokens-tab" });
-  const list = h("div");
+  const list = h("div", { class: "row-list" });
   const key = h("div", { class: "bar legend" });
   const views = new Map<string, RowView>();
   let reading: Reading | undefined;
@@ -37,6 +37,7 @@ export function tokensTab(host: Host<TextState>, switches: Switches): HTMLElemen
   const text: TextDocument = new TextDocument(root, host, {
     read(latest) {
       reading = latest;
+      text.editor.paint(reading.window, []);
       draw();
     },
     changed: () => listenerFor("").hover(),

@@ -24,6 +24,7 @@ export interface DocumentListener {
 const MAX_CHARACTERS = 200_000;
 // The trait follows the typing by this much, so that its messages do not delay the tokens.
 const SYNC_MS = 200;
+const DIM_MS = 600;
 const SCROLL_MS = 60;
 // A window starts this many characters before the first that is wanted.
 const LEAD = 300;
@@ -37,6 +38,8 @@ export class TextDocument {
   /** A selection from Python that the window has yet to be moved to. */
   private unseen: Span | null = null;
   private start = 0;
+  private isStale = false;
+  private dimTimer: number | undefined;
   private syncTimer: number | undefined;
   private ask: (params: object) => void;
 
@@ -82,7 +85,7 @@ export class TextDocument {
 
   select(span: Span | null): void {
     // Spans drawn for an older text mean nothing in this one.
-    if (this.root.classList.contains("stale")) return;
+    if (this.isStale) return;
     this.sync();
     this.host.traits.set({ selection: span });
     this.listener.selected((this.selection = span));
@@ -97,7 +100,7 @@ export class TextDocument {
 
   private loadSelection(): void {
     this.selection = this.unseen = this.host.traits.get("selection");
-    if (!this.root.classList.contains("stale")) this.revealSelection();
+    if (!this.isStale) this.revealSelection();
     this.listener.selected(this.selection);
   }
 
@@ -125,17 +128,27 @@ export class TextDocument {
   private request(): void {
     const { text, start } = this;
     const special = (this.specialSwitch.input.checked = this.host.traits.get("_special_tokens"));
-    this.root.classList.add("stale");
+    this.setStale(true);
     const limit = `A view takes at most ${integer(MAX_CHARACTERS)} characters. Shorten the text, or use tw.stats.`;
     this.host.report(this, text === null ? limit : null);
     if (text !== null) this.ask({ text, start, special });
+  }
+
+  /** What is drawn is dimmed only if the wait is long enough to notice. */
+  private setStale(isStale: boolean): void {
+    if (isStale === this.isStale) return;
+    this.isStale = isStale;
+    this.root.ariaBusy = String(isStale);
+    clearTimeout(this.dimTimer);
+    if (isStale) this.dimTimer = setTimeout(() => this.root.classList.add("waiting"), DIM_MS);
+    else this.root.classList.remove("waiting");
   }
 
   private show(reading: Reading): void {
     if (this.text === null) return;
     const [start, end] = (this.window = reading.window);
     const isPart = end - start < reading.characters;
-    this.root.classList.remove("stale");
+    this.setStale(false);
     this.editor.input.readOnly = reading.chat || !this.host.live;
     this.specialSwitch.element.hidden = reading.chat;
     this.windowNote.hidden = !isPart;

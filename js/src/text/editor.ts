@@ -20,7 +20,11 @@ function difference(before: string, after: string): Edit {
   let head = 0;
   let tail = 0;
   while (head < common && before[head] === after[head]) head++;
-  while (head + tail < common && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  while (
+    head + tail < common &&
+    before[before.length - 1 - tail] === after[after.length - 1 - tail]
+  )
+    tail++;
   return {
     start: head,
     end: before.length - tail,
@@ -43,8 +47,12 @@ export class Editor {
   readonly element: HTMLElement;
   text = "";
   private inputValue = "";
+  // The copy is: earlier lines, the window's own lines around the strip, and later lines. The
+  // outer two are blocks, so that an edit in the window does not lay them out again.
+  private earlier = h("span", { class: "block" });
   private before = h("span");
   private after = h("span");
+  private later = h("span", { class: "later" });
   private copy = h("div", { class: "copy", "aria-hidden": true });
 
   constructor(edited: () => void) {
@@ -60,7 +68,7 @@ export class Editor {
         edited();
       },
     });
-    this.copy.append(this.before, this.strip.element, this.after);
+    this.copy.append(this.earlier, this.before, this.strip.element, this.after, this.later);
     this.element = h(
       "div",
       { class: "editor" },
@@ -74,13 +82,21 @@ export class Editor {
     this.paint([0, 0], []);
   }
 
-  /** `pieces` hold exactly the text of `window`. */
+  /** `pieces` hold exactly the text of `window`; without any, it is left plain. */
   paint(window: Span, pieces: Piece[]): void {
-    const [start, end] = window.map((position) => unitIndex(this.text, position));
-    const outside = [this.text.slice(0, start), this.text.slice(end)].map(asEdited);
-    [this.before, this.after].forEach((element, side) => {
-      if (element.textContent !== outside[side]) element.textContent = outside[side];
-    });
+    const text = asEdited(this.text);
+    const [start, end] = window.map((position) => unitIndex(text, position));
+    const firstLine = start && text.lastIndexOf("\n", start - 1) + 1;
+    const nextLine = text.indexOf("\n", end) + 1;
+    const parts = new Map<HTMLElement, string>([
+      [this.earlier, text.slice(0, firstLine)],
+      [this.before, text.slice(firstLine, start)],
+      [this.after, text.slice(pieces.length ? end : start, nextLine || undefined)],
+      [this.later, nextLine ? text.slice(nextLine) : ""],
+    ]);
+    for (const [element, part] of parts)
+      if (element.textContent !== part) element.textContent = part;
+    this.later.classList.toggle("block", nextLine > 0);
     this.strip.set(pieces);
   }
 
@@ -145,13 +161,19 @@ export class Editor {
     this.inputValue = this.input.value;
     this.text = this.text.slice(0, edit.start) + inserted + this.text.slice(edit.end);
     this.editCopy(edit);
+    // An edit that brings a lone CR next to an LF must not turn two line breaks into one.
+    if (this.text.includes("\r") && this.text.replace(/\r\n?/g, "\n") !== this.inputValue)
+      this.text = this.inputValue;
   }
 
   /** Keeps the old colours under their characters until the new ones arrive. */
   private editCopy({ start, end, inserted }: Edit): void {
-    for (const element of [this.before, ...this.strip.element.children, this.after]) {
+    const { earlier, before, strip, after, later } = this;
+    for (const element of [earlier, before, ...strip.element.children, after, later]) {
       const text = element.textContent;
-      if (text ? start <= text.length : element === this.after) {
+      // What is typed after a line break belongs to the next line.
+      const reach = text.length - Number(text.endsWith("\n"));
+      if (element === later || (text && start <= reach)) {
         element.textContent = text.slice(0, Math.max(0, start)) + inserted + text.slice(end);
         this.strip.forget(element);
         inserted = "";

@@ -3,7 +3,7 @@ import { h } from "../shared/dom";
 import { overlaps, type Span } from "./rows";
 import { Strip, type Piece } from "./strip";
 
-const BATCH = 120;
+const BATCH = 60;
 
 export interface PieceListener {
   hover(piece?: Piece, anchor?: DOMRect): void;
@@ -41,7 +41,7 @@ export class Pane {
     );
     this.observer = new IntersectionObserver((entries) => this.grow(entries), {
       root: this.element,
-      rootMargin: "30px",
+      rootMargin: "10px",
     });
     signal.addEventListener("abort", () => this.observer.disconnect());
   }

@@ -77,7 +77,7 @@ function mountToken(root: HTMLElement, host: Host<TokenState>): void {
     row = succeeded(only) ? only : undefined;
     host.report(read, succeeded(only) ? null : only.error);
     const groups = row ? groupsOf(row) : [];
-    text.editor.paint(row ? window : [0, 0], row ? paint(row, groups) : []);
+    text.editor.paint(window, row ? paint(row, groups) : []);
     chips.set(row ? chipsOf(row, groups) : []);
     if (!row) {
       fill(counts);
