@@ -8,7 +8,9 @@ import numpy as np
 import tokenizers
 
 import tokwidget as tw
+from pattern_oracles import scan
 from tokwidget import spec
+from tokwidget.patterns import compile_pattern
 from tokwidget.pipeline.batch import Batch
 
 COLUMNS = ["ids", "tokens", "type_ids", "attention_mask", "special_tokens_mask", "word_ids"]
@@ -59,8 +61,8 @@ def compare_encoding(tok, reference, config, text, pair, specials):
     found = tok.encode(text, pair, **options)
     call = f"encode({text!r}, {pair!r}, add_special_tokens={specials})"
     stages = {each: tok._pipeline.trace(each, stages=True).stages for each in (text, pair or "")}
-    if any(map(maps_bytes_of_a_leading_insertion, stages.values())):
-        raise NoAnswer("where it does not panic, it doubles the inserted text")
+    if any(itertools.starmap(rewrites_a_leading_insertion, stages.items())):
+        raise NoAnswer("where it does not panic, it leaves a stale copy of the inserted text")
     trusted = all(has_true_offsets(config["model"], *each) for each in stages.items())
     for column in COLUMNS + ["offsets"] * trusted:
         ours, theirs = getattr(found, column), getattr(expected, column)
@@ -111,12 +113,18 @@ def skips_ctc_blank(config):
     return any(token["special"] and token["content"] in blanks for token in config["added_tokens"])
 
 
-def maps_bytes_of_a_leading_insertion(stages):
-    return any(
-        isinstance(stage.component, spec.ByteLevel)
-        and any(piece.text and piece.start == piece.end for piece in before.pieces)
-        for before, stage in itertools.pairwise(stages)
-    )
+def rewrites_a_leading_insertion(text, stages):
+    """Text inserted at position 0 has an empty span, which the reference's rewriting misses."""
+    pieces, inserted = [text], False
+    for stage in stages:
+        component = stage.component
+        if inserted and isinstance(component, spec.ByteLevel | spec.Strip):
+            return True
+        if isinstance(component, spec.Replace) and component.content:
+            pattern = compile_pattern(component.pattern)
+            inserted |= any((0, 0) in scan(pattern, piece) for piece in pieces)
+        pieces = [piece.text for piece in stage.pieces]
+    return False
 
 
 def has_true_offsets(model, text, stages):
