@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokwidget.kernels.jit import helper, kernel
-from tokwidget.kernels.memory import Bytes, Flags, Ints, u, wide
+from tokwidget.kernels.memory import Bytes, Flags, Ints, Longs, load8, store8, u, wide
 from tokwidget.kernels.utf8 import previous_start, read_char
 
 Shorts = NDArray[np.uint16]
@@ -20,6 +20,7 @@ GO_ON, END_GAP, END_MATCH, REWIND, BACK_ONE = 0, 1, 3, 4, 5
 
 # Streaming this many bytes a second time is quicker than searching them, and stays linear.
 _STREAMED_AGAIN = 24
+_BOTH_HALVES = 1 << 32 | 1
 
 
 class Automaton(NamedTuple):
@@ -38,9 +39,12 @@ class Automaton(NamedTuple):
     # state between segments.
     steps: NDArray[np.uint32]
     actions: Bytes
-    # Two steps at once, since each step waits for the one before; empty if that is too large. Two
-    # entries per (row, class, class): the next row's offset, and action | action << 8 | row << 16.
-    doubles: NDArray[np.uint32]
+    # Two ASCII characters in one step, since each step waits for the one before. `columns` goes by
+    # two bytes, and `doubles` by a row's offset plus a column. Both are empty if too large.
+    columns: Shorts
+    # Two entries per cell: the segments that end here, as a pair of int32 relative to the first
+    # character; then how many they are << 32 | the next row's offset, or -1 to step singly.
+    doubles: Longs
 
 
 @helper
@@ -74,27 +78,21 @@ def _stream(
     dfa: Automaton, text: Bytes, i: int, end: int, segments: Ints, count: int
 ) -> tuple[int, int, int]:
     """Returns where it stopped, the action that is due there, and the new count."""
-    classes, doubles = dfa.classes, dfa.doubles
+    classes, columns, doubles = dfa.classes, dfa.columns, dfa.doubles
     width = len(dfa.starts)
     row = wide(0)
     while i < end:
-        if len(doubles) and i + 1 < end and text[u(i)] | text[u(i + 1)] < 0x80:
-            double_row, last = row * width, wide(-1)
-            while i + 1 < end and text[u(i)] | text[u(i + 1)] < 0x80:
-                pair = wide(classes[text[u(i)]]) * width + wide(classes[text[u(i + 1)]])
-                both = wide(doubles[u((double_row + pair) * 2 + 1)])
-                if both & (REWIND | REWIND << 8):
+        if len(doubles) and i + 2 < end and text[u(i)] | text[u(i + 1)] < 0x80:
+            double_row, here = row * width * 2, i * 2 * _BOTH_HALVES
+            while i + 2 < end:
+                double = double_row + wide(columns[u(wide(text[u(i)]) | wide(text[u(i + 1)]) << 8)])
+                step = load8(doubles, double + 1)
+                if step < 0:
                     break
-                double_row, last = wide(doubles[u((double_row + pair) * 2)]), both
-                segments[u(count)] = i * 2 + (both >> 1 & 1)
-                count += both & 1
-                segments[u(count)] = i * 2 + 2 + (both >> 9 & 1)
-                count += both >> 8 & 1
-                i += 2
-            if last >= 0:
-                row = (last >> 16) * width
-            if i == end:
-                break
+                store8(segments, count, here + load8(doubles, double))
+                count, double_row = count + (step >> 32), step & 0xFFFFFFFF
+                i, here = i + 2, here + 4 * _BOTH_HALVES
+            row = wide(np.uint32(double_row) // np.uint32(width * 2))
         char, size = read_char(text, i)
         cell = u(row + wide(classes[u(char)]))
         action = wide(dfa.actions[cell])

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from tokwidget.kernels.scan import BACK_ONE, END_GAP, END_MATCH, GO_ON, REWIND, Automaton
+from tokwidget.kernels.memory import Longs
+from tokwidget.kernels.scan import BACK_ONE, END_GAP, END_MATCH, GO_ON, REWIND, Automaton, Shorts
 from tokwidget.patterns import Dfa
 
 # Past this size, a table for two characters at once costs more in cache misses than it saves.
-_MOST_DOUBLE_CELLS = 2**17
+_MOST_DOUBLE_CELLS = 2**16
 
 
 def with_streaming(dfa: Dfa) -> Automaton:
@@ -37,10 +38,6 @@ def with_streaming(dfa: Dfa) -> Automaton:
     )
     actions = np.vstack([np.full(width, GO_ON), leave_gap, early, late])
 
-    doubles = np.empty((0, 2), np.uint32)
-    if steps.size * width <= _MOST_DOUBLE_CELLS:
-        both = actions[:, :, None] | actions[steps] << 8 | steps[steps] << 16
-        doubles = np.stack([steps[steps] * width**2, both], axis=-1).reshape(-1, 2)
     return Automaton(
         dfa.classes,
         np.array(transitions, np.int32, order="C"),
@@ -49,5 +46,22 @@ def with_streaming(dfa: Dfa) -> Automaton:
         bool((dfa.starts == start).all() and not accepts[start].any()),
         (steps * width).astype(np.uint32).ravel(),
         actions.astype(np.uint8).ravel(),
-        doubles.astype(np.uint32).ravel(),
+        *_double_steps(dfa.classes, steps, actions),
     )
+
+
+def _double_steps(classes: Shorts, steps: Longs, actions: Longs) -> tuple[Shorts, Longs]:
+    width = steps.shape[1]
+    if steps.size * width > _MOST_DOUBLE_CELLS:
+        return np.empty(0, np.uint16), np.empty(0, np.int64)
+    # A byte beyond ASCII borrows the column of the text's edge.
+    edge = width - 1
+    kinds = np.append(classes[:128], np.full(128, edge))
+    columns = (kinds[None, :] * width + kinds[:, None]) * 2
+
+    first, second = actions[:, :, None].astype(np.int64), actions[steps].astype(np.int64)
+    second_end = 2 + (second >> 1 & 1)
+    ends = np.where(first & 1, (first >> 1 & 1) | second_end << 32, second_end)
+    onward = ((first & 1) + (second & 1)) << 32 | steps[steps] * width * width * 2
+    onward[(first | second) & REWIND != 0] = onward[:, edge] = onward[:, :, edge] = -1
+    return columns.astype(np.uint16).ravel(), np.stack([ends, onward], axis=-1).ravel()

@@ -47,7 +47,7 @@ class WordCache:
             words = len(self._lossy)
             is_too_small = self._known == 0 or words < self._most_words
             if is_too_small:
-                words = max(2 * words, min(16 << len(numbers).bit_length(), self._most_words))
+                words = max(2 * words, min(16 << len(numbers).bit_length(), self._most_words // 2))
             self._reset(words, len(block.text))
         if known > self._known:
             self._learn(known)
