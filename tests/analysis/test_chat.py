@@ -96,6 +96,14 @@ def test_the_price_of_hi():
     assert chat.to_frame().groupby("part").tokens.sum().to_dict() == {"content": 1, "overhead": 30}
 
 
+@pytest.mark.parametrize(
+    ("content", "cause"), [(None, "None or absent"), ([{"type": "text", "text": "a"}], "not a str")]
+)
+def test_a_failure_points_at_content_that_is_not_text(content, cause):
+    with pytest.raises(tw.TokwidgetError, match=f"message 1 is {cause}"):
+        render("{{ '>' + messages[1].content }}", conversation("Hi", content))
+
+
 def test_no_second_bos():
     tok = tw.load(shared("tokenizers/mistral-v0.1-legacy"))
     chat = tok.chat(conversation("Hi"), chat_template="{{ bos_token }}{{ messages[0].content }}")

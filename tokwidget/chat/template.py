@@ -67,7 +67,7 @@ class ChatTemplate:
         try:
             return self._program.run({**self._variables, "messages": messages}, self._now)
         except Exception as error:  # A template is a program, and can raise anything.
-            raise self._failure("failed on these messages", error) from None
+            raise self._failure(f"failed on these messages{_oddity(messages)}", error) from None
 
     def _failure(self, what: str, error: Exception) -> TokwidgetError:
         cause = textwrap.shorten(str(error), 300).rstrip(".") or type(error).__name__
@@ -75,6 +75,16 @@ class ChatTemplate:
             f"{self._name}: the chat template {what}: {cause}. "
             "Check the messages and variables, or pass another template as chat_template=."
         )
+
+
+def _oddity(messages: list[Message]) -> str:
+    """Points at content in a form that chat APIs allow and many templates do not."""
+    for index, message in enumerate(messages):
+        if "content" not in message:
+            return f" (the content of message {index} is None or absent)"
+        if not isinstance(message["content"], str):
+            return f" (the content of message {index} is not a str)"
+    return ""
 
 
 def plain_messages(messages: Sequence[Any]) -> list[Message]:
