@@ -152,6 +152,16 @@ def test_misspelt_names(tmp_path):
     assert "no such file" in refusal("a\0b")
 
 
+def test_a_hub_name_may_resemble_a_sample(tmp_path, monkeypatch):
+    make_folder(tmp_path, tokenizer=FRENCH)
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *_, **__: tmp_path)
+    assert tw.load("owner/french-bpe").name == "french-bpe"
+
+
+def test_the_name_of_a_tiktoken_encoding():
+    assert "tiktoken.get_encoding('cl100k_base')" in refusal("cl100k_base")
+
+
 def test_options_that_do_not_apply():
     assert "rank file" in refusal("french-bpe", pattern="a")
     assert "Hub name" in refusal("french-bpe", revision="main")

@@ -17,6 +17,7 @@ from tokwidget.formats.folder import Request, read_file, read_folder, read_parse
 from tokwidget.formats.live import read_object
 from tokwidget.formats.notes import describe_surprises
 from tokwidget.formats.recognise import is_config
+from tokwidget.formats.tiktoken_ranks import PUBLISHED_NAMES
 from tokwidget.samples import SAMPLES, sample_path
 
 __all__ = ["is_config", "read"]
@@ -75,7 +76,12 @@ def _locate(source: str | os.PathLike[str], revision: str | None) -> Path:
     if source in SAMPLES:
         _refuse_revision(revision)
         return sample_path(text)
-    if close := difflib.get_close_matches(text.lower(), SAMPLES, 1, 0.75):
+    if source in PUBLISHED_NAMES:
+        raise Invalid(
+            "this tiktoken encoding is not bundled. Pass the path of its rank file, "
+            f"or `tiktoken.get_encoding({text!r})`."
+        )
+    if "/" not in text and (close := difflib.get_close_matches(text.lower(), SAMPLES, 1, 0.75)):
         raise Invalid(f"there is no such file, folder or sample. Did you mean {close[0]!r}?")
     if isinstance(source, str) and _HUB_NAME.fullmatch(text) and not text.endswith(_FILE_SUFFIXES):
         return hub.download(text, revision)

@@ -57,6 +57,7 @@ _PUBLISHED = {
         "o200k_base", _O200K, {"<|endoftext|>": 199999, "<|endofprompt|>": 200018}
     ),
 }
+PUBLISHED_NAMES = tuple(encoding.name for encoding in _PUBLISHED.values())
 
 
 def holds_ranks(text: str) -> bool:
