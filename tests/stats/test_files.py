@@ -146,8 +146,18 @@ def test_globs_and_lists(write, tmp_path):
     assert documents([second, first]) == ["b", "a"]
     with pytest.raises(tw.TokwidgetError, match="No file matches"):
         documents(tmp_path / "*.csv")
-    with pytest.raises(tw.TokwidgetError, match="folder"):
-        documents(tmp_path)
+    with pytest.raises(tw.TokwidgetError, match="pass Paths"):
+        documents([str(tmp_path / "*.txt"), str(second)])
+    assert documents([tmp_path / "a*.txt", second]) == ["a", "b"]
+    assert documents(["*", "?"]) == ["*", "?"]
+
+
+def test_a_folder_is_refused_with_a_glob_that_reads_it(tmp_path):
+    folder = tmp_path / "data[1]"
+    pd.DataFrame({"text": ["a", "b"], "year": [1, 2]}).to_parquet(folder, partition_cols=["year"])
+    with pytest.raises(tw.TokwidgetError, match="is a folder") as refusal:
+        documents(folder)
+    assert documents(str(refusal.value).split("'")[1]) == ["a", "b"]
 
 
 def test_labels_of_a_csv_match_a_numeric_reference(letters, write):

@@ -42,12 +42,11 @@ _READ_ERRORS = (
 class CorpusFile:
     def __init__(self, path: Path) -> None:
         self._path = path
-        name = Path(path.name.lower())
-        self._compression = name.suffix if name.suffix in _COMPRESSIONS else None
-        suffix = Path(name.stem).suffix if self._compression else name.suffix
+        suffix, self._compression = _suffixes(path)
         if path.is_dir():
+            example = Path(glob.escape(str(path)), "**", "*.parquet")
             raise TokwidgetError(
-                f"{path} is a folder. Name its files with a glob, such as '{path}/*.parquet'."
+                f"{path} is a folder. Name its files with a glob, such as '{example}'."
             )
         if suffix not in _READERS:
             raise TokwidgetError(
@@ -87,6 +86,30 @@ class CorpusFile:
                 )
             return archive.open(members[0])
         return pa.CompressedInputStream(raw, _ARROW_CODECS[self._compression])
+
+
+def _suffixes(path: Path) -> tuple[str, str | None]:
+    """That of the format, and that of the compression."""
+    name = Path(path.name.lower())
+    if name.suffix in _COMPRESSIONS:
+        return Path(name.stem).suffix, name.suffix
+    return name.suffix, None
+
+
+def names_files(document: object) -> bool:
+    """Whether a supposed document is a file's name, or a glob that matches corpus files."""
+    if not isinstance(document, str):
+        return False
+    # Unlike Path.is_file, this does not raise on a text that is too long to be a name.
+    if os.path.isfile(document):  # noqa: PTH113
+        return True
+    # Documents such as "*" match files too, hence the test of the suffix.
+    if _suffixes(Path(document))[0] not in _READERS:
+        return False
+    try:
+        return bool(_matches(document))
+    except (TokwidgetError, RecursionError):
+        return False
 
 
 def find(patterns: Iterable[Any]) -> list[CorpusFile]:

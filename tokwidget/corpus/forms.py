@@ -64,7 +64,7 @@ def _from_iterable(source: Iterable[Any], total: int | None, request: Request) -
     items = chain(head, rest)
     if head and isinstance(head[0], os.PathLike):
         return _from_files(items, request)
-    if head and isinstance(source, list | tuple) and all(map(_names_a_file, source)):
+    if head and isinstance(source, list | tuple) and all(map(files.names_files, source)):
         raise TokwidgetError(
             f"A list of str is a list of documents, but these all name files ({head[0]!r}). "
             "To read the files, pass Paths: [pathlib.Path(name) for name in names]."
@@ -74,11 +74,6 @@ def _from_iterable(source: Iterable[Any], total: int | None, request: Request) -
         return Corpus(objects.record_chunks(items, request), total)
     request.refuse(objects.COLUMN_OPTIONS, "a list of documents")
     return Corpus(objects.string_chunks(items, "the corpus"), total)
-
-
-def _names_a_file(document: object) -> bool:
-    # Unlike Path.is_file, this does not raise on a text that is too long to be a name.
-    return isinstance(document, str) and os.path.isfile(document)  # noqa: PTH113
 
 
 def _from_files(patterns: Iterable[Any], request: Request) -> Corpus:
