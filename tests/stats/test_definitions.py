@@ -58,9 +58,12 @@ def test_length_limits(letters):
     assert limits.loc["letters", 8].tolist() == [0, 0, 1 - 11 / 16]
 
 
-@pytest.mark.parametrize(("limits", "error"), [([0], tw.TokwidgetError), ([1.5], TypeError)])
-def test_wrong_limits(letters, limits, error):
-    with pytest.raises(error):
+@pytest.mark.parametrize(
+    ("limits", "error", "advice"),
+    [([0], tw.TokwidgetError, "at least 1"), ([1.5], TypeError, "math.ceil")],
+)
+def test_wrong_limits(letters, limits, error, advice):
+    with pytest.raises(error, match=advice):
         tw.stats(letters, ["a"]).length_limits(limits)
 
 

@@ -118,8 +118,8 @@ class Stats:
         `cut_rate` is the share of documents longer than the limit, `cut_token_rate` the share of
         tokens beyond it, and `padding_rate` the share of padding in rows of that length.
         """
-        given: Iterable[SupportsIndex] = limits if isinstance(limits, Iterable) else [limits]
-        checked = list(dict.fromkeys(map(operator.index, given)))
+        given = limits if isinstance(limits, Iterable) else [limits]
+        checked = list(dict.fromkeys(map(_as_limit, given)))
         if any(limit < 1 for limit in checked):
             raise TokwidgetError(f"A length limit is at least 1, not {min(checked)}.")
         rows = [
@@ -140,6 +140,15 @@ class Stats:
         from tokwidget.widgets.corpus_view import CorpusView
 
         return CorpusView(self)._repr_mimebundle_(**options)
+
+
+def _as_limit(value: object) -> int:
+    if not isinstance(value, SupportsIndex):
+        raise TypeError(
+            f"A length limit is an int, not a {type(value).__name__}. "
+            "Round a percentile such as length_p95 up with math.ceil."
+        )
+    return operator.index(value)
 
 
 def _group_number(labels: list[Hashable], reference: Hashable) -> int | None:
