@@ -40,7 +40,7 @@ PICTURES = [
         "view.selection = (5, 10); view",
         ".steps",
     ),
-    ("vocab", "Light", "view = tw.VocabTable(gpt2); view.query = 'token'; view", ".rows .text"),
+    ("vocab", "Light", "view = tw.VocabTable(gpt2); view.query = 'tion'; view", ".rows .text"),
 ]
 
 

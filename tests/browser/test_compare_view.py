@@ -46,6 +46,14 @@ def test_only_disputed_cuts_are_marked_and_switching_off_ends_the_dispute(show):
     expect(row(view, "bert").locator(".token")).to_have_count(0)
 
 
+def test_rows_scroll_together(show):
+    view = show("".join(f"line {number}\n" for number in range(150)))
+    target = row(view, "gpt2").locator(".token", has_text="12").first
+    expect(row(view, "bert").locator(".token", has_text="12")).not_to_be_in_viewport()
+    target.evaluate("token => token.closest('.pane').scrollTop = token.offsetTop - 40")
+    expect(row(view, "bert").locator(".token", has_text="12")).to_be_in_viewport()
+
+
 def test_a_tokenizer_that_loses_text_is_never_the_best(show):
     view = show("નમસ્તે")
     expect(row(view, "bert").locator(".counts")).to_have_text("3 tokens6 characters lost")

@@ -229,6 +229,8 @@ def test_a_long_text_is_counted_whole_and_drawn_where_it_is_scrolled(lab, gpt2):
     lab.wait_for("len(view.text)", 20_006)
     lab.run("view.selection = (8000, 8003)")
     expect(view.locator(".copy .selected")).to_be_in_viewport()
+    shown_again = lab.show("view.selection = (16000, 16003); view")
+    expect(shown_again.locator(".chip.selected")).to_be_in_viewport()
 
 
 def test_a_text_over_the_limit_is_refused_in_the_view(lab):

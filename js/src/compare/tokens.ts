@@ -64,6 +64,7 @@ export function tokensTab(host: Host<TextState>, switches: Switches): HTMLElemen
     let view = views.get(name);
     if (!view) {
       view = new RowView(name, listenerFor(name), (on) => switches.set(name, on), host.signal);
+      view.pane.lead(() => Array.from(views.values(), ({ pane }) => pane));
       views.set(name, view);
       list.append(view.element);
     }

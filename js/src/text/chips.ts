@@ -5,8 +5,6 @@ import type { Group } from "./groups";
 import { toSource, type Row, type Span } from "./rows";
 import type { Piece } from "./strip";
 
-const TINTS = 5;
-
 export function idLabel(id: number): string {
   return id < 0 ? "no id" : String(id);
 }
@@ -19,13 +17,13 @@ export function fatesIn(row: Row, [start, end]: Span): string {
   return row.fates.slice(Math.max(0, start - row.start), end - row.start);
 }
 
-function chip(className: string, text: Child, note: string, style?: string): HTMLElement {
-  return h("span", { class: `chip ${className}`, style }, text, h("small", {}, note));
+function chip(className: string, text: Child, note: string): HTMLElement {
+  return h("span", { class: `chip ${className}` }, text, h("small", {}, note));
 }
 
 export function tokenChip(row: Row, token: number, isOverhead = false, tint = 0): Piece {
   const [kind, span] = [row.kinds[token], row.spans[token]];
-  let className = kind === "inserted" ? kind : "token";
+  let className = kind === "inserted" ? kind : `token tint-${tint}`;
   if (kind === "unknown") className += " unknown";
   else if (kind !== "inserted" && span && fatesIn(row, span).includes("1")) className += " changed";
   if (isOverhead) className += " overhead";
@@ -33,16 +31,14 @@ export function tokenChip(row: Row, token: number, isOverhead = false, tint = 0)
   return {
     span: span && span[0] < span[1] ? toSource(row, span) : null,
     tokens: [token],
-    key: `${className} ${tint} ${id} ${row.texts[token]}`,
-    draw: () => chip(className, tokenText(row, token), id, `--tint:var(--tint-${tint})`),
+    key: `${className} ${id} ${row.texts[token]}`,
+    draw: () => chip(className, tokenText(row, token), id),
   };
 }
 
 /** Each chip takes the colour of its token's group. */
 export function chipsOf(row: Row, groups: Group[]): Piece[] {
-  const tints = new Map(
-    groups.flatMap(({ tokens }, index) => tokens.map((token) => [token, index % TINTS])),
-  );
+  const tints = new Map(groups.flatMap(({ tokens, tint }) => tokens.map((token) => [token, tint])));
   const characters = row.dropped.length ? Array.from(row.text) : [];
   const overhead = new Set(row.overhead);
   const chips: Piece[] = [];

@@ -4,7 +4,7 @@ import { h } from "../shared/dom";
 import { integer } from "../shared/format";
 import { latest, type Host } from "../shared/host";
 import { Editor } from "./editor";
-import { codePoints, overlaps, type Reading, type Span } from "./rows";
+import { codePoints, type Reading, type Span } from "./rows";
 
 export interface TextState {
   text: string;
@@ -64,6 +64,13 @@ export class TextDocument {
       clearTimeout(scrollTimer);
       scrollTimer = setTimeout(() => this.followScroll(), SCROLL_MS);
     };
+    // A view is mounted before it is on the page, and gets its width later still.
+    const resizes = new ResizeObserver(() => {
+      this.revealSelection();
+      this.followScroll();
+    });
+    resizes.observe(this.editor.element);
+    host.signal.addEventListener("abort", () => resizes.disconnect());
     this.editor.input.onblur = () => this.sync();
     root.addEventListener("keydown", ({ key }) => key === "Escape" && this.select(null));
     host.signal.addEventListener("abort", () => clearTimeout(this.syncTimer));
@@ -100,17 +107,20 @@ export class TextDocument {
 
   private loadSelection(): void {
     this.selection = this.unseen = this.host.traits.get("selection");
-    if (!this.isStale) this.revealSelection();
+    this.revealSelection();
     this.listener.selected(this.selection);
   }
 
   private revealSelection(): void {
-    if (this.unseen && !overlaps(this.unseen, this.window)) this.editor.scrollTo(this.unseen[0]);
-    this.unseen = null;
+    if (!this.unseen || this.isStale) return;
+    const [position] = this.unseen;
+    if (this.window[0] <= position && position <= this.window[1]) this.unseen = null;
+    else this.editor.scrollTo(position);
   }
 
   private edited(): void {
     this.listener.changed();
+    this.unseen = null;
     if (this.selection) this.listener.selected((this.selection = null));
     this.request();
     clearTimeout(this.syncTimer);

@@ -16,7 +16,10 @@ export interface Group {
   graphemes: Grapheme[];
   /** Empty for text that no token covers. */
   tokens: number[];
+  tint: number;
 }
+
+const TINTS = 5;
 
 const segmenter = new Intl.Segmenter(undefined, { granularity: "grapheme" });
 
@@ -49,7 +52,7 @@ export function groupsOf(row: Row): Group[] {
     let group = groups.at(-1);
     const startsToken = next < placed.length && placed[next].span[0] < grapheme.end;
     if (!group || (reach <= grapheme.start && (startsToken || group.tokens.length > 0))) {
-      group = { span: [grapheme.start, grapheme.end], graphemes: [], tokens: [] };
+      group = { span: [grapheme.start, grapheme.end], graphemes: [], tokens: [], tint: 0 };
       groups.push(group);
     }
     group.graphemes.push(grapheme);
@@ -59,5 +62,16 @@ export function groupsOf(row: Row): Group[] {
       reach = Math.max(reach, placed[next].span[1]);
     }
   }
+  tint(groups.filter(({ tokens }) => tokens.length));
   return groups;
+}
+
+/** Colours follow the text, not the order: an edit recolours only its neighbours. */
+function tint(groups: Group[]): void {
+  let previous = -1;
+  for (const group of groups) {
+    let sum = 0;
+    for (const { text } of group.graphemes) if (text !== " ") sum += text.codePointAt(0) ?? 0;
+    previous = group.tint = (sum + Number(sum % TINTS === previous)) % TINTS;
+  }
 }

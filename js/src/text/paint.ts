@@ -57,7 +57,7 @@ export function paint(row: Row, groups: Group[], isDisputed?: (group: Group) => 
     const { span, tokens } = group;
     const text = group.graphemes.map((grapheme) => grapheme.text).join("");
     const fates = row.fates.slice(span[0] - row.start, span[1] - row.start);
-    let className = tokens.length ? "token" : "gap";
+    let className = tokens.length ? `token tint-${group.tint}` : "gap";
     if (tokens.some((token) => row.kinds[token] === "unknown")) className += " unknown";
     if (overhead.has(tokens[0])) className += " overhead";
     let below = tokens.length > 1 ? " several" : "";

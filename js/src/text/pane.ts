@@ -16,6 +16,7 @@ export class Pane {
   private end = h("span");
   private observer: IntersectionObserver;
   private cursor = -1;
+  private placedAt = -1;
 
   constructor(
     className: string,
@@ -60,6 +61,41 @@ export class Pane {
     if (index >= 0) this.moveTo(index);
   }
 
+  /** Brings `others` to the same place in the text whenever the user scrolls this pane. */
+  lead(others: () => Pane[]): void {
+    this.element.onscroll = () => {
+      if (this.element.scrollTop === this.placedAt) return;
+      this.placedAt = -1;
+      const { pieces, drawnCount } = this.strip;
+      const top = pieces
+        .slice(0, drawnCount)
+        .findIndex((piece, i) => piece.span && this.depthOf(i) >= 0);
+      const span = pieces[top]?.span;
+      if (!span) return;
+      for (const other of others())
+        if (other !== this) other.place(span[0], this.depthOf(top), !this.element.scrollTop);
+    };
+  }
+
+  private place(position: number, depth: number, atTop: boolean): void {
+    const index = this.strip.pieces.findIndex(({ span }) => span && span[1] > position);
+    if (index < 0) return;
+    this.strip.extend(index + 2 * BATCH);
+    this.scrollBy(atTop ? -this.element.scrollTop : this.depthOf(index) - depth);
+  }
+
+  /** How far below the pane's upper edge a piece starts. */
+  private depthOf(index: number): number {
+    const piece = this.strip.elementAt(index).getBoundingClientRect();
+    return piece.top - this.element.getBoundingClientRect().top;
+  }
+
+  // `scrollIntoView` would move the notebook too.
+  private scrollBy(distance: number): void {
+    this.element.scrollTop += distance;
+    this.placedAt = this.element.scrollTop;
+  }
+
   private watchEnd(): void {
     this.observer.disconnect();
     if (this.strip.drawnCount < this.strip.pieces.length) this.observer.observe(this.end);
@@ -84,11 +120,9 @@ export class Pane {
 
   private moveTo(index: number): void {
     this.cursor = index;
-    const piece = this.strip.elementAt(index).getBoundingClientRect();
-    const pane = this.element.getBoundingClientRect();
-    // `scrollIntoView` would move the notebook too.
-    if (piece.top < pane.top || piece.bottom > pane.bottom)
-      this.element.scrollTop += piece.top - pane.top - pane.height / 3;
+    const depth = this.depthOf(index);
+    const room = this.element.clientHeight - this.strip.elementAt(index).offsetHeight;
+    if (depth < 0 || depth > room) this.scrollBy(depth - room / 2);
   }
 
   private press(event: KeyboardEvent): void {

@@ -12,9 +12,12 @@ export interface Piece {
   draw(): HTMLElement;
 }
 
+const MAX_SLACK = 20;
+
 export class Strip {
   readonly element = h("span", { class: "strip" });
   pieces: Piece[] = [];
+  private slack = 0;
   private drawn: HTMLElement[] = [];
   private keys = new WeakMap<Element, string>();
   private marks = new Map<string, Span | null>();
@@ -22,8 +25,11 @@ export class Strip {
   constructor(private limit = Infinity) {}
 
   set(pieces: Piece[]): void {
+    // The drawn part keeps its last piece across a small edit, so that its tail can be reused.
+    const slack = this.slack + pieces.length - this.pieces.length;
+    this.slack = Math.abs(slack) <= MAX_SLACK ? slack : 0;
     this.pieces = pieces;
-    const wanted = pieces.slice(0, this.limit);
+    const wanted = pieces.slice(0, this.limit + this.slack);
     const { drawn } = this;
     const fits = (index: number) =>
       this.keys.get(drawn.at(index) as Element) === wanted.at(index)?.key;
@@ -46,8 +52,9 @@ export class Strip {
 
   /** Draws at least the first `count` pieces. */
   extend(count: number): void {
-    if (count <= this.limit) return;
+    if (count <= this.limit + this.slack) return;
     this.limit = count;
+    this.slack = 0;
     this.set(this.pieces);
   }
 

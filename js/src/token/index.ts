@@ -79,6 +79,7 @@ function mountToken(root: HTMLElement, host: Host<TokenState>): void {
     const groups = row ? groupsOf(row) : [];
     text.editor.paint(window, row ? paint(row, groups) : []);
     chips.set(row ? chipsOf(row, groups) : []);
+    chips.showSelection(text.selection);
     if (!row) {
       fill(counts);
       return explanation.clear();
