@@ -1,4 +1,5 @@
 import copy
+import errno
 import gzip
 import json
 from unittest.mock import MagicMock
@@ -184,6 +185,13 @@ def test_hub_faults(kind, cause, monkeypatch):
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", fail)
     assert cause in refusal("owner/name")
+
+
+@pytest.mark.parametrize("code", [errno.EACCES, errno.EROFS, errno.ENOSPC])
+def test_a_hub_cache_that_cannot_be_written(code, monkeypatch):
+    download = MagicMock(side_effect=OSError(code, "Cannot write"))
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    assert "HF_HOME" in refusal("owner/name")
 
 
 def test_offline_mode_uses_the_cache(monkeypatch):

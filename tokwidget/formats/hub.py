@@ -1,5 +1,6 @@
 """Downloads the tokenizer files of a Hugging Face Hub repository."""
 
+import errno
 from pathlib import Path
 
 from tokwidget.formats.fields import Invalid
@@ -25,6 +26,7 @@ _VOCABULARY_FILES = [
     "tiktoken.model",
     "*.tiktoken",
 ]
+_WRITE_FAULTS = (errno.EACCES, errno.EROFS, errno.ENOSPC)
 
 
 def download(repository: str, revision: str | None) -> Path:
@@ -50,6 +52,11 @@ def _snapshot(repository: str, revision: str | None, patterns: list[str]) -> Pat
             )
         )
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in _WRITE_FAULTS:
+            raise Invalid(
+                f"the Hub's cache cannot be written ({error.strerror}). "
+                "Set HF_HOME to a writable folder with room, and restart Python."
+            ) from None
         # The client reports network faults through whichever HTTP library its version uses.
         causes = (error, error.__cause__)
         if any(isinstance(cause, errors.GatedRepoError) for cause in causes):
