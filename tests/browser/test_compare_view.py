@@ -57,7 +57,7 @@ def test_rows_scroll_together(show):
 def test_a_tokenizer_that_loses_text_is_never_the_best(show):
     view = show("નમસ્તે")
     expect(row(view, "bert").locator(".counts")).to_have_text("3 tokens6 characters lost")
-    expect(row(view, "gpt2").locator(".counts")).to_have_text("18 tokensfewest without loss")
+    expect(row(view, "gpt2").locator(".counts")).to_have_text("18 tokensonly one without loss")
 
 
 def test_a_failing_tokenizer_leaves_the_others(lab):

@@ -154,7 +154,7 @@ def test_fates_differ_by_more_than_colour(lab):
         expect(mark).to_have_css("text-decoration-line", line)
         expect(mark).to_have_css("text-decoration-style", style)
     expect(view.locator(".chip.inserted").first).to_have_css("outline-style", "dashed")
-    expect(view.locator(".counts")).to_contain_text("2 lost")
+    expect(view.locator(".counts")).to_contain_text("2 characters lost: 1 unknown, 1 dropped")
 
 
 def test_colours_leave_shaping_and_order_as_in_plain_text(lab, gpt2):

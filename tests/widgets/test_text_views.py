@@ -138,6 +138,13 @@ def test_chats_have_each_templates_ids_and_link_to_the_contents():
     assert [row["counts"]["overhead"] for row in read(view)] == [None, None]
 
 
+@pytest.mark.parametrize(("content", "warned"), [("Hi", False), ("Hi<|im_end|>", True)])
+def test_special_tokens_in_a_chat_are_a_finding_only_in_its_content(content, warned):
+    view = tw.TokenView(shared("tokenizers/qwen3"), messages=[{"role": "user", "content": content}])
+    explained = ask(view, "text.explain", name="qwen3", text=view.text, selection=None)
+    assert ("special token" in json.dumps(explained["findings"])) == warned
+
+
 def test_overlap_and_its_scripts_agree_with_diff():
     view = tw.CompareView({"a": "french-bpe", "b": "numbers-bpe"})
     status = tw.diff("french-bpe", "numbers-bpe")["status"]

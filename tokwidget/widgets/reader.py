@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tokwidget.analysis.explain import findings
+from tokwidget.analysis.findings_of_tokens import typed_special_tokens
 from tokwidget.analysis.wording import stage_label
 from tokwidget.chat import Chat
 from tokwidget.encoding import Encoding
@@ -109,11 +110,21 @@ class Reader:
         own_text = self._own_text(text)
         trace = self.tok._pipeline.trace(own_text, stages=True)
         found = findings(self.tok, own_text, trace)
+        if (chat := self.chat_for(text)) and not self._has_special_content(chat):
+            # Special tokens are no surprise where the template wrote them.
+            expected = set(typed_special_tokens(self.tok, own_text, trace))
+            found = [finding for finding in found if finding not in expected]
         steps = None
         if selection is not None:
             start = self._own_position(text, selection[0])
             steps = self._steps(own_text, trace, (start, start + selection[1] - selection[0]))
         return {"findings": findings_list(found, _OPEN_FINDINGS) if found else None, "steps": steps}
+
+    def _has_special_content(self, chat: Chat) -> bool:
+        content = (
+            id for id, overhead in zip(chat.ids, chat._overhead, strict=True) if not overhead
+        )
+        return any(id >= 0 and self.tok._vocabulary.kind(id) == "special" for id in content)
 
     def _steps(self, text: str, trace: Trace, selection: Span) -> Element:
         start, end = selection

@@ -21,6 +21,7 @@ function standing(row: Row, rows: Row[]): Standing {
   const lossless = rows.filter((each) => !lost(each.counts));
   const isBest = lossless.includes(row) && count === Math.min(...tokens(lossless));
   if (!isBest || (lossless.length === rows.length && count === most)) return { most, badge: null };
+  if (lossless.length === 1) return { most, badge: "only one without loss" };
   return { most, badge: count === Math.min(...tokens(rows)) ? "fewest" : "fewest without loss" };
 }
 

@@ -45,11 +45,11 @@ function sample(mark: string): Child {
   return h("span", { class: `sample ${mark}` }, mark === "overhead" ? "template" : mark);
 }
 
-/** Each count that is not zero, with its name drawn as its mark is: a legend too. */
-export function markCounts(counts: Counts): Child[] {
-  return MARKS.filter((mark) => counts[mark]).map((mark) =>
-    h("span", {}, integer(counts[mark] ?? 0), " ", sample(mark)),
-  );
+/** Those of `marks` that occur, each named as it is drawn: a legend too. */
+export function markCounts(counts: Counts, marks: (typeof MARKS)[number][]): Child {
+  return marks
+    .filter((mark) => counts[mark])
+    .map((mark, index) => [index ? ", " : ": ", integer(counts[mark] ?? 0), " ", sample(mark)]);
 }
 
 export function legend(rows: Row[]): Child[] {

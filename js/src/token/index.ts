@@ -2,7 +2,7 @@
 import { widget } from "../shared/adapter";
 import { tooltip } from "../shared/controls";
 import { fill, h } from "../shared/dom";
-import { integer, plural } from "../shared/format";
+import { plural } from "../shared/format";
 import type { Host } from "../shared/host";
 import { chipsOf } from "../text/chips";
 import { describe, markCounts } from "../text/details";
@@ -87,14 +87,19 @@ function mountToken(root: HTMLElement, host: Host<TokenState>): void {
     const { tokens, characters } = row.counts;
     fill(
       counts,
-      h("b", {}, plural(tokens, "token")),
-      h("span", {}, plural(characters, "character")),
+      h(
+        "span",
+        {},
+        h("b", {}, plural(tokens, "token")),
+        markCounts(row.counts, ["inserted", "overhead"]),
+      ),
+      h("span", {}, plural(characters, "character"), markCounts(row.counts, ["changed"])),
       h(
         "span",
         { class: lost(row.counts) ? "loss" : "muted" },
-        `${integer(lost(row.counts))} lost`,
+        `${plural(lost(row.counts), "character")} lost`,
+        markCounts(row.counts, ["unknown", "dropped"]),
       ),
-      markCounts(row.counts),
     );
     explanation.show(name, text.text, text.selection, !isFirstReading);
     isFirstReading = false;
