@@ -62,6 +62,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
     for module, names in _MODULES.items():
         if name in names:
             globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)

@@ -21,6 +21,8 @@ class TextColumn:
             texts, Iterable
         ):
             raise TypeError(f"texts must be a list or a Series of str, not {type(texts).__name__}.")
+        if type(texts).__module__.startswith("pyarrow") and hasattr(texts, "to_pylist"):
+            texts = texts.to_pylist()
         self._index = texts.index if isinstance(texts, pd.Series) else None
         self._arrow = _arrow_strings(texts)
         if self._arrow is not None:

@@ -1,7 +1,7 @@
 """From whatever the user holds to tokenizers."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, ValuesView
 from typing import Any
 
 from tokwidget import formats
@@ -46,7 +46,8 @@ def load_several(sources: Any) -> dict[str, Tokenizer]:
     if isinstance(sources, Mapping) and not formats.is_config(sources):
         loaded = [load(source, name=name) for name, source in sources.items()]
     else:
-        loaded = list(map(load, sources if isinstance(sources, list | tuple) else [sources]))
+        are_several = isinstance(sources, list | tuple | Iterator | ValuesView)
+        loaded = list(map(load, sources if are_several else [sources]))
     if not loaded:
         raise TokwidgetError("There are no tokenizers. Give at least one.")
     by_name: dict[str, Tokenizer] = {}

@@ -94,6 +94,8 @@ class Vocabulary:
         self._spec = spec
         self._tokens = tokens
         self.spelling = Spelling.of(spec)
+        # A view asks about the same tokens at every keystroke.
+        self._described: dict[int, tuple[str, str]] = {}
 
     @cached_property
     def added(self) -> dict[int, specs.AddedToken]:
@@ -122,11 +124,16 @@ class Vocabulary:
         return added.content.encode()
 
     def text(self, id: int) -> str:
-        return readable(self.token_bytes(id))
+        return (self._described.get(id) or self._describe(id))[0]
 
     def kind(self, id: int) -> str:
         """One of "normal", "byte", "added", "special" and "unknown"."""
-        return self._kind(id, not _is_utf8(self.token_bytes(id)))
+        return (self._described.get(id) or self._describe(id))[1]
+
+    def _describe(self, id: int) -> tuple[str, str]:
+        data = self.token_bytes(id)
+        self._described[id] = readable(data), self._kind(id, not _is_utf8(data))
+        return self._described[id]
 
     def _kind(self, id: int, is_fragment: bool) -> str:
         token = self._tokens[id] or ""

@@ -5,6 +5,7 @@ import re
 import nbclient
 import nbformat
 import pytest
+
 from resources import ROOT, hub
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,7 +24,9 @@ def require_hub_names(sources):
         hub(name)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
+)
 def test_page(page, tmp_path, monkeypatch):
     require_hub_names(blocks(page))
     monkeypatch.chdir(tmp_path)

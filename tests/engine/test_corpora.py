@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 import tokenizers
-from resources import corpus, hub, shared
 
 import tokwidget as tw
+from resources import corpus, hub, shared
 
 FOLDERS = {
     "gpt2": lambda: hub("openai-community/gpt2"),

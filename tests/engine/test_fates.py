@@ -5,11 +5,11 @@ import json
 
 import pytest
 import tokenizers
-from resources import hub
 from tokenizers import models, pre_tokenizers
 from tokenizers import normalizers as n
 
 import tokwidget as tw
+from resources import hub
 from tokwidget.pipeline.batch import Batch
 
 

@@ -3,14 +3,15 @@
 import pickle
 import subprocess
 import sys
+import tomllib
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from resources import hub
 
 import tokwidget as tw
+from resources import ROOT, hub
 from tokwidget.loading import load_several
 from tokwidget.pipeline import batch
 
@@ -59,6 +60,10 @@ def test_a_series_keeps_its_index_and_missing_values(protein, dtype):
     assert ids.isna().tolist() == [False, True, False]
     assert ids.iloc[0].tolist() == [17, 2]
     assert ids.iloc[0].dtype == np.int32
+
+
+def test_arrow_columns(protein):
+    assert protein.count(pa.table({"text": ["M K", None]})["text"]).tolist() == [4, pd.NA]
 
 
 def test_batches_survive_parquet(protein, tmp_path):
@@ -146,6 +151,12 @@ def test_repeated_names_get_a_suffix(protein):
     loaded = load_several([protein, "protein-wordpiece", protein])
     assert [tok.name.removeprefix(protein.name) for tok in loaded.values()] == ["", " (2)", " (3)"]
     assert list(load_several({"mine": protein})) == ["mine"]
+    assert list(load_several(iter(tw.SAMPLES))) == list(tw.SAMPLES)
+
+
+def test_version():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert tw.__version__ == project["version"]
 
 
 def test_encoding_imports_nothing_heavy():

@@ -44,7 +44,7 @@ def parse_sentencepiece(data: bytes) -> PieceFile:
         from sentencepiece.sentencepiece_model_pb2 import ModelProto
     except ImportError:
         raise Invalid(
-            "reading a SentencePiece model needs an extra: `pip install tokwidget[sentencepiece]`."
+            "reading a SentencePiece model needs `pip install sentencepiece protobuf`."
         ) from None
 
     cut_short = Invalid("the SentencePiece model is truncated or corrupt. Download it again.")

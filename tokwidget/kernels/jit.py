@@ -52,7 +52,7 @@ class _FirstCompilation(event.Listener):
         if folder is None:
             print("tokwidget: compiling. Set NUMBA_CACHE_DIR to do this once.", file=sys.stderr)
             return
-        print("tokwidget: compiling for a few seconds. This happens once.", file=sys.stderr)
+        print("tokwidget: compiling. This happens once for each kind of work.", file=sys.stderr)
         for path in Path(folder).glob("*_v*.nb[ic]"):
             if _VERSION not in path.name:
                 with contextlib.suppress(OSError):

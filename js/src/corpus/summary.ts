@@ -63,13 +63,14 @@ const COLUMNS: Column[] = [
 const hasVocabulary = ({ summary }: TokenizerData) => summary.vocab_used !== null;
 const isFaithful = (data: TokenizerData) => !data.lost && hasVocabulary(data);
 
-function cheapestFlag(): HTMLElement {
-  const title = "Fewest tokens of those that lose nothing";
+/** With no rival that keeps all the text, "cheapest" could land on the dearest of all. */
+function bestFlag(hasRival: boolean): HTMLElement {
+  const title = hasRival ? "Fewest tokens of those that lose nothing" : "The others lose text";
   return h(
     "span",
     { class: "corpus-flag best", title },
-    "cheapest",
-    h("span", { class: "corpus-minor" }, " without loss"),
+    hasRival ? "cheapest" : "no loss",
+    hasRival && h("span", { class: "corpus-minor" }, " without loss"),
   );
 }
 
@@ -105,7 +106,7 @@ export function summaryTable(tokenizers: TokenizerData[], lister: Lister): HTMLE
         "td",
         {},
         tokenizerName(data.name, data.lost > 0),
-        isBest && cheapestFlag(),
+        isBest && bestFlag(tokenizers.filter(isFaithful).length > 1),
         !hasVocabulary(data) && unsureFlag(),
       ),
       h("td", { class: "corpus-meter corpus-minor" }, meter),
