@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokwidget.kernels.jit import helper, kernel
-from tokwidget.kernels.memory import Bytes, Flags, Ints, Longs, load8, store8, u, wide
+from tokwidget.kernels.memory import Bytes, Flags, Ints, load8, store8, u, wide
 from tokwidget.kernels.utf8 import previous_start, read_char
 
 Shorts = NDArray[np.uint16]
@@ -17,6 +17,7 @@ Shorts = NDArray[np.uint16]
 # What the streaming automaton does before it takes a character. Bit 0 ends a segment, and bit 1
 # makes it a match. Bit 2 stops streaming, because the match turns out to have ended earlier.
 GO_ON, END_GAP, END_MATCH, REWIND, BACK_ONE = 0, 1, 3, 4, 5
+SINGLY = 3
 
 # Streaming this many bytes a second time is quicker than searching them, and stays linear.
 _STREAMED_AGAIN = 24
@@ -41,10 +42,10 @@ class Automaton(NamedTuple):
     actions: Bytes
     # Two ASCII characters in one step, since each step waits for the one before. `columns` goes by
     # two bytes, and `doubles` by a row's offset plus a column. Both are empty if too large.
-    columns: Shorts
-    # Two entries per cell: the segments that end here, as a pair of int32 relative to the first
-    # character; then how many they are << 32 | the next row's offset, or -1 to step singly.
-    doubles: Longs
+    columns: NDArray[np.uint32]
+    # Four entries per cell: up to two segments that end here, relative to the first character; how
+    # many they are, or SINGLY; and the next row's offset.
+    doubles: NDArray[np.uint32]
 
 
 @helper
@@ -83,16 +84,16 @@ def _stream(
     row = wide(0)
     while i < end:
         if len(doubles) and i + 2 < end and text[u(i)] | text[u(i + 1)] < 0x80:
-            double_row, here = row * width * 2, i * 2 * _BOTH_HALVES
+            double_row, here = row * width * 4, i * 2 * _BOTH_HALVES
             while i + 2 < end:
                 double = double_row + wide(columns[u(wide(text[u(i)]) | wide(text[u(i + 1)]) << 8)])
-                step = load8(doubles, double + 1)
-                if step < 0:
+                ending = wide(doubles[u(double + 2)])
+                if ending == SINGLY:
                     break
+                double_row = wide(doubles[u(double + 3)])
                 store8(segments, count, here + load8(doubles, double))
-                count, double_row = count + (step >> 32), step & 0xFFFFFFFF
-                i, here = i + 2, here + 4 * _BOTH_HALVES
-            row = wide(np.uint32(double_row) // np.uint32(width * 2))
+                count, i, here = count + ending, i + 2, here + 4 * _BOTH_HALVES
+            row = wide(np.uint32(double_row) // np.uint32(width * 4))
         char, size = read_char(text, i)
         cell = u(row + wide(classes[u(char)]))
         action = wide(dfa.actions[cell])

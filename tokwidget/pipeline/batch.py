@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from tokwidget.errors import TokwidgetError
 
-# Large enough to hide Python's share, and small enough that a block stays in the CPU's cache.
-BATCH_BYTES = 512 * 1024
+# Large enough to hide Python's share, and small enough to spread a modest corpus over threads.
+BATCH_BYTES = 2**20
 MAX_DOCUMENT_BYTES = 128 * 2**20
 
 

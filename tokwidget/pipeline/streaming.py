@@ -1,9 +1,19 @@
 """Derives the streaming form of a DFA, which `kernels.scan` describes."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tokwidget.kernels.memory import Longs
-from tokwidget.kernels.scan import BACK_ONE, END_GAP, END_MATCH, GO_ON, REWIND, Automaton, Shorts
+from tokwidget.kernels.scan import (
+    BACK_ONE,
+    END_GAP,
+    END_MATCH,
+    GO_ON,
+    REWIND,
+    SINGLY,
+    Automaton,
+    Shorts,
+)
 from tokwidget.patterns import Dfa
 
 # Past this size, a table for two characters at once costs more in cache misses than it saves.
@@ -50,18 +60,19 @@ def with_streaming(dfa: Dfa) -> Automaton:
     )
 
 
-def _double_steps(classes: Shorts, steps: Longs, actions: Longs) -> tuple[Shorts, Longs]:
+def _double_steps(classes: Shorts, steps: Longs, actions: Longs) -> list[NDArray[np.uint32]]:
     width = steps.shape[1]
     if steps.size * width > _MOST_DOUBLE_CELLS:
-        return np.empty(0, np.uint16), np.empty(0, np.int64)
+        return [np.empty(0, np.uint32)] * 2
     # A byte beyond ASCII borrows the column of the text's edge.
     edge = width - 1
     kinds = np.append(classes[:128], np.full(128, edge))
-    columns = (kinds[None, :] * width + kinds[:, None]) * 2
+    columns = (kinds[None, :] * width + kinds[:, None]) * 4
 
-    first, second = actions[:, :, None].astype(np.int64), actions[steps].astype(np.int64)
+    first, second = actions[:, :, None], actions[steps]
     second_end = 2 + (second >> 1 & 1)
-    ends = np.where(first & 1, (first >> 1 & 1) | second_end << 32, second_end)
-    onward = ((first & 1) + (second & 1)) << 32 | steps[steps] * width * width * 2
-    onward[(first | second) & REWIND != 0] = onward[:, edge] = onward[:, :, edge] = -1
-    return columns.astype(np.uint16).ravel(), np.stack([ends, onward], axis=-1).ravel()
+    first_end = np.where(first & 1, first >> 1 & 1, second_end)
+    ending = (first & 1) + (second & 1)
+    ending[(first | second) & REWIND != 0] = ending[:, edge] = ending[:, :, edge] = SINGLY
+    cells = np.stack([first_end, second_end, ending, steps[steps] * width * width * 4], axis=-1)
+    return [table.astype(np.uint32).ravel() for table in (columns, cells)]

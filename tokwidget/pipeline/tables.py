@@ -22,7 +22,8 @@ def integers(values: Iterable[int]) -> Ints:
 def aligned_rows(count: int, dtype: type[np.integer]) -> NDArray[Any]:
     """Zeroed rows of four that start on a cache line, so that no row straddles two."""
     size = count * 4 * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
+    # `np.zeros` would leave pages shared until written, and these are read first: two faults each.
+    memory = np.full(size + 64, 0, np.uint8)
     return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(count, 4)
 
 
