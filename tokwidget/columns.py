@@ -49,7 +49,7 @@ class TextColumn:
             return function(Batch.from_strings(strings[bounds[0] : bounds[1]], bounds[0]))
 
         sizes = np.fromiter(map(len, strings), np.int64, len(strings))
-        return ordered_map(run, batch_bounds(sizes.cumsum()))
+        return ordered_map(run, batch_bounds(sizes.cumsum(), taper=True))
 
     def integers(self, parts: Iterable[NDArray[np.int32]], name: str) -> pd.Series:
         values = np.concatenate([np.empty(0, np.int64), *parts])

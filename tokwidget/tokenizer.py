@@ -47,7 +47,7 @@ class Tokenizer:
     @property
     def vocab_size(self) -> int:
         """The number of entries, added tokens included."""
-        return len(self._pipeline.ids)
+        return self._pipeline.size
 
     @property
     def notes(self) -> list[str]:

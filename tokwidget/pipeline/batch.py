@@ -68,11 +68,16 @@ def _check_size(size: int) -> None:
         )
 
 
-def batch_bounds(ends: NDArray[np.integer]) -> Iterator[tuple[int, int]]:
-    """Groups documents, given their running total of size, into runs of about `BATCH_BYTES`."""
+def batch_bounds(ends: NDArray[np.integer], *, taper: bool = False) -> Iterator[tuple[int, int]]:
+    """Groups documents, given their running total of size, into runs of about `BATCH_BYTES`.
+
+    With `taper` the last runs get shorter, so that the threads finish together.
+    """
     start, done = 0, 0
     while start < len(ends):
-        limit = min(done + BATCH_BYTES, int(ends[-1]))
+        rest = int(ends[-1]) - done
+        size = min(max(rest // 3, BATCH_BYTES // 4), BATCH_BYTES) if taper else BATCH_BYTES
+        limit = done + min(size, rest)
         stop = int(np.searchsorted(ends, ends.dtype.type(limit), "right"))
         stop = min(max(stop, start + 1), start + BATCH_BYTES)
         yield start, stop

@@ -46,6 +46,11 @@ class Pipeline:
         }
 
     @functools.cached_property
+    def size(self) -> int:
+        """The length of `ids`, which is slow to build."""
+        return self.model.count_entries({token.content for token in self._spec.added_tokens})
+
+    @functools.cached_property
     def bulk(self) -> BulkEncoder:
         return BulkEncoder(self._stages, self.model, self._run_model)
 

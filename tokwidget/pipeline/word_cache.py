@@ -8,7 +8,7 @@ from tokwidget.kernels import NO_ROOM
 from tokwidget.kernels import word_cache as kernels
 from tokwidget.kernels.memory import Flags, Ints
 from tokwidget.pipeline.batch import Batch
-from tokwidget.pipeline.block import Block
+from tokwidget.pipeline.block import Block, read_only
 from tokwidget.pipeline.tables import aligned_rows
 from tokwidget.pipeline.threads import thread_count
 
@@ -40,15 +40,10 @@ class WordCache:
         """Returns each piece's number in the cache, and encodes the words that are new."""
         numbers = np.empty(len(block.starts), np.int32)
         pieces = (block.text, block.starts, block.ends)
-        while True:
-            known = kernels.number_words(*pieces, self._table, self._known, numbers)
-            if known != NO_ROOM:
-                break
-            words = len(self._lossy)
-            is_too_small = self._known == 0 or words < self._most_words
-            if is_too_small:
-                words = max(2 * words, min(16 << len(numbers).bit_length(), self._most_words // 2))
-            self._reset(words, len(block.text))
+        while (
+            known := kernels.number_words(*pieces, self._table, self._known, numbers)
+        ) == NO_ROOM:
+            self._make_room(block)
         if known > self._known:
             self._learn(known)
         if block.lossy is not None:
@@ -64,6 +59,23 @@ class WordCache:
         ids = np.empty(total + 4, np.int32)
         kernels.gather_ids(numbers, self._id_first, self._ids, ids)
         return ids[:total]
+
+    def _make_room(self, block: Block) -> None:
+        words, known = len(self._lossy), self._known
+        if known and words >= self._most_words:
+            self._reset(words, len(block.text))
+            return
+        table, id_first, ids, lossy = self._table, self._id_first, self._ids, self._lossy
+        bounds = table.first[: known + 1]
+        wanted = min(16 << len(block.starts).bit_length(), self._most_words // 2)
+        self._reset(max(2 * words, wanted), bounds[-1] + len(block.text))
+        # Entered in their old order, the words get their old numbers.
+        spellings, numbers = read_only(table.spellings), np.empty(known, np.int32)
+        self._known = kernels.number_words(
+            spellings, bounds[:-1], bounds[1:], self._table, 0, numbers
+        )
+        self._id_first[: known + 1], self._lossy[:known] = id_first[: known + 1], lossy[:known]
+        self._ids = ids
 
     def _reset(self, words: int, least_bytes: int) -> None:
         self._known = 0
@@ -84,7 +96,7 @@ class WordCache:
         ids, first, self._lossy[old:known] = self._encode_words(words)
         used = int(self._id_first[old])
         if used + len(ids) + 4 > len(self._ids):
-            kept, self._ids = self._ids[:used], np.empty(2 * used + len(ids) + 4, np.int32)
+            kept, self._ids = self._ids[:used], np.empty(2 * (used + len(ids)) + 4, np.int32)
             self._ids[:used] = kept
         self._ids[used : used + len(ids)] = ids
         self._id_first[old : known + 1] = first + used

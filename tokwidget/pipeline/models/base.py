@@ -1,6 +1,6 @@
 """What the four models have in common."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 
 import numpy as np
 
@@ -37,6 +37,9 @@ class Model:
     def steps(self, word: str) -> Steps:
         """How `encode` arrives at the tokens of one word."""
         raise NotImplementedError
+
+    def count_entries(self, added: Set[str]) -> int:
+        return len(self.vocab) + sum(token not in self.vocab for token in added)
 
     def safe_cuts(self) -> Dfa | None:
         """Matches stretches of a long word that the model encodes independently, if it has such."""

@@ -1,6 +1,7 @@
 """Unigram."""
 
 import functools
+from collections.abc import Set
 
 import numpy as np
 
@@ -35,6 +36,9 @@ class Unigram(Model):
     @functools.cached_property
     def vocab(self) -> dict[str, int]:  # type: ignore[override]
         return dict(zip(self._stored, range(len(self._stored)), strict=True))
+
+    def count_entries(self, added: Set[str]) -> int:
+        return len({*self._stored, *added})
 
     def _run(self, block: Block, out: Tokens) -> int:
         return find_paths(block.text, block.starts, block.ends, out, self._pieces, _lattice(block))
