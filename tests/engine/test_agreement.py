@@ -90,6 +90,13 @@ def test_a_merge_that_depends_on_the_end_of_a_long_word():
         assert tok.encode(text).ids == oracle.encode(text).ids
 
 
+def test_unigram_with_many_pieces_at_each_character():
+    pieces = [("?", 0.0), *(("a" * size, -1 - size % 7 / 3) for size in range(1, 41))]
+    oracle = tokenizers.Tokenizer(models.Unigram(pieces, 0))
+    text = "a" * 777 + "b" + "a" * 50
+    assert tw.load(oracle).encode(text).ids == oracle.encode(text).ids
+
+
 def test_long_words_that_differ_in_one_byte_stay_apart():
     words = ["a" * k + "b" + "a" * (size - k) for size in range(70) for k in range(size + 1)]
     vocab = {word: k for k, word in enumerate(["?", *words])}
