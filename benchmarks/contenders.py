@@ -92,8 +92,8 @@ def time_stats(name, tokenizers, corpus):
     tw.stats(loaded, ["One line."], progress=False)
     texts = documents(read_text(corpus))
     started = time.perf_counter()
-    rows = len(tw.stats(loaded, texts, progress=False).summary)
-    return {"seconds": (time.perf_counter() - started), "rows": rows}
+    _ = tw.stats(loaded, texts, progress=False).summary
+    return {"seconds": time.perf_counter() - started}
 
 
 def time_encode(name, tokenizer, corpus, size):
@@ -108,9 +108,9 @@ def time_encode(name, tokenizer, corpus, size):
     for start in range(0, 100 * size, size):
         started = time.perf_counter()
         encoding = encode(text[start : start + size])
-        rows = encoding.ids, encoding.offsets
+        _ = encoding.ids, encoding.offsets
         times.append(time.perf_counter() - started)
-    return {"seconds": statistics.median(times), "rows": len(rows[0])}
+    return {"seconds": statistics.median(times)}
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
 plus the bits of an origin.
 """
 
-from tokwidget.kernels.jit import helper, kernel
+from tokwidget.kernels.jit import kernel
 from tokwidget.kernels.memory import Bytes, Ints, u, wide
 from tokwidget.kernels.rewrite import EMPTY, INSERTED
 
@@ -35,18 +35,14 @@ def follow_origins(origins: Ints, source: Ints, anchors: Ints) -> None:
             origins[at] = source[position] | bits
 
 
-@helper
-def _locate(source: Ints, start: int, end: int, located: Ints, row: int) -> None:
-    last = source[u(end - 1)]
-    located[0, row] = source[u(start)] >> 2
-    located[1, row] = (last >> 2) + (last & EMPTY == 0)
-    while start < end and source[u(start)] & INSERTED:
-        start += 1
-    located[2, row] = start == end
-
-
 @kernel
 def locate_spans(source: Ints, starts: Ints, ends: Ints, located: Ints) -> None:
     """Fills the rows of `located`: each span's source start and end, and if it is inserted."""
     for s in range(len(starts)):
-        _locate(source, wide(starts[s]), wide(ends[s]), located, s)
+        start, end = wide(starts[s]), wide(ends[s])
+        last = source[u(end - 1)]
+        located[0, s] = source[u(start)] >> 2
+        located[1, s] = (last >> 2) + (last & EMPTY == 0)
+        while start < end and source[u(start)] & INSERTED:
+            start += 1
+        located[2, s] = start == end

@@ -123,7 +123,8 @@ class SplitWords(SplitMatches):
         super().__init__(_regex(source), "Removed", invert=True)
 
     def _may_lose(self, block: Block) -> bool:
-        # That whitespace may be all that a normalizer left of a character, which it flagged.
+        # The whitespace may be all that a normalizer left of a character. That normalizer has
+        # flagged the loss already, but a ledger still wants to know where it happened.
         return block.ledger is not None
 
 
