@@ -60,6 +60,19 @@ class WordCache:
         kernels.gather_ids(numbers, self._id_first, self._ids, ids)
         return ids[:total]
 
+    def _reset(self, words: int, least_bytes: int) -> None:
+        self._known = 0
+        self._table = kernels.WordTable(
+            aligned_rows(2 * words, np.int64).ravel(),
+            np.empty(max(words * _BYTES_PER_WORD, least_bytes + 8), np.uint8),
+            np.zeros(words + 1, np.int32),
+            _MASKS.ravel(),
+            np.empty(kernels.GROUP * 4, np.int64),
+        )
+        self._id_first = np.zeros(words + 1, np.int32)
+        self._ids = np.empty(words * 4, np.int32)
+        self._lossy = np.zeros(words, np.bool_)
+
     def _make_room(self, block: Block) -> None:
         words, known = len(self._lossy), self._known
         if known and words >= self._most_words:
@@ -76,19 +89,6 @@ class WordCache:
         )
         self._id_first[: known + 1], self._lossy[:known] = id_first[: known + 1], lossy[:known]
         self._ids = ids
-
-    def _reset(self, words: int, least_bytes: int) -> None:
-        self._known = 0
-        self._table = kernels.WordTable(
-            aligned_rows(2 * words, np.int64).ravel(),
-            np.empty(max(words * _BYTES_PER_WORD, least_bytes + 8), np.uint8),
-            np.zeros(words + 1, np.int32),
-            _MASKS.ravel(),
-            np.empty(kernels.GROUP * 4, np.int64),
-        )
-        self._id_first = np.zeros(words + 1, np.int32)
-        self._ids = np.empty(words * 4, np.int32)
-        self._lossy = np.zeros(words, np.bool_)
 
     def _learn(self, known: int) -> None:
         old, bounds = self._known, self._table.first[self._known : known + 1]
