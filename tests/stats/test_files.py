@@ -130,7 +130,7 @@ def test_documents(write, name, data, options, expected):
         ("a.jsonl", '{"t":"\\udc00"}\n', {}, "surrogate"),
         ("a.jsonl", '{"t":"a"}\n', {"column": "text"}, "Its columns: 't'"),
         ("a.parquet", "text\na\n", {}, r"Cannot read .*a\.parquet"),
-        ("a.txt.gz", gzip.compress(b"text\n" * 99)[:-12], {}, "complete"),
+        ("a.txt.gz", gzip.compress(b"text\n" * 99, mtime=0)[:-12], {}, "complete"),
         ("a.txt.xz", "plain", {}, "Cannot read"),
         ("a.xlsx", "PK", {}, r"\.csv"),
     ],
