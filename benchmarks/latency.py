@@ -10,6 +10,7 @@ import time
 
 import tokwidget as tw
 from harness import Contender, argument_parser, print_setting, print_table, tokenizer_files
+from tokwidget.tokenizer import internals
 
 BASELINE = "import numba, pandas, anywidget"
 FIRST_ENCODE = "import tokwidget as tw; tw.load({!r}).encode('Waouf! M K T')"
@@ -62,7 +63,7 @@ def count_seconds(tokenizer, text):
     """The best of three, each with an empty word cache."""
     times = []
     for _ in range(3):
-        fresh = tw.Tokenizer(tokenizer._spec)
+        fresh = tw.Tokenizer(internals(tokenizer).spec)
         fresh.count("One line.")
         started = time.perf_counter()
         fresh.count(text)

@@ -11,7 +11,8 @@ import tokwidget as tw
 from pattern_oracles import scan
 from tokwidget import spec
 from tokwidget.patterns import compile_pattern
-from tokwidget.pipeline.batch import Batch
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.tokenizer import internals
 
 COLUMNS = ["ids", "tokens", "type_ids", "attention_mask", "special_tokens_mask", "word_ids"]
 
@@ -60,7 +61,9 @@ def compare_encoding(tok, reference, config, text, pair, specials):
         raise
     found = tok.encode(text, pair, **options)
     call = f"encode({text!r}, {pair!r}, add_special_tokens={specials})"
-    stages = {each: tok._pipeline.trace(each, stages=True).stages for each in (text, pair or "")}
+    stages = {
+        each: internals(tok).pipeline.trace(each, stages=True).stages for each in (text, pair or "")
+    }
     if any(itertools.starmap(rewrites_a_leading_insertion, stages.items())):
         raise NoAnswer("where it does not panic, it leaves a stale copy of the inserted text")
     trusted = all(has_true_offsets(config["model"], *each) for each in stages.items())
@@ -86,9 +89,9 @@ def check_bulk_paths(tok, texts):
     assert ours == ids, f"encode_batch: gives {ours}, not {ids}"
     assert tok.count(texts).tolist() == list(map(len, ids)), "count: differs from encode"
 
-    tally = tok._pipeline.tally(Batch.from_strings(texts))
+    tally = internals(tok).pipeline.tally(Batch.from_strings(texts))
     rows = np.column_stack([tally.lost_documents, tally.lost_characters, tally.lost_fates])
-    traces = map(tok._pipeline.trace, texts)
+    traces = map(internals(tok).pipeline.trace, texts)
     lost = [
         [document, ord(texts[document][at]), int(trace.fates[at])]
         for document, trace in enumerate(traces)

@@ -3,17 +3,19 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from tokwidget import display
+
 if TYPE_CHECKING:
     from tokwidget.analysis.audit import audit
     from tokwidget.analysis.diff import diff
     from tokwidget.analysis.explain import Explanation, explain
     from tokwidget.analysis.stats import Stats, stats
     from tokwidget.chat import Chat
-    from tokwidget.encoding import Encoding
     from tokwidget.errors import TokwidgetError
-    from tokwidget.loading import load
     from tokwidget.samples import SAMPLES
     from tokwidget.tokenizer import Tokenizer
+    from tokwidget.tokenizer.encoding import Encoding
+    from tokwidget.tokenizer.loading import load
     from tokwidget.widgets.compare_view import CompareView
     from tokwidget.widgets.corpus_view import CorpusView
     from tokwidget.widgets.explorer import Explorer
@@ -48,9 +50,9 @@ _MODULES = {
     "analysis.explain": ["Explanation", "explain"],
     "analysis.stats": ["Stats", "stats"],
     "chat": ["Chat"],
-    "encoding": ["Encoding"],
+    "tokenizer.encoding": ["Encoding"],
     "errors": ["TokwidgetError"],
-    "loading": ["load"],
+    "tokenizer.loading": ["load"],
     "samples": ["SAMPLES"],
     "tokenizer": ["Tokenizer"],
     "widgets.compare_view": ["CompareView"],
@@ -59,6 +61,12 @@ _MODULES = {
     "widgets.token_view": ["TokenView"],
     "widgets.vocab_table": ["VocabTable"],
 }
+
+display.DRAWERS.update(
+    Explanation="tokwidget.widgets.card:explanation_bundle",
+    Stats="tokwidget.widgets.corpus_view:stats_bundle",
+    Tokenizer="tokwidget.widgets.card:tokenizer_bundle",
+)
 
 
 def __getattr__(name: str) -> Any:

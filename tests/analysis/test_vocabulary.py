@@ -7,6 +7,7 @@ import tokenizers
 import tokwidget as tw
 from resources import hub, shared
 from tiny_configs import METASPACE, added, bpe, config, unigram
+from tokwidget.tokenizer import internals
 
 COLUMNS = ["token", "text", "kind", "script", "bytes", "score", "rank", "left", "right"]
 
@@ -43,7 +44,7 @@ def test_fallback_bytes_are_bytes_only_where_the_model_falls_back():
     tok = tw.load(config(bpe(tokens, byte_fallback=True), pre_tokenizer=METASPACE))
     assert tok.vocab().text.tolist() == ["A", "<0xE0>", " a"]
     assert tok.vocab().kind.tolist() == ["byte", "byte", "normal"]
-    assert tok._vocabulary.fragments.tolist() == [False, True, False]
+    assert internals(tok).vocabulary.fragments.tolist() == [False, True, False]
     plain = tw.load(config(bpe(tokens))).vocab()
     assert plain.text.tolist() == tokens
     assert set(plain.kind) == {"normal"}
@@ -53,7 +54,7 @@ def test_fragments_are_the_tokens_that_the_reference_cannot_decode():
     path = hub("openai-community/gpt2") / "tokenizer.json"
     oracle, tok = tokenizers.Tokenizer.from_file(str(path)), tw.load(path)
     decoded = oracle.decode_batch([[id] for id in range(tok.vocab_size)], skip_special_tokens=False)
-    fragments, texts = tok._vocabulary.fragments, tok.vocab().text
+    fragments, texts = internals(tok).vocabulary.fragments, tok.vocab().text
     for reference, is_fragment, text in zip(decoded, fragments, texts, strict=True):
         assert is_fragment == (reference != text)
     assert fragments.sum() == 344
@@ -101,5 +102,5 @@ def test_of_several_merges_the_parents_are_those_that_encoding_takes():
     tok = tw.load(shared("tokenizers/mistral-v0.3"))
     merged = tok.vocab().dropna(subset="rank")
     for token in merged[::40].itertuples():
-        (tree,) = tok._pipeline.model.steps(token.token).trees
+        (tree,) = internals(tok).pipeline.model.steps(token.token).trees
         assert (token.left, token.rank) == (tok.id_to_token(tree.left.id), tree.rank)

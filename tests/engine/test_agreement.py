@@ -8,8 +8,9 @@ import tokenizers
 from tokenizers import models, normalizers, pre_tokenizers, trainers
 
 import tokwidget as tw
-from tokwidget.pipeline import batch, word_cache
+from tokwidget.pipeline.bulk import word_cache
 from tokwidget.pipeline.models import bpe
+from tokwidget.pipeline.text import batch
 
 WORDS = ["a", "ab", "the", "É", "ê\u0323", "नमस्ते", "中文", "😀", "7", ".", "\0", "<s>", "x" * 23]
 GAPS = ["", "", " ", " ", "  ", "\n", "▁"]

@@ -10,13 +10,14 @@ from tokenizers import normalizers as n
 
 import tokwidget as tw
 from resources import hub
-from tokwidget.pipeline.batch import Batch
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.tokenizer import internals
 
 
 def fates(tok, text):
     """Also checks that the bulk path, which flags loss before it looks, finds the same."""
-    trace = tok._pipeline.trace(text)
-    tally = tok._pipeline.tally(Batch.from_strings(["", text, text]))
+    trace = internals(tok).pipeline.trace(text)
+    tally = internals(tok).pipeline.tally(Batch.from_strings(["", text, text]))
     lost = [ord(char) for char, is_lost in zip(text, trace.lost, strict=True) if is_lost]
     assert tally.lost_characters.tolist() == lost * 2
     assert tally.lost_documents.tolist() == [1] * len(lost) + [2] * len(lost)

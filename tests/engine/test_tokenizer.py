@@ -12,8 +12,8 @@ import pytest
 
 import tokwidget as tw
 from resources import ROOT, hub
-from tokwidget.loading import load_several
-from tokwidget.pipeline import batch
+from tokwidget.pipeline.text import batch
+from tokwidget.tokenizer.loading import load_several
 
 
 @pytest.fixture(scope="module")

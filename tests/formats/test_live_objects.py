@@ -6,6 +6,7 @@ import resources
 import tokwidget as tw
 from format_checks import assert_decodes_alike, assert_like_transformers, awkward_texts, make_folder
 from tokwidget.samples import sample_path
+from tokwidget.tokenizer import internals
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ def test_tokenizers_object_as_it_is_now(french):
 def test_scores_in_memory_are_not_rounded_again():
     score = -2.0122928619384766
     live = tokenizers.Tokenizer(tokenizers.models.Unigram([("?", 0.0), ("a", score)], 0))
-    assert tw.load(live)._spec.model.scores[1] == score
+    assert internals(tw.load(live)).spec.model.scores[1] == score
 
 
 def test_custom_component_is_refused(french):

@@ -7,6 +7,7 @@ import resources
 import tokwidget as tw
 from format_checks import awkward_texts, make_folder, natural_texts
 from tokwidget.spec import Unigram
+from tokwidget.tokenizer import internals
 
 
 def assert_like_sentencepiece(tok, reference, texts, *, offsets=True):
@@ -19,7 +20,7 @@ def assert_like_sentencepiece(tok, reference, texts, *, offsets=True):
                 assert actual.offsets == reference.encode_as_offset_mapping(text)["offsets"], text
         else:
             # Unigram paths of equal score, such as `a aa` and `aa a`.
-            assert isinstance(tok._spec.model, Unigram), text
+            assert isinstance(internals(tok).spec.model, Unigram), text
             assert sorted(actual.ids) == sorted(expected), text
         assert tok.decode(expected) == reference.decode(expected), text
     assert tok.vocab_size == reference.vocab_size()

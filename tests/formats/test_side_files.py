@@ -64,7 +64,7 @@ def test_tokenizer_json_wins_conflicts(tmp_path):
     tok = tw.load(tmp_path)
     assert (tok.token_to_id("[CLS]"), tok.token_to_id("<new>")) == (1, None)
     assert tok.special_tokens["sep"] == "[SEP]"
-    conflicting = sorted(token for token, _ in formats.read(tmp_path).conflicts)
+    conflicting = sorted(token for token, _ in formats.read(tmp_path).remarks.conflicts)
     assert conflicting == ["</s>", "<new>", "[CLS]", "[CLS]"]
 
 
@@ -89,4 +89,4 @@ def test_repeated_and_trailing_blank_lines_of_a_word_list(tmp_path):
     (tmp_path / "vocab.txt").write_text("[UNK]\na\n\u2028b\na\n \n\n", encoding="utf-8")
     tokenizer = formats.read(tmp_path)
     assert tokenizer.model.vocab == {"[UNK]": 0, "\u2028b": 2, "a": 3}
-    assert tokenizer.shadowed == (("a", 1),)
+    assert tokenizer.remarks.shadowed == (("a", 1),)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 import tokwidget as tw
-from tokwidget.corpus import Request, decoding, delimited, open_corpus
+from tokwidget.corpus import ReadOptions, decoding, delimited, open_corpus
 
 WRITERS = {
     "csv": lambda frame, path: frame.to_csv(path, index=False),
@@ -30,7 +30,7 @@ SAVED = {
 def documents(path, **options):
     return [
         None if block.missing[place] else block.batch.document(place)
-        for block in open_corpus(path, Request(**options)).blocks()
+        for block in open_corpus(path, ReadOptions(**options)).blocks()
         for place in range(len(block.batch))
     ]
 

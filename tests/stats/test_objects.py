@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import tokwidget as tw
-from tokwidget.corpus import Request, open_corpus
+from tokwidget.corpus import ReadOptions, open_corpus
 
 COLUMNS = {
     "tuple": tuple,
@@ -65,7 +65,7 @@ def test_groups_follow_their_texts_across_blocks(letters, dtype):
 def test_a_column_that_needs_rewriting_is_never_copied_whole(kind):
     array = pa.array(["some text " * 400, None] * 12_000, kind)
     before, missing = pa.total_allocated_bytes(), 0
-    for block in open_corpus(array, Request()).blocks():
+    for block in open_corpus(array, ReadOptions()).blocks():
         assert pa.total_allocated_bytes() - before < array.nbytes / 2
         assert (block.missing == (np.diff(block.batch.offsets) == 0)).all()
         missing += block.missing.sum()
@@ -76,7 +76,7 @@ def test_arrow_buffers_are_not_copied():
     array = pa.array(["some text " * 50] * 5000, pa.large_string())
     data = np.frombuffer(array.buffers()[2], np.uint8)
     for source in (pa.table({"text": array}), pd.Series(pd.arrays.ArrowStringArray(array))):
-        blocks = list(open_corpus(source, Request()).blocks())
+        blocks = list(open_corpus(source, ReadOptions()).blocks())
         assert len(blocks) > 1
         assert all(np.shares_memory(block.batch.text, data) for block in blocks)
 

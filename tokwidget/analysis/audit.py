@@ -13,9 +13,9 @@ from tokwidget.analysis.reachability import NEVER_IN_UTF8, unreachable
 from tokwidget.analysis.stats import token_counts
 from tokwidget.analysis.wording import counted, listed, quoted
 from tokwidget.errors import TokwidgetError
-from tokwidget.loading import load
 from tokwidget.pipeline.alphabet import BYTE_TO_CHAR
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.tokenizer.loading import load
 from tokwidget.vocabulary import FALLBACK_BYTES
 
 FINDINGS = (
@@ -64,7 +64,7 @@ def audit_with_counts(tok: Tokenizer, counts: NDArray[np.int64] | None) -> pd.Da
     rows = [*_conflicts(tok), *_missing_unknown(tok), *_missing_bytes(tok), *duplicates]
     rows += [*_shared_ids(tok), *_duplicate_merges(tok), *_id_gaps(tok)]
     rows += [
-        _Row(id, tok._pipeline.tokens[id], "unreachable", cause)
+        _Row(id, internals(tok).vocabulary.tokens[id], "unreachable", cause)
         for id, cause in sorted(causes.items())
         # A corpus that has the token is the best of witnesses.
         if id not in explained and (counts is None or not counts[id])
@@ -79,27 +79,33 @@ def audit_with_counts(tok: Tokenizer, counts: NDArray[np.int64] | None) -> pd.Da
 
 
 def _conflicts(tok: Tokenizer) -> Iterator[_Row]:
-    for token, detail in tok._spec.conflicts:
+    for token, detail in internals(tok).spec.remarks.conflicts:
         yield _Row(tok.token_to_id(token), token, "config_conflict", detail)
 
 
 def _missing_unknown(tok: Tokenizer) -> Iterator[_Row]:
-    model, token = tok._spec.model, tok._vocabulary.unknown_token
+    model, token = internals(tok).spec.model, internals(tok).vocabulary.unknown_token
     if token is not None and not isinstance(model, specs.Unigram) and token not in model.vocab:
         if not getattr(model, "incomplete", False):
             detail = "the model's unknown token is not in its vocabulary; text that needs it fails"
             yield _Row(tok.token_to_id(token), token, "missing_unknown", detail)
-    elif (token := tok._spec.special_tokens.get("unk")) and tok.token_to_id(token) is None:
+    elif (token := internals(tok).spec.special_tokens.get("unk")) and tok.token_to_id(
+        token
+    ) is None:
         detail = "the config's unknown token is not in the vocabulary"
         yield _Row(None, token, "missing_unknown", detail)
 
 
 def _missing_bytes(tok: Tokenizer) -> Iterator[_Row]:
-    spelling, model = tok._vocabulary.spelling, tok._spec.model
+    spelling, model = internals(tok).vocabulary.spelling, internals(tok).spec.model
     if isinstance(model, specs.WordLevel) or not (spelling.byte_level or spelling.byte_fallback):
         return
     entries = set(model.pieces) if isinstance(model, specs.Unigram) else model.vocab
-    fate = "is silently dropped" if tok._vocabulary.unknown_token is None else "becomes unknown"
+    fate = (
+        "is silently dropped"
+        if internals(tok).vocabulary.unknown_token is None
+        else "becomes unknown"
+    )
     for byte, fallback in enumerate(FALLBACK_BYTES):
         token = BYTE_TO_CHAR[byte] if spelling.byte_level else fallback
         forms = [token, spelling.prefix + token, token + spelling.suffix]
@@ -111,8 +117,8 @@ def _missing_bytes(tok: Tokenizer) -> Iterator[_Row]:
 
 def _duplicate_entries(tok: Tokenizer) -> Iterator[_Row]:
     """Tokens that are listed twice, at the id that encoding does not use."""
-    model, ids = tok._spec.model, tok._pipeline.ids
-    entries = list(tok._spec.shadowed)
+    model, ids = internals(tok).spec.model, internals(tok).vocabulary.id_of
+    entries = list(internals(tok).spec.remarks.shadowed)
     if isinstance(model, specs.Unigram):
         entries += [(token, id) for id, token in enumerate(model.pieces)]
     for token, id in entries:
@@ -121,10 +127,10 @@ def _duplicate_entries(tok: Tokenizer) -> Iterator[_Row]:
 
 
 def _shared_ids(tok: Tokenizer) -> Iterator[_Row]:
-    tokens, model = tok._pipeline.tokens, tok._spec.model
+    tokens, model = internals(tok).vocabulary.tokens, internals(tok).spec.model
     others = defaultdict(list)
     entries = {} if isinstance(model, specs.Unigram) else model.vocab
-    added = {token.content: token.id for token in tok._spec.added_tokens}
+    added = {token.content: token.id for token in internals(tok).spec.added_tokens}
     for token, id in {**entries, **added}.items():
         if token != tokens[id]:
             others[id].append(token)
@@ -135,7 +141,7 @@ def _shared_ids(tok: Tokenizer) -> Iterator[_Row]:
 
 
 def _duplicate_merges(tok: Tokenizer) -> Iterator[_Row]:
-    model, tokens = tok._spec.model, tok._pipeline.tokens
+    model, tokens = internals(tok).spec.model, internals(tok).vocabulary.tokens
     if isinstance(model, specs.BPE):
         merges = pd.DataFrame(model.merges[:, :3])
         for left, right, id in merges[merges.duplicated()].drop_duplicates().to_numpy().tolist():
@@ -146,9 +152,11 @@ def _duplicate_merges(tok: Tokenizer) -> Iterator[_Row]:
 
 def _id_gaps(tok: Tokenizer) -> Iterator[_Row]:
     # Without its vocabulary file a tokenizer has few ids, and its notes say why.
-    if getattr(tok._spec.model, "incomplete", False):
+    if getattr(internals(tok).spec.model, "incomplete", False):
         return
-    ids = np.union1d(tok._vocabulary.ids, [-1, *(id for _, id in tok._spec.shadowed)]).astype(int)
+    ids = np.union1d(
+        internals(tok).vocabulary.ids, [-1, *(id for _, id in internals(tok).spec.remarks.shadowed)]
+    ).astype(int)
     for at in np.flatnonzero(np.diff(ids) > 1):
         first, last = int(ids[at] + 1), int(ids[at + 1] - 1)
         which = f"id {first}" if first == last else f"the ids {first} to {last}"
@@ -157,7 +165,11 @@ def _id_gaps(tok: Tokenizer) -> Iterator[_Row]:
 
 def _idle(tok: Tokenizer, counts: NDArray[np.int64], explained: set[int | None]) -> Iterator[_Row]:
     """Special and unknown tokens are not meant to come from text, and so are never idle."""
-    tokens, vocabulary, total = tok._pipeline.tokens, tok._vocabulary, int(counts.sum())
+    tokens, vocabulary, total = (
+        internals(tok).vocabulary.tokens,
+        internals(tok).vocabulary,
+        int(counts.sum()),
+    )
     corpus = f"the corpus's {counted(total, 'token')}"
     idle = np.flatnonzero(counts <= max(total // _RARE_ONCE_IN, 1))
     for id, count in zip(idle.tolist(), counts[idle].tolist(), strict=True):

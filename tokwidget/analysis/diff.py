@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from tokwidget import spec as specs
-from tokwidget.loading import load
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.tokenizer.loading import load
 from tokwidget.vocabulary import readable
 
 _CUT_AT_SPACES = (specs.Whitespace, specs.WhitespaceSplit, specs.BertPreTokenizer)
@@ -43,8 +43,8 @@ def diff(a: Any, b: Any) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "text": [readable(meaning.removeprefix(_FALLBACK_TAG)) for meaning in meanings],
-            "token_a": pd.Series(a._pipeline.tokens).reindex(ids_a).array,
-            "token_b": pd.Series(b._pipeline.tokens).reindex(ids_b).array,
+            "token_a": pd.Series(internals(a).vocabulary.tokens).reindex(ids_a).array,
+            "token_b": pd.Series(internals(b).vocabulary.tokens).reindex(ids_b).array,
             "id_a": pd.arrays.IntegerArray(ids_a, ids_a < 0),
             "id_b": pd.arrays.IntegerArray(ids_b, ids_b < 0),
             "status": statuses[np.select([ids_a < 0, ids_b < 0, ids_a == ids_b], [1, 2, 3])],
@@ -63,7 +63,7 @@ def overlap(a: Tokenizer, b: Tokenizer) -> int:
 def _meanings(tok: Tokenizer) -> dict[int, bytes]:
     """By id, the token's bytes, after a space if it can only start a word."""
     if tok not in _meanings_of:
-        vocabulary, tokens = tok._vocabulary, tok._pipeline.tokens
+        vocabulary, tokens = internals(tok).vocabulary, internals(tok).vocabulary.tokens
         spelling, all_bytes = vocabulary.spelling, vocabulary.all_bytes
         unmarked_starts = _starts_words_unmarked(tok)
         meanings = {}
@@ -80,7 +80,7 @@ def _meanings(tok: Tokenizer) -> dict[int, bytes]:
 
 def _starts_words_unmarked(tok: Tokenizer) -> bool:
     """Whether a token starts a word unless it is marked otherwise, as in WordPiece."""
-    spec, spelling = tok._spec, tok._vocabulary.spelling
+    spec, spelling = internals(tok).spec, internals(tok).vocabulary.spelling
     if spelling.byte_level or spelling.space:
         return False
     if isinstance(spec.model, specs.WordLevel):
@@ -91,8 +91,8 @@ def _starts_words_unmarked(tok: Tokenizer) -> bool:
 def _match(a: Tokenizer, b: Tokenizer) -> dict[int, int]:
     """Ids of `a` to ids of `b`, one to one."""
     free_a, free_b = dict(_meanings(a)), dict(_meanings(b))
-    tokens_a, tokens_b = a._pipeline.tokens, b._pipeline.tokens
-    added = {token.content for tok in (a, b) for token in tok._spec.added_tokens}
+    tokens_a, tokens_b = internals(a).vocabulary.tokens, internals(b).vocabulary.tokens
+    added = {token.content for tok in (a, b) for token in internals(tok).spec.added_tokens}
     partners: dict[int, int] = {}
 
     def pair_by(key: Callable[[str | None, bytes], Hashable]) -> None:

@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from tokwidget.analysis import findings_of_loss, findings_of_tokens
-from tokwidget.loading import load
-from tokwidget.pipeline.results import Trace
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.display import Displayed
+from tokwidget.pipeline.output.results import Trace
+from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.tokenizer.loading import load
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +26,7 @@ _RULES = (
 )
 
 
-class Explanation:
+class Explanation(Displayed):
     """One text's way through a tokenizer, from `explain`. In a notebook it displays the stages.
 
     Attributes:
@@ -36,7 +37,7 @@ class Explanation:
     def __init__(self, tok: Tokenizer, text: str) -> None:
         self._tok = tok
         self._text = text
-        self._trace = tok._pipeline.trace(text, stages=True)
+        self._trace = internals(tok).pipeline.trace(text, stages=True)
         self.findings = findings(tok, text, self._trace)
 
     def to_frame(self) -> "pd.DataFrame":
@@ -47,13 +48,13 @@ class Explanation:
         """
         import pandas as pd
 
-        trace, encoding = self._trace, self._tok._finish(self._trace)
+        trace, encoding = self._trace, internals(self._tok).finish(self._trace)
         stages: list[tuple[str, str, list[Any]]] = [
             ("source", "Source", [(self._text, 0, len(self._text), None)]),
             *((stage.role, stage.name, stage.pieces) for stage in trace.stages),
-            ("model", type(self._tok._spec.model).__name__, _token_rows(trace)),
+            ("model", type(internals(self._tok).spec.model).__name__, _token_rows(trace)),
         ]
-        if self._tok._spec.post_processors:
+        if internals(self._tok).spec.post_processors:
             stages.append(("post_processor", "Post-processor", _token_rows(encoding)))
         rows = [
             (step, role, name, *piece)
@@ -66,11 +67,6 @@ class Explanation:
     def __repr__(self) -> str:
         lines = [f"- {finding}" for finding in self.findings] or ["Nothing is lost or changed."]
         return "\n".join([f"Explanation by {self._tok.name}", *lines])
-
-    def _repr_mimebundle_(self, **_: Any) -> Any:
-        from tokwidget.widgets.card import explanation_bundle
-
-        return explanation_bundle(self)
 
 
 def explain(tok: Any, text: str) -> Explanation:

@@ -19,8 +19,8 @@ from tokwidget.analysis.wording import (
     stage_label,
 )
 from tokwidget.errors import TokwidgetError
-from tokwidget.pipeline.results import Fate, MatchSteps, Piece, StageText, Trace
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.pipeline.output.results import Fate, MatchSteps, Piece, StageText, Trace
+from tokwidget.tokenizer import Tokenizer, internals
 
 _MAX_WORDS = 3
 _MAX_STAGES = 3
@@ -30,15 +30,15 @@ _ACCENT_STRIPPERS = (specs.StripAccents, specs.BertNormalizer)
 
 
 def unknown(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
-    pieces, model = trace.stages[-1].pieces, tok._spec.model
+    pieces, model = trace.stages[-1].pieces, internals(tok).spec.model
     places = [
         (pieces[word], span)
         for id, word, span in zip(trace.ids, trace.word_ids, trace.offsets, strict=True)
-        if id == tok._pipeline.unk_id and pieces[word].added_id is None
+        if id == internals(tok).pipeline.unk_id and pieces[word].added_id is None
     ]
     if not places:
         return
-    name, token = type(model).__name__, quoted(tok._vocabulary.unknown_token or "")
+    name, token = type(model).__name__, quoted(internals(tok).vocabulary.unknown_token or "")
     sources = [text[start:end] for _, (start, end) in places]
     takes_words = isinstance(model, specs.WordPiece | specs.WordLevel)
     if not takes_words or all(len(source) == 1 for source in sources):
@@ -60,10 +60,10 @@ def unknown(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
 
 
 def _why_unknown(tok: Tokenizer, word: Piece) -> str:
-    model = tok._spec.model
+    model = internals(tok).spec.model
     if not isinstance(model, specs.WordPiece):
         return f"the vocabulary has no entry {quoted(word.text)}"
-    steps = tok._pipeline.model.steps(word.text)
+    steps = internals(tok).pipeline.model.steps(word.text)
     assert isinstance(steps, MatchSteps)
     if steps.too_long:
         limit = model.max_input_chars_per_word
@@ -85,7 +85,7 @@ def _advice(tok: Tokenizer, source: str) -> str:
     }
     for advice, respelled in respellings.items():
         try:
-            if respelled != source and not tok._pipeline.trace(respelled).lost.any():
+            if respelled != source and not internals(tok).pipeline.trace(respelled).lost.any():
                 return f" {advice}: {quoted(respelled)}."
         except TokwidgetError:
             continue
@@ -115,8 +115,8 @@ def dropped(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
 
 
 def _dropped_by_model(tok: Tokenizer, characters: list[str]) -> str:
-    name = type(tok._spec.model).__name__
-    part = "a byte of " if tok._vocabulary.spelling.byte_level else ""
+    name = type(internals(tok).spec.model).__name__
+    part = "a byte of " if internals(tok).vocabulary.spelling.byte_level else ""
     return f"{name} has no token for {part}{listed(characters)} and drops it, {_NO_WARNING}."
 
 
@@ -183,12 +183,14 @@ def _example(tok: Tokenizer, text: str, trace: Trace, position: int) -> str:
     ]
     if not ids or min(ids) < 0:
         return ""
-    result = b"".join(map(tok._vocabulary.token_bytes, ids)).decode(errors="replace").strip()
+    result = (
+        b"".join(map(internals(tok).vocabulary.token_bytes, ids)).decode(errors="replace").strip()
+    )
     return f": {quoted(text[start:end])} reaches the model as {quoted(result)}"
 
 
 def not_decoded(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
-    if tok._spec.decoders is None or -1 in trace.ids:
+    if internals(tok).spec.decoders is None or -1 in trace.ids:
         return
     decoded = tok.decode(trace.ids, skip_special_tokens=False)
     if decoded == text:

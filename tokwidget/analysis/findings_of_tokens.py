@@ -5,8 +5,8 @@ from itertools import pairwise, takewhile
 
 from tokwidget import spec as specs
 from tokwidget.analysis.wording import counted, listed, quoted, stage_label
-from tokwidget.pipeline.results import Piece, Trace
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.pipeline.output.results import Piece, Trace
+from tokwidget.tokenizer import Tokenizer, internals
 
 
 def doubled_template_tokens(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
@@ -14,12 +14,14 @@ def doubled_template_tokens(tok: Tokenizer, text: str, trace: Trace) -> Iterator
     # A marker that a normalizer prepends, or a line break after the pasted text, hides nothing.
     spans = zip(trace.ids, trace.offsets, trace.inserted, strict=True)
     typed = [id for id, (start, end), inserted in spans if text[start:end].strip() and not inserted]
-    templates = [step for step in tok._spec.post_processors if isinstance(step, specs.Template)]
+    templates = [
+        step for step in internals(tok).spec.post_processors if isinstance(step, specs.Template)
+    ]
     for role, side, direction in (("bos", "starts", 1), ("eos", "ends", -1)):
         edge = typed[::direction][:2]
-        if not edge or edge[0] not in tok._vocabulary.added:
+        if not edge or edge[0] not in internals(tok).vocabulary.added:
             continue
-        token = tok._vocabulary.added[edge[0]].content
+        token = internals(tok).vocabulary.added[edge[0]].content
         added = {
             item.id
             for template in templates
@@ -31,7 +33,7 @@ def doubled_template_tokens(tok: Tokenizer, text: str, trace: Trace) -> Iterator
                 f"Doubled {role.upper()}: the text {side} with {quoted(token)}, and the "
                 "post-processor adds a second one. Remove it, or pass add_special_tokens=False."
             )
-        elif edge[1:] == edge[:1] and token == tok._spec.special_tokens.get(role):
+        elif edge[1:] == edge[:1] and token == internals(tok).spec.special_tokens.get(role):
             yield f"Doubled {role.upper()}: the text {side} with {quoted(token)} twice. Remove one."
 
 
@@ -41,14 +43,14 @@ def _is_token(item: specs.TemplateText | specs.TemplateToken) -> bool:
 
 def swallowed_spaces(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
     """Added tokens that strip whitespace which the vocabulary would have had a token for."""
-    spelling = tok._vocabulary.spelling
-    if not (spelling.space or spelling.byte_level or " " in tok._pipeline.ids):
+    spelling = internals(tok).vocabulary.spelling
+    if not (spelling.space or spelling.byte_level or " " in internals(tok).vocabulary.id_of):
         return
     swallowers = []
     for piece in trace.stages[-1].pieces:
         if piece.added_id is None:
             continue
-        token = tok._vocabulary.added[piece.added_id]
+        token = internals(tok).vocabulary.added[piece.added_id]
         source = text[piece.start : piece.end]
         left = text[max(piece.start - 1, 0) : piece.start] + source[:1]
         right = source[-1:] + text[piece.end : piece.end + 1]
@@ -64,7 +66,7 @@ def swallowed_spaces(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
 
 
 def typed_special_tokens(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
-    vocabulary = tok._vocabulary
+    vocabulary = internals(tok).vocabulary
     ids = dict.fromkeys(piece.added_id for piece in trace.stages[-1].pieces)
     special = [
         vocabulary.text(id) for id in ids if id is not None and vocabulary.kind(id) != "added"
@@ -94,7 +96,7 @@ def _length(pieces: list[Piece]) -> int:
 
 
 def cut_into_bytes(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
-    vocabulary = tok._vocabulary
+    vocabulary = internals(tok).vocabulary
     if not (vocabulary.spelling.byte_level or vocabulary.spelling.byte_fallback):
         return
     # A token that starts with a continuation byte starts inside a character.
@@ -102,12 +104,12 @@ def cut_into_bytes(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
     spans = [span for id, span in zip(trace.ids, trace.offsets, strict=True) if id in inside]
     if spans:
         # Unigram's fallback bytes each span their whole run of unknown characters.
-        is_unigram = isinstance(tok._spec.model, specs.Unigram)
+        is_unigram = isinstance(internals(tok).spec.model, specs.Unigram)
         cut = "".join(
             text[start : end if is_unigram else start + 1] for start, end in dict.fromkeys(spans)
         )
         yield (
-            f"{type(tok._spec.model).__name__} cuts {listed(cut)} into bytes, "
+            f"{type(internals(tok).spec.model).__name__} cuts {listed(cut)} into bytes, "
             "so that one character takes several tokens. Nothing is lost by that."
         )
 

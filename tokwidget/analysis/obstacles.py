@@ -6,8 +6,8 @@ from unicodedata import normalize
 from tokwidget import spec as specs
 from tokwidget.analysis.wording import MAX_LISTED, quoted, stage_name
 from tokwidget.pipeline.alphabet import BYTE_TO_CHAR
-from tokwidget.pipeline.results import StageText
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.pipeline.output.results import StageText
+from tokwidget.tokenizer import Tokenizer, internals
 
 # In no vocabulary, so that nothing merges with it.
 _INERT = "\U0010fffe"
@@ -21,13 +21,17 @@ def model_obstacles(tok: Tokenizer, ids: list[int]) -> dict[int, str]:
     That holds in every context: no merge crosses the edges of a BPE token, and Unigram's best
     path is also the best between any two of its cuts.
     """
-    model, spelling, tokens = tok._spec.model, tok._vocabulary.spelling, tok._pipeline.tokens
+    model, spelling, tokens = (
+        internals(tok).spec.model,
+        internals(tok).vocabulary.spelling,
+        internals(tok).vocabulary.tokens,
+    )
     if not isinstance(model, specs.BPE | specs.Unigram):
         return {}
     suspects, words = [], []
     for id in ids:
         token = tokens[id] or ""
-        if token and id not in tok._vocabulary.added and not spelling.is_fallback(token):
+        if token and id not in internals(tok).vocabulary.added and not spelling.is_fallback(token):
             continues, stem, ends = spelling.affixes(token)
             suspects.append(id)
             # With `ignore_merges`, a word that is spelled as the stored form gives it at once.
@@ -37,7 +41,7 @@ def model_obstacles(tok: Tokenizer, ids: list[int]) -> dict[int, str]:
             ]
     if not suspects:
         return {}
-    encoded = tok._pipeline.model.encode_words(words)
+    encoded = internals(tok).pipeline.model.encode_words(words)
     produced, first = encoded.ids.tolist(), encoded.first.tolist()
     built = set(model.merges[:, 2].tolist()) if isinstance(model, specs.BPE) else set()
     causes = {}
@@ -54,7 +58,8 @@ def model_obstacles(tok: Tokenizer, ids: list[int]) -> dict[int, str]:
         instead = [
             tokens[other] or ""
             for other in produced[start:middle]
-            if other >= 0 and not (_INERT in words[2 * index] and other == tok._pipeline.unk_id)
+            if other >= 0
+            and not (_INERT in words[2 * index] and other == internals(tok).pipeline.unk_id)
         ]
         causes[id] = f"{cause}: it comes out as {_sequence(instead)}"
     return causes
@@ -65,23 +70,23 @@ def stage_obstacle(tok: Tokenizer, id: int, text: str, letter: str) -> str | Non
 
     `text` is that of token `id`; for a fragment, its whole characters. `letter` is a known one.
     """
-    token, vocabulary = tok._pipeline.tokens[id] or "", tok._vocabulary
+    token, vocabulary = internals(tok).vocabulary.tokens[id] or "", internals(tok).vocabulary
     if not token:
         return "it is empty"
     if not text:
         return None
     if id in vocabulary.added:
         return f"it is not matched as an added token: it comes out as {_outcome(tok, text)}"
-    if isinstance(tok._spec.model, specs.WordPiece):
-        limit = tok._spec.model.max_input_chars_per_word
+    if isinstance(model := internals(tok).spec.model, specs.WordPiece):
+        limit = model.max_input_chars_per_word
         if len(vocabulary.spelling.affixes(token)[1]) > limit:
             return f"it is longer than WordPiece's limit of {limit} characters"
 
     target = _Target(tok, id, text)
     probe = letter * target.continues + target.text + letter * target.is_continued
-    stages = tok._pipeline.trace(probe, stages=True).stages
+    stages = internals(tok).pipeline.trace(probe, stages=True).stages
     if target.arrives(stages[-1]) or target.arrives(
-        tok._pipeline.trace(_crowd(target.text, letter), stages=True).stages[-1]
+        internals(tok).pipeline.trace(_crowd(target.text, letter), stages=True).stages[-1]
     ):
         return target.preferred()
     return _harm(stages, target.is_in, probe)
@@ -90,12 +95,12 @@ def stage_obstacle(tok: Tokenizer, id: int, text: str, letter: str) -> str | Non
 def character_obstacle(tok: Tokenizer, character: str, letter: str) -> str | None:
     """The normalizer that removes `character` everywhere, which spares following each token."""
     # ByteLevel only respells, and a space may live on as its marker.
-    respells = any(isinstance(stage, specs.ByteLevel) for stage in tok._spec.normalizers)
-    if respells or character == " " or character in tok._pipeline.normalize(character):
+    respells = any(isinstance(stage, specs.ByteLevel) for stage in internals(tok).spec.normalizers)
+    if respells or character == " " or character in internals(tok).pipeline.normalize(character):
         return None
-    if character in tok._pipeline.normalize(_crowd(character, letter)):
+    if character in internals(tok).pipeline.normalize(_crowd(character, letter)):
         return None
-    stages = tok._pipeline.trace(character, stages=True).stages
+    stages = internals(tok).pipeline.trace(character, stages=True).stages
     early = [stage for stage in stages if stage.role != "pre_tokenizer"]
     return _harm(early, lambda stage: any(character in p.text for p in stage.pieces), character)
 
@@ -132,15 +137,15 @@ class _Target:
 
     def __init__(self, tok: Tokenizer, id: int, text: str) -> None:
         self._tok = tok
-        self._spelling = spelling = tok._vocabulary.spelling
-        token = tok._pipeline.tokens[id] or ""
+        self._spelling = spelling = internals(tok).vocabulary.spelling
+        token = internals(tok).vocabulary.tokens[id] or ""
         self._is_fallback = spelling.is_fallback(token)
         self.continues, self._stem, ends = spelling.affixes(token)
         self.is_continued = bool(spelling.suffix) and not ends
         self.text = text.removesuffix(" ") if ends else text
         if self._is_fallback:
             self._stem, self.is_continued = text, False
-        elif tok._vocabulary.fragments[id]:
+        elif internals(tok).vocabulary.fragments[id]:
             self._stem = "".join(BYTE_TO_CHAR[byte] for byte in self.text.encode())
             self.continues = self.is_continued = False
 
@@ -164,13 +169,13 @@ class _Target:
     def preferred(self) -> str | None:
         """A fallback byte is not used for a character that has a token of its own."""
         plain = not (self._spelling.prefix or self._spelling.suffix)
-        if self._is_fallback and plain and self.text in self._tok._pipeline.ids:
+        if self._is_fallback and plain and self.text in internals(self._tok).vocabulary.id_of:
             return f"no fallback is needed: {quoted(self.text)} has a token of its own"
         return None
 
 
 def _outcome(tok: Tokenizer, text: str) -> str:
-    return _sequence(tok._pipeline.trace(text).tokens)
+    return _sequence(internals(tok).pipeline.trace(text).tokens)
 
 
 def _sequence(texts: list[str]) -> str:

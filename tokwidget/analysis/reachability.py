@@ -17,8 +17,8 @@ import numpy as np
 
 from tokwidget import spec as specs
 from tokwidget.analysis.obstacles import character_obstacle, model_obstacles, stage_obstacle
-from tokwidget.pipeline.batch import Batch
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.tokenizer import Tokenizer, internals
 
 NEVER_IN_UTF8 = frozenset({0xC0, 0xC1, *range(0xF5, 0x100)})
 
@@ -30,7 +30,7 @@ _DELETED = ("\x01", "\u200b")
 
 def unreachable(tok: Tokenizer) -> dict[int, str]:
     """The cause, by id. Tokens with a role are used by their id, and need no text."""
-    vocabulary, roles = tok._vocabulary, _role_ids(tok)
+    vocabulary, roles = internals(tok).vocabulary, _role_ids(tok)
     probe = _forgiving(tok)
     causes, texts, partial = {}, {}, {}
     for id in vocabulary.ids:
@@ -55,13 +55,13 @@ def unreachable(tok: Tokenizer) -> dict[int, str]:
     respelled = (
         left + respelling
         for id, text in suspects.items()
-        for respelling in _respellings(text, tok._pipeline.tokens[id] or "")
+        for respelling in _respellings(text, internals(tok).vocabulary.tokens[id] or "")
         for left in ("", letters[0])
     )
     suspects = _unwitnessed(probe, suspects, list(respelled))
     suspects |= {id: text for id, text in partial.items() if id not in causes}
     # The stages care only for a neighbour's class, and a common letter reads better in a cause.
-    letter = "a" if "a" in tok._pipeline.ids else letters[0]
+    letter = "a" if "a" in internals(tok).vocabulary.id_of else letters[0]
     removed = {
         character: cause
         for character in set("".join(suspects.values()))
@@ -77,19 +77,19 @@ def unreachable(tok: Tokenizer) -> dict[int, str]:
 
 
 def _role_ids(tok: Tokenizer) -> set[int | None]:
-    spec = tok._spec
+    spec = internals(tok).spec
     roles = {tok.token_to_id(token) for token in spec.special_tokens.values()}
     roles |= {token.id for token in spec.added_tokens if token.special or not token.matched}
     for step in spec.post_processors:
         if isinstance(step, specs.Template):
             items = step.single + (step.pair or ())
             roles |= {item.id for item in items if isinstance(item, specs.TemplateToken)}
-    return roles | {tok._pipeline.unk_id, spec.padding.pad_id if spec.padding else None}
+    return roles | {internals(tok).pipeline.unk_id, spec.padding.pad_id if spec.padding else None}
 
 
 def _forgiving(tok: Tokenizer) -> Tokenizer:
     """`tok`, or if unknown text would make it fail, a copy with an unknown token."""
-    model, spare_id = tok._spec.model, len(tok._pipeline.tokens)
+    model, spare_id = internals(tok).spec.model, len(internals(tok).vocabulary.tokens)
     spare = "\U0010fffd"
     if isinstance(model, specs.Unigram):
         if model.unk_id is not None:
@@ -103,7 +103,7 @@ def _forgiving(tok: Tokenizer) -> Tokenizer:
         if drops or model.unk_token in model.vocab:
             return tok
         model = dataclasses.replace(model, vocab={**model.vocab, spare: spare_id}, unk_token=spare)
-    return Tokenizer(dataclasses.replace(tok._spec, model=model))
+    return Tokenizer(dataclasses.replace(internals(tok).spec, model=model))
 
 
 def _whole_characters(fragment: bytes) -> str | None:
@@ -121,9 +121,9 @@ def _rare_letters(tok: Tokenizer) -> list[str]:
     """Letters that the tokenizer knows but is unlikely to merge: neutral neighbours for a token."""
 
     def usable() -> Iterator[str]:
-        for id in reversed(tok._vocabulary.ids):
-            token = tok._pipeline.tokens[id] or ""
-            if len(token) == 1 and (letter := tok._vocabulary.text(id)).isalpha():
+        for id in reversed(internals(tok).vocabulary.ids):
+            token = internals(tok).vocabulary.tokens[id] or ""
+            if len(token) == 1 and (letter := internals(tok).vocabulary.text(id)).isalpha():
                 yield letter
 
     # An ideograph is often made a word of its own, so a cased letter goes first.
@@ -134,9 +134,9 @@ def _rare_letters(tok: Tokenizer) -> list[str]:
 
 def _unwitnessed(tok: Tokenizer, suspects: dict[int, str], texts: list[str]) -> dict[int, str]:
     """The suspects that none of `texts` produces."""
-    seen = np.zeros(len(tok._pipeline.tokens), bool)
+    seen = np.zeros(len(internals(tok).vocabulary.tokens), bool)
     for start in range(0, len(texts), _BATCH_TEXTS):
-        ids, _, _ = tok._pipeline.bulk.encode(
+        ids, _, _ = internals(tok).pipeline.bulk.encode(
             Batch.from_strings(texts[start : start + _BATCH_TEXTS])
         )
         seen[ids[ids >= 0]] = True
@@ -151,8 +151,8 @@ def _not_within(tok: Tokenizer, suspects: list[int], cleared: set[int]) -> list[
     """
     if not suspects:
         return []
-    tokens, added = tok._pipeline.tokens, tok._vocabulary.added
-    spelling = tok._vocabulary.spelling
+    tokens, added = internals(tok).vocabulary.tokens, internals(tok).vocabulary.added
+    spelling = internals(tok).vocabulary.spelling
     hosts = [tokens[id] or "" for id in cleared - added.keys()]
     hosts = [host for host in hosts if not spelling.is_fallback(host)]
     forwards = sorted(host.removesuffix(spelling.suffix) for host in hosts)

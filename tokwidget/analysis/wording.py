@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable
 
-from tokwidget.pipeline.results import StageText
+from tokwidget.pipeline.output.results import StageText
 
 MAX_LISTED = 5
 MAX_QUOTED = 40

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tokwidget.chat.spans import Span, content_spans
-from tokwidget.pipeline.results import Trace
+from tokwidget.pipeline.output.results import Trace
 from tokwidget.spec import Spec
 
 if TYPE_CHECKING:

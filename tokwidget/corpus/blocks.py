@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tokwidget.corpus.request import NotTextError, is_text
 from tokwidget.errors import TokwidgetError
-from tokwidget.pipeline.batch import Batch, arrow_batches
+from tokwidget.pipeline.text.batch import Batch, arrow_batches
 
 CHUNK_BYTES = 1 << 20
 _SMALL_CHUNK_BYTES = 1 << 17
@@ -24,7 +24,7 @@ class Chunk(NamedTuple):
     progress: int = 0
 
 
-class Block(NamedTuple):
+class CorpusBlock(NamedTuple):
     batch: Batch
     missing: NDArray[np.bool_]
     # Document d is in the group labels[groups[d]]. A missing label, or no grouping, is None.
@@ -47,7 +47,7 @@ def checked_texts(texts: pa.Array | pa.ChunkedArray, subject: str) -> pa.Array |
     raise NotTextError(f"{subject} holds {texts.type} values, not text. Convert them to str first.")
 
 
-def to_blocks(chunks: Iterable[Chunk]) -> Iterator[Block]:
+def to_blocks(chunks: Iterable[Chunk]) -> Iterator[CorpusBlock]:
     position = 0
     for chunk in _coalesced(chunks):
         start = 0
@@ -56,7 +56,9 @@ def to_blocks(chunks: Iterable[Chunk]) -> Iterator[Block]:
             _check_utf8(batch, position + start)
             missing = np.asarray(chunk.texts.slice(start, size).is_null())
             groups, labels = _factorized(chunk.groups, start, size)
-            yield Block(batch, missing, groups, labels, chunk.progress * size / len(chunk.texts))
+            yield CorpusBlock(
+                batch, missing, groups, labels, chunk.progress * size / len(chunk.texts)
+            )
             start += size
         position += start
 

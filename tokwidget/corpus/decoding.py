@@ -6,7 +6,7 @@ from typing import IO
 
 from tokwidget.corpus.blocks import CHUNK_BYTES
 from tokwidget.errors import TokwidgetError
-from tokwidget.pipeline.batch import MAX_DOCUMENT_BYTES
+from tokwidget.pipeline.text.batch import MAX_DOCUMENT_BYTES
 
 _BOM = "\ufeff"
 

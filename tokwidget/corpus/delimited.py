@@ -12,7 +12,7 @@ import pyarrow.csv
 
 from tokwidget.corpus.blocks import Chunk, table_chunk
 from tokwidget.corpus.decoding import line_blocks
-from tokwidget.corpus.request import Request
+from tokwidget.corpus.request import ReadOptions
 from tokwidget.errors import TokwidgetError
 from tokwidget.kernels.records import BAD_QUOTE, RAGGED, scan_records
 
@@ -27,7 +27,9 @@ _QUOTE_HINT = (
 )
 
 
-def csv_chunks(stream: IO[bytes], name: str, request: Request, usual: str = ",") -> Iterator[Chunk]:
+def csv_chunks(
+    stream: IO[bytes], name: str, request: ReadOptions, usual: str = ","
+) -> Iterator[Chunk]:
     sep = usual if request.sep is None else request.sep
     if len(sep) != 1 or not sep.isascii() or sep in '"\r\n\0':
         raise TokwidgetError(f"sep={sep!r} is not one ASCII character, such as ';' or '\\t'.")
@@ -49,7 +51,7 @@ def csv_chunks(stream: IO[bytes], name: str, request: Request, usual: str = ",")
 tsv_chunks = functools.partial(csv_chunks, usual="\t")
 
 
-def _record_blocks(stream: IO[bytes], name: str, request: Request, sep: str) -> Iterator[bytes]:
+def _record_blocks(stream: IO[bytes], name: str, request: ReadOptions, sep: str) -> Iterator[bytes]:
     """Stretches of whole, well-formed rows; the first starts with the header."""
     pending, line, fields = b"", 1, 0
     for lines in line_blocks(stream, name, request.encoding, keep_newlines=True):
@@ -93,7 +95,7 @@ def _header(block: bytes, sep: str) -> bytes:
     return block[: end + (block[end - 1 : end + 1] == b"\r\n")]
 
 
-def _check_first_line(lines: bytes, name: str, request: Request, sep: str) -> None:
+def _check_first_line(lines: bytes, name: str, request: ReadOptions, sep: str) -> None:
     """Refuse the headers under which a file would parse, but into the wrong texts."""
     match = _FIRST_LINE.match(lines)
     assert match
@@ -155,7 +157,7 @@ def _without_filler(table: pa.Table) -> pa.Table:
     return table.filter(pc.invert(filler)) if pc.any(filler).as_py() else table
 
 
-def _text_column(table: pa.Table, request: Request, name: str) -> str:
+def _text_column(table: pa.Table, request: ReadOptions, name: str) -> str:
     textual = [
         column
         for column, cells in zip(table.column_names, table.columns, strict=True)

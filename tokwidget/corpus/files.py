@@ -13,12 +13,12 @@ import pyarrow as pa
 
 from tokwidget.corpus import delimited, readers
 from tokwidget.corpus.blocks import Chunk
-from tokwidget.corpus.request import Request
+from tokwidget.corpus.request import ReadOptions
 from tokwidget.errors import TokwidgetError
 
-Reader = Callable[[IO[bytes], str, Request], Iterator[Chunk]]
+FileReader = Callable[[IO[bytes], str, ReadOptions], Iterator[Chunk]]
 
-_READERS: dict[str, Reader] = {
+_READERS: dict[str, FileReader] = {
     ".txt": readers.text_chunks,
     ".csv": delimited.csv_chunks,
     ".tsv": delimited.tsv_chunks,
@@ -56,7 +56,7 @@ class CorpusFile:
         self._reader = _READERS[suffix]
         self.size = path.stat().st_size
 
-    def chunks(self, request: Request) -> Iterator[Chunk]:
+    def chunks(self, request: ReadOptions) -> Iterator[Chunk]:
         """Progress is in bytes on disk."""
         reported = 0
         try:

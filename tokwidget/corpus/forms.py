@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from tokwidget.corpus import files, objects
-from tokwidget.corpus.blocks import Block, Chunk, to_blocks
-from tokwidget.corpus.request import Request
+from tokwidget.corpus.blocks import Chunk, CorpusBlock, to_blocks
+from tokwidget.corpus.request import ReadOptions
 from tokwidget.errors import TokwidgetError
 
 FILE_OPTIONS = ("encoding", "sep")
@@ -25,11 +25,11 @@ class Corpus:
     unit: str = "doc"
     index: pd.Index | None = None
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[CorpusBlock]:
         return to_blocks(self.chunks)
 
 
-def open_corpus(source: Any, request: Request) -> Corpus:
+def open_corpus(source: Any, request: ReadOptions) -> Corpus:
     if isinstance(source, str | os.PathLike):
         return _from_files([source], request)
     if isinstance(source, pd.DataFrame):
@@ -58,7 +58,7 @@ def open_corpus(source: Any, request: Request) -> Corpus:
     )
 
 
-def _from_iterable(source: Iterable[Any], total: int | None, request: Request) -> Corpus:
+def _from_iterable(source: Iterable[Any], total: int | None, request: ReadOptions) -> Corpus:
     rest = iter(source)
     head = list(islice(rest, 1))
     items = chain(head, rest)
@@ -76,7 +76,7 @@ def _from_iterable(source: Iterable[Any], total: int | None, request: Request) -
     return Corpus(objects.string_chunks(items, "the corpus"), total)
 
 
-def _from_files(patterns: Iterable[Any], request: Request) -> Corpus:
+def _from_files(patterns: Iterable[Any], request: ReadOptions) -> Corpus:
     found = files.find(patterns)
     chunks = chain.from_iterable(file.chunks(request) for file in found)
     return Corpus(chunks, sum(file.size for file in found), unit="B")

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from tokwidget.corpus.blocks import CHUNK_BYTES, Chunk, checked_texts, table_chunk
-from tokwidget.corpus.request import NotTextError, Request, is_text
-from tokwidget.pipeline.batch import lone_surrogate
+from tokwidget.corpus.request import NotTextError, ReadOptions, is_text
+from tokwidget.pipeline.text.batch import lone_surrogate
 
 COLUMN_OPTIONS = ("column", "by")
 _DATASET_ROWS = 1000
@@ -52,7 +52,7 @@ def _text(value: Any, row: int, subject: str) -> str | None:
     )
 
 
-def record_chunks(records: Iterator[Any], request: Request) -> Iterator[Chunk]:
+def record_chunks(records: Iterator[Any], request: ReadOptions) -> Iterator[Chunk]:
     """Dicts, as a Dask Bag or a generator over JSON holds them."""
     column = None
     while rows := list(islice(records, _SAMPLED_ROWS)):
@@ -64,13 +64,13 @@ def record_chunks(records: Iterator[Any], request: Request) -> Iterator[Chunk]:
         yield from frame_chunks(frame, column, request.by)
 
 
-def record_column(rows: list[Any], request: Request, subject: str) -> Hashable:
+def record_column(rows: list[Any], request: ReadOptions, subject: str) -> Hashable:
     names = list(dict.fromkeys(chain.from_iterable(rows)))
     textual = [name for name in names if any(isinstance(row.get(name), str) for row in rows)]
     return request.text_column(names, textual, subject)
 
 
-def frame_column(frame: pd.DataFrame, request: Request) -> Hashable:
+def frame_column(frame: pd.DataFrame, request: ReadOptions) -> Hashable:
     textual = [name for name, values in frame.items() if _holds_text(values)]
     return request.text_column(list(frame.columns), textual, "The DataFrame")
 
@@ -106,7 +106,7 @@ def array_chunks(array: pa.Array | pa.ChunkedArray, subject: str) -> Iterator[Ch
         yield Chunk(texts, None, len(texts))
 
 
-def arrow_chunks(source: Any, request: Request) -> Iterator[Chunk]:
+def arrow_chunks(source: Any, request: ReadOptions) -> Iterator[Chunk]:
     """Anything with Arrow's stream or array interface: a table, or a single column."""
     if hasattr(source, "__arrow_c_stream__"):
         try:
@@ -122,7 +122,7 @@ def arrow_chunks(source: Any, request: Request) -> Iterator[Chunk]:
     return array_chunks(array, "the array")
 
 
-def dataset_chunks(dataset: Any, request: Request) -> Iterator[Chunk]:
+def dataset_chunks(dataset: Any, request: ReadOptions) -> Iterator[Chunk]:
     """Its `iter` follows a selection or a shuffle, which the table underneath does not."""
     column = None
     for table in dataset.with_format("arrow").iter(_DATASET_ROWS):

@@ -12,20 +12,20 @@ import pyarrow.parquet
 from tokwidget.corpus.blocks import CHUNK_BYTES, Chunk, table_chunk
 from tokwidget.corpus.decoding import line_blocks
 from tokwidget.corpus.objects import COLUMN_OPTIONS, record_chunks, record_column
-from tokwidget.corpus.request import Request
+from tokwidget.corpus.request import ReadOptions
 from tokwidget.errors import TokwidgetError
 
 _MAX_PARQUET_ROWS = 2048
 
 
-def text_chunks(stream: IO[bytes], name: str, request: Request) -> Iterator[Chunk]:
+def text_chunks(stream: IO[bytes], name: str, request: ReadOptions) -> Iterator[Chunk]:
     request.refuse((*COLUMN_OPTIONS, "sep"), f"the text file {name}")
     for block in line_blocks(stream, name, request.encoding):
         whole = pa.array([block.removesuffix(b"\n")], pa.large_binary())
         yield Chunk(pc.split_pattern(whole, "\n").flatten().view(pa.large_string()))
 
 
-def json_chunks(stream: IO[bytes], name: str, request: Request) -> Iterator[Chunk]:
+def json_chunks(stream: IO[bytes], name: str, request: ReadOptions) -> Iterator[Chunk]:
     request.refuse(["sep"], f"the JSON Lines file {name}")
     line, column = 1, None
     for block in line_blocks(stream, name, request.encoding):
@@ -44,7 +44,7 @@ def json_chunks(stream: IO[bytes], name: str, request: Request) -> Iterator[Chun
         line += block.count(b"\n")
 
 
-def _json_schema(records: list[dict[str, Any]], column: str, request: Request) -> pa.Schema:
+def _json_schema(records: list[dict[str, Any]], column: str, request: ReadOptions) -> pa.Schema:
     """Given types keep texts and labels that look like dates from being read as dates."""
     kinds = {column: pa.large_string()}
     if isinstance(request.by, str):
@@ -84,16 +84,16 @@ def _records(block: bytes, name: str, first_line: int) -> list[dict[str, Any]]:
 
 
 def _parsed_chunks(
-    records: list[dict[str, Any]], column: str, request: Request, name: str
+    records: list[dict[str, Any]], column: str, request: ReadOptions, name: str
 ) -> Iterator[Chunk]:
     rows = ({key: row.get(str(key)) for key in request.needed(column)} for row in records)
     try:
-        yield from record_chunks(rows, Request(column, request.by))
+        yield from record_chunks(rows, ReadOptions(column, request.by))
     except TokwidgetError as error:
         raise TokwidgetError(f"{name}: {error}") from None
 
 
-def parquet_chunks(stream: IO[bytes], name: str, request: Request) -> Iterator[Chunk]:
+def parquet_chunks(stream: IO[bytes], name: str, request: ReadOptions) -> Iterator[Chunk]:
     request.refuse(["encoding", "sep"], f"the Parquet file {name}")
     # Parquet is read from its end, which a decompressor cannot reach.
     source = stream if stream.seekable() else pa.BufferReader(stream.read())

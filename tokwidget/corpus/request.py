@@ -16,7 +16,7 @@ class NotTextError(TokwidgetError, TypeError):
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadOptions:
     column: Hashable = None
     by: Hashable = None
     encoding: str | None = None

@@ -6,14 +6,13 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tokwidget import spec
 from tokwidget.formats import hub
 from tokwidget.formats.fields import Invalid, brief, check_text, reading
-from tokwidget.formats.folder import Request, read_file, read_folder, read_parsed
+from tokwidget.formats.folder import LoadRequest, read_file, read_folder, read_parsed
 from tokwidget.formats.live import read_object
 from tokwidget.formats.notes import describe_surprises
 from tokwidget.formats.recognise import is_config
@@ -46,14 +45,14 @@ def read(
     if special_tokens is not None and not isinstance(special_tokens, Mapping):
         raise TypeError("`special_tokens` must be a dict from token to id.")
 
-    request = Request(name or _default_name(source), pattern, special_tokens)
+    request = LoadRequest(name or _default_name(source), pattern, special_tokens)
     with reading(_label(source)), _collector_paused():
         check_text(pattern or "", "`pattern`")
         tokenizer = _read_source(source, revision, request)
-    return replace(tokenizer, notes=(*tokenizer.notes, *describe_surprises(tokenizer)))
+    return tokenizer.remarked(spec.Remarks(tuple(describe_surprises(tokenizer))))
 
 
-def _read_source(source: Any, revision: str | None, request: Request) -> spec.Spec:
+def _read_source(source: Any, revision: str | None, request: LoadRequest) -> spec.Spec:
     if isinstance(source, str | os.PathLike):
         path = _locate(source, revision)
         return read_folder(path, request) if path.is_dir() else read_file(path, request)

@@ -38,7 +38,7 @@ _SIDE_FILES = (CONFIG, "special_tokens_map.json", "added_tokens.json")
 
 
 @dataclass(frozen=True)
-class Request:
+class LoadRequest:
     """What the caller says about a source."""
 
     name: str
@@ -52,7 +52,7 @@ class Request:
             )
 
 
-def read_folder(folder: Path, request: Request) -> spec.Spec:
+def read_folder(folder: Path, request: LoadRequest) -> spec.Spec:
     settings = read_settings(folder)
     if (path := folder / "tokenizer.json").is_file():
         request.refuse_rank_options()
@@ -85,7 +85,7 @@ def read_folder(folder: Path, request: Request) -> spec.Spec:
         return _read_vocabulary_file(found, data, settings, request)
 
 
-def read_file(path: Path, request: Request) -> spec.Spec:
+def read_file(path: Path, request: LoadRequest) -> spec.Spec:
     """By its content. Only a file that is no whole tokenizer brings in those beside it."""
     if path.name in _SIDE_FILES and _find(path.parent, ("tokenizer.json", *_ANY_VOCABULARY)):
         return read_folder(path.parent, request)
@@ -160,7 +160,7 @@ def _overlay(tokenizer: spec.Spec, settings: Settings, path: Path) -> spec.Spec:
 
 
 def _read_vocabulary_file(
-    path: Path, data: bytes, settings: Settings, request: Request
+    path: Path, data: bytes, settings: Settings, request: LoadRequest
 ) -> spec.Spec:
     name, stated = request.name, stated_class(settings) or ""
     if _holds_ranks(data):
@@ -188,7 +188,7 @@ def _read_vocabulary_file(
     if kind == stated:
         return tokenizer
     guess = f"No file names a supported class, so {path.name} is read as {kind}Tokenizer reads it."
-    return replace(tokenizer, notes=(guess, *tokenizer.notes))
+    return replace(tokenizer, remarks=spec.Remarks((guess,)) + tokenizer.remarks)
 
 
 def _read_json_vocabulary(

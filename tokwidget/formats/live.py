@@ -9,7 +9,7 @@ from tokwidget import spec
 from tokwidget.errors import TokwidgetError
 from tokwidget.formats import files
 from tokwidget.formats.fields import Invalid
-from tokwidget.formats.folder import Request, read_folder
+from tokwidget.formats.folder import LoadRequest, read_folder
 from tokwidget.formats.overlay import apply_settings, cleanup_decoders
 from tokwidget.formats.sentencepiece_model import parse_sentencepiece, read_sentencepiece
 from tokwidget.formats.settings import parse_settings
@@ -86,7 +86,7 @@ def _read_saved(source: Any, name: str) -> spec.Spec:
     with tempfile.TemporaryDirectory() as folder:
         try:
             source.save_pretrained(folder)
-            return read_folder(Path(folder), Request(name))
+            return read_folder(Path(folder), LoadRequest(name))
         except (TokwidgetError, NotImplementedError):
             raise Invalid(
                 f"{type(source).__name__} tokenizes with Python code of its own, which is not "

@@ -105,6 +105,7 @@ def _read_bpe(fields: Fields, notes: list[str]) -> spec.BPE:
         fields.flag("fuse_unk", False),
         fields.flag("byte_fallback", False),
         fields.flag("ignore_merges", False) and not dropout,
+        dropout,
     )
 
 

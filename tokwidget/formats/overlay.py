@@ -36,9 +36,8 @@ def apply_settings(
         model_max_length=settings.model_max_length,
         special_tokens=roles,
         chat_templates=settings.chat_templates,
-        notes=(*tokenizer.notes, *notes),
-        conflicts=(*tokenizer.conflicts, *settings.conflicts, *conflicts),
-    )
+        config=dict(settings.options.values),
+    ).remarked(spec.Remarks(tuple(notes), (*settings.conflicts, *conflicts)))
 
 
 def add_listed_tokens(tokenizer: spec.Spec, settings: Settings, source: str) -> spec.Spec:
@@ -83,12 +82,8 @@ def add_listed_tokens(tokenizer: spec.Spec, settings: Settings, source: str) -> 
             f"{source} wins where the files beside it disagree about added tokens: "
             f"{len(conflicts):,}, such as {conflicts[0][0]!r}. `audit` lists them."
         )
-    return replace(
-        tokenizer,
-        added_tokens=tuple(added.values()),
-        notes=(*tokenizer.notes, *notes),
-        conflicts=(*tokenizer.conflicts, *conflicts),
-    )
+    remarks = spec.Remarks(tuple(notes), tuple(conflicts))
+    return replace(tokenizer, added_tokens=tuple(added.values())).remarked(remarks)
 
 
 def _find_ids(tokenizer: spec.Spec, tokens: list[str]) -> dict[str, int]:

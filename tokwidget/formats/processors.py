@@ -9,7 +9,7 @@ from tokwidget.formats.fields import Fields, check_integer, check_text, damaged,
 from tokwidget.formats.models import model_ids
 from tokwidget.formats.stages import component_type, flatten
 
-Part = spec.TemplateText | spec.TemplateToken
+TemplatePart = spec.TemplateText | spec.TemplateToken
 # Format 2.0's templates give ids without their tokens.
 Speller = Callable[[int], str]
 
@@ -69,7 +69,7 @@ def read_token(fields: Fields, key: str) -> spec.TemplateToken:
     return spec.TemplateToken(check_integer(pair[1], where), check_text(pair[0], where))
 
 
-def _read_parts(template: Fields, key: str, spell: Speller) -> Iterator[Part]:
+def _read_parts(template: Fields, key: str, spell: Speller) -> Iterator[TemplatePart]:
     for part in template.children(key):
         if "Sequence" in part:
             text = part.child("Sequence")
@@ -102,6 +102,7 @@ def read_truncation(root: Fields) -> spec.Truncation | None:
         fields.count("max_length"),
         fields.choice("strategy", ("LongestFirst", "OnlyFirst", "OnlySecond"), "LongestFirst"),
         fields.choice("direction", get_args(spec.Direction), "Right"),
+        fields.count("stride", 0),
     )
 
 

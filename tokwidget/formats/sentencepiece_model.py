@@ -114,10 +114,11 @@ def read_sentencepiece(file: PieceFile, name: str) -> spec.Spec:
         decoders=(decoder,),
         special_tokens={"unk": unknown}
         | {role: piece for role, piece in roles.items() if piece in controls},
-        unknown_keeps_text=True,
         # A suffix has its character's span, and tiling would leave that character with none.
-        tiled_offsets=not trainer.treat_whitespace_as_suffix,
-        notes=tuple(notes),
+        quirks=spec.Quirks(
+            unknown_keeps_text=True, tiled_offsets=not trainer.treat_whitespace_as_suffix
+        ),
+        remarks=spec.Remarks(tuple(notes)),
     )
 
 

@@ -123,5 +123,5 @@ def read_ranks(
         ),
         decoders=(spec.ByteLevel(literal=frozenset(specials)),),
         special_tokens={"eos": "<|endoftext|>"} if "<|endoftext|>" in specials else {},
-        notes=notes,
+        remarks=spec.Remarks(notes),
     )

@@ -48,7 +48,7 @@ def read_tokenizer_json(
         tokenizer,
         post_processors=processors.read_post_processors(root, tokenizer),
         special_tokens=_read_roles(root, tokenizer),
-        notes=tuple(notes),
+        remarks=spec.Remarks(tuple(notes)),
     )
 
 

@@ -16,7 +16,7 @@ KEPT, CHANGED, DROPPED, UNKNOWN = 0, 1, 2, 3
 _AS_IT_WAS, _OTHERWISE, _PART_DELETED, _IN_TOKEN, _IN_UNKNOWN = 1, 2, 4, 8, 16
 
 
-class Ledger(NamedTuple):
+class LedgerArrays(NamedTuple):
     """All but `is_space` go by source character."""
 
     chars: Ints  # its code point
@@ -35,7 +35,7 @@ def read_chars(text: Bytes, chars: Ints) -> None:
 
 
 @kernel
-def note_marks(ledger: Ledger, text: Bytes, source: Ints, marks: Ints, stage: int) -> None:
+def note_marks(ledger: LedgerArrays, text: Bytes, source: Ints, marks: Ints, stage: int) -> None:
     """Enters what a stage deleted and absorbed."""
     for i in range(len(marks)):
         if marks[i] == 0 or source[i] & INSERTED:
@@ -54,7 +54,7 @@ def note_marks(ledger: Ledger, text: Bytes, source: Ints, marks: Ints, stage: in
 
 
 @kernel
-def note_forms(ledger: Ledger, text: Bytes, source: Ints, starts: Ints, ends: Ints) -> None:
+def note_forms(ledger: LedgerArrays, text: Bytes, source: Ints, starts: Ints, ends: Ints) -> None:
     """Enters whether the characters in some spans still look as they did."""
     for s in range(len(starts)):
         i = wide(starts[s])
@@ -68,7 +68,9 @@ def note_forms(ledger: Ledger, text: Bytes, source: Ints, starts: Ints, ends: In
 
 
 @kernel
-def note_tokens(ledger: Ledger, source: Ints, starts: Ints, ends: Ints, unknown: Flags) -> None:
+def note_tokens(
+    ledger: LedgerArrays, source: Ints, starts: Ints, ends: Ints, unknown: Flags
+) -> None:
     for t in range(len(starts)):
         for i in range(starts[t], ends[t]):
             if not source[u(i)] & INSERTED:
@@ -76,7 +78,7 @@ def note_tokens(ledger: Ledger, source: Ints, starts: Ints, ends: Ints, unknown:
 
 
 @kernel
-def settle(ledger: Ledger, stages: int, fates: Bytes) -> None:
+def settle(ledger: LedgerArrays, stages: int, fates: Bytes) -> None:
     """Gives each character its fate. An absorbed one shares that of its leader."""
     for c in range(len(fates)):
         seen, leader = wide(ledger.seen[c]), c

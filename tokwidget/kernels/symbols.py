@@ -13,7 +13,7 @@ from tokwidget.kernels.utf8 import read_char
 CONTINUING, FINAL = 1, 2
 
 
-class Alphabet(NamedTuple):
+class SymbolTable(NamedTuple):
     ids: Ints  # [4, highest code point + 1]: by place and character, -1 if absent
     byte_ids: Ints  # by byte, -1 if absent or if there is no fallback
     # The byte tokens of the affixes, which fall back with the character that they belong to.
@@ -27,7 +27,7 @@ class Alphabet(NamedTuple):
 
 @helper
 def _fall_back(
-    alphabet: Alphabet, text: Bytes, start: int, end: int, place: int, out: Tokens, count: int
+    alphabet: SymbolTable, text: Bytes, start: int, end: int, place: int, out: Tokens, count: int
 ) -> int:
     """Spells a character in byte tokens. Returns the new count, or the old if one is missing."""
     before = len(alphabet.prefix_ids) if place & CONTINUING else 0
@@ -47,7 +47,7 @@ def _fall_back(
 
 
 @kernel
-def spell_symbols(text: Bytes, starts: Ints, ends: Ints, out: Tokens, alphabet: Alphabet) -> int:
+def spell_symbols(text: Bytes, starts: Ints, ends: Ints, out: Tokens, alphabet: SymbolTable) -> int:
     count, inner_ids = wide(0), alphabet.ids[CONTINUING]
     for p in range(len(starts)):
         out.first[p] = count

@@ -7,48 +7,29 @@ import numpy as np
 from tokwidget.errors import TokwidgetError
 from tokwidget.kernels.memory import Ints
 from tokwidget.kernels.tokens import ABSENT, Tokens
-from tokwidget.pipeline.batch import Batch
-from tokwidget.pipeline.block import NO_INTS, Block
-from tokwidget.pipeline.bulk import BulkEncoder
-from tokwidget.pipeline.ledger import Ledger
-from tokwidget.pipeline.listing import list_pieces, list_tokens
+from tokwidget.pipeline.bulk.encoder import BulkEncoder
 from tokwidget.pipeline.models import build_model
-from tokwidget.pipeline.post_processors import PostProcessor
-from tokwidget.pipeline.results import Cut, Fate, StageText, Tally, Trace
-from tokwidget.pipeline.stages import build_stages, normalize
+from tokwidget.pipeline.output.listing import list_pieces, list_tokens
+from tokwidget.pipeline.output.post_processors import PostProcessor
+from tokwidget.pipeline.output.results import Cut, Fate, StageText, Tally, Trace
+from tokwidget.pipeline.steps.stages import build_stages, normalize
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.pipeline.text.block import NO_INTS, Block
+from tokwidget.pipeline.text.ledger import Ledger
 from tokwidget.spec import Spec
+from tokwidget.spec.validation import validate
 
 
 class Pipeline:
     def __init__(self, spec: Spec) -> None:
+        validate(spec)
         self._spec = spec
         self.model = build_model(spec)
         self.unk_id = self.model.unk_id
-        self._stages, self._added = build_stages(spec, self.unk_id)
+        self._stages, self.added_spellings = build_stages(spec, self.unk_id)
         self.stage_names = [stage.name for stage in self._stages]
         self.notes = [step.note for stage in self._stages for step in stage.steps if step.note]
         self.post_processor = PostProcessor(spec.post_processors)
-
-    @functools.cached_property
-    def tokens(self) -> list[str | None]:
-        """By id. An added token wins over a model's token with the same id."""
-        tokens = list(self.model.tokens)
-        tokens += [None] * (max(self._added, default=-1) + 1 - len(tokens))
-        for token_id, spelling in self._added.items():
-            tokens[token_id] = spelling
-        return tokens
-
-    @functools.cached_property
-    def ids(self) -> dict[str, int]:
-        return {
-            **self.model.vocab,
-            **{token.content: token.id for token in self._spec.added_tokens},
-        }
-
-    @functools.cached_property
-    def size(self) -> int:
-        """The length of `ids`, which is slow to build."""
-        return self.model.count_entries({token.content for token in self._spec.added_tokens})
 
     @functools.cached_property
     def bulk(self) -> BulkEncoder:
@@ -64,9 +45,12 @@ class Pipeline:
         """`kept`, if given, gets the text after each stage."""
         block = Block(Batch.from_strings([text]), align=True)
         out = self._run(block, kept)
-        tokens = self.model.spell(block, out, out.ids.tolist(), self._spec.unknown_keeps_text)
-        cut = list_tokens(block, out, tokens, self._added if self._spec.bare_added_tokens else None)
-        if self._spec.tiled_offsets and cut.ids:
+        tokens = self.model.spell(
+            block, out, out.ids.tolist(), self._spec.quirks.unknown_keeps_text
+        )
+        bare = self.added_spellings if self._spec.quirks.bare_added_tokens else None
+        cut = list_tokens(block, out, tokens, bare)
+        if self._spec.quirks.tiled_offsets and cut.ids:
             starts = [start for start, _ in cut.offsets]
             ends = [*starts[1:], self._tiled_end(text, cut.offsets[-1][1])]
             cut.offsets[:] = zip(starts, ends, strict=True)

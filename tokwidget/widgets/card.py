@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from tokwidget import spec as specs
 from tokwidget.errors import TokwidgetError
 from tokwidget.samples import example_text
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.widgets import markup
 from tokwidget.widgets.chips import chip, chip_line, token_chip, visible
 from tokwidget.widgets.configs import config_of, summary
@@ -42,7 +42,7 @@ def tokenizer_bundle(tok: Tokenizer) -> dict[str, str]:
 
 def _example(tok: Tokenizer) -> Child:
     try:
-        encoding = tok.encode(example_text(tok._spec))
+        encoding = tok.encode(example_text(internals(tok).spec))
     except TokwidgetError as error:
         return str(error)
     tokens = zip(range(_MAX_HEADING), encoding._texts, encoding._kinds, strict=False)
@@ -67,9 +67,11 @@ def _word_steps(explanation: "Explanation") -> list[Element]:
     pieces = trace.stages[-1].pieces
     sizes = Counter(trace.word_ids)
     pairs = zip(trace.word_ids, trace.ids, strict=True)
-    unknown = {word for word, id in pairs if id == tok._pipeline.unk_id}
+    unknown = {word for word, id in pairs if id == internals(tok).pipeline.unk_id}
     # A WordLevel lookup has nothing to show beyond the table of stages, unless it fails.
-    candidates = sorted(unknown) if isinstance(tok._spec.model, specs.WordLevel) else sizes
+    candidates = (
+        sorted(unknown) if isinstance(internals(tok).spec.model, specs.WordLevel) else sizes
+    )
     words: dict[str, str] = {}
     for word in sorted(candidates, key=lambda word: (word not in unknown, -sizes[word])):
         piece = pieces[word]

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from tokwidget.loading import load_several
+from tokwidget.tokenizer.loading import load_several
 from tokwidget.widgets import markup
 from tokwidget.widgets.comparison import Comparison
 from tokwidget.widgets.text_view import TextView

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from tokwidget.analysis.diff import diff, overlap
+from tokwidget.tokenizer import internals
 from tokwidget.widgets.configs import config_of
 from tokwidget.widgets.readers import Readers
 from tokwidget.widgets.view import Handlers
@@ -33,7 +34,7 @@ class Comparison(Readers):
 
     def overlap(self) -> dict[str, Any]:
         toks = [reader.tok for reader in self.by_name.values()]
-        sizes = [len(tok._vocabulary.ids) for tok in toks]
+        sizes = [len(internals(tok).vocabulary.ids) for tok in toks]
         common = [[size] * len(toks) for size in sizes]
         for i, a in enumerate(toks):
             for j, b in enumerate(toks[:i]):

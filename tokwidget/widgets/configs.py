@@ -6,19 +6,19 @@ from typing import Any
 
 from tokwidget import spec as specs
 from tokwidget.analysis.wording import counted
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.tokenizer import Tokenizer, internals
 
 # A name and its options.
 Component = tuple[str, list[str]]
 
 
 def summary(tok: Tokenizer) -> str:
-    return f"{type(tok._spec.model).__name__}, vocabulary of {tok.vocab_size:,}"
+    return f"{type(internals(tok).spec.model).__name__}, vocabulary of {tok.vocab_size:,}"
 
 
 def config_of(tok: Tokenizer) -> dict[str, list[Component]]:
     """Every tokenizer gets the same keys."""
-    spec = tok._spec
+    spec = internals(tok).spec
     added = spec.added_tokens
     decoders = [_component(decoder) for decoder in spec.decoders or ()]
     length = spec.model_max_length

@@ -15,7 +15,8 @@ from tokwidget.analysis.stats.worst import (
     Kept,
     length_bin_ends,
 )
-from tokwidget.pipeline.batch import Batch
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.tokenizer import internals
 from tokwidget.widgets.view import Handlers
 
 _COMMONEST = 12
@@ -51,7 +52,7 @@ class CorpusData:
     def _tokenizer(self, name: str) -> dict[str, Any]:
         usage = self._stats._pooled[name]
         tokens = self._stats._commonest(name, _COMMONEST)
-        fragments = self._stats._tokenizers[name]._vocabulary.fragments
+        fragments = internals(self._stats._tokenizers[name]).vocabulary.fragments
         order = np.argsort(-usage.lost.counts, kind="stable")[:_COMMONEST]
         lost = zip(usage.lost.values[order].tolist(), usage.lost.counts[order], strict=True)
         return {
@@ -118,7 +119,7 @@ class CorpusData:
     def _containing(self, tokenizer: int, kind: str, key: int) -> list[Kept]:
         """The kept documents that have the token, or lose the character, most often."""
         kept = list(self._kept.values())
-        pipeline = self._stats._tokenizers[self._names[tokenizer]]._pipeline
+        pipeline = internals(self._stats._tokenizers[self._names[tokenizer]]).pipeline
         tally = pipeline.tally(Batch.from_strings([document.text for document in kept]))
         if kind == "token":
             owners = np.searchsorted(tally.first, np.flatnonzero(tally.ids == key), "right") - 1

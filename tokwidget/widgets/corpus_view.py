@@ -74,3 +74,7 @@ def _static_row(name: str, row: Any) -> list[markup.Child]:
         for column, (_, style) in _STATIC_COLUMNS.items()
     ]
     return [f"{name} (lossy)" if row["lost_rate"] > 0 else name, *figures]
+
+
+def stats_bundle(stats: Stats) -> Any:
+    return CorpusView(stats)._repr_mimebundle_()

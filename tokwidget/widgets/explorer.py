@@ -11,7 +11,8 @@ import ipywidgets
 from tokwidget import samples
 from tokwidget.analysis.stats import stats
 from tokwidget.errors import TokwidgetError
-from tokwidget.loading import load_several
+from tokwidget.tokenizer import internals
+from tokwidget.tokenizer.loading import load_several
 from tokwidget.widgets import markup
 from tokwidget.widgets.compare_view import CompareView
 from tokwidget.widgets.corpus_view import CorpusView
@@ -101,7 +102,7 @@ class Explorer(ipywidgets.Tab):
         return [self._compare, self._table, self._corpus]
 
     def _example_text(self, name: str) -> str:
-        return samples.example_text(self._tokenizers[name]._spec)
+        return samples.example_text(internals(self._tokenizers[name]).spec)
 
     def _show_example(self, change: Any) -> None:
         if change.new is not None:

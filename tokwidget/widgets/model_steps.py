@@ -4,8 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from tokwidget.pipeline.results import Attempt, Edge, MatchSteps, MergeNode, MergeSteps, PathSteps
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.pipeline.output.results import (
+    Attempt,
+    Edge,
+    MatchSteps,
+    MergeNode,
+    MergeSteps,
+    PathSteps,
+)
+from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.vocabulary import readable
 from tokwidget.widgets import markup
 from tokwidget.widgets.chips import PLAIN, SMALL, TINTS, UNKNOWN, chip, chip_line, visible
@@ -21,7 +28,7 @@ _Step = TypeVar("_Step", MergeNode, Attempt, Edge)
 def model_steps(tok: Tokenizer, word: str, focus: int = 0) -> Element:
     """`word` is as the model sees it. If it is long, the part around token `focus` is drawn."""
     drawing = _Drawing(tok, word, focus)
-    match tok._pipeline.model.steps(word):
+    match internals(tok).pipeline.model.steps(word):
         case MergeSteps() as steps:
             caption, figure = drawing.merges(steps)
         case MatchSteps() as steps:
@@ -38,7 +45,7 @@ class _Drawing:
         self._tok = tok
         self._word = word
         self._focus = focus
-        self._has_bytes = tok._vocabulary.spelling.byte_level
+        self._has_bytes = internals(tok).vocabulary.spelling.byte_level
 
     def merges(self, steps: MergeSteps) -> tuple[str, Element]:
         trees = self._near_focus(steps.trees)
@@ -66,7 +73,7 @@ class _Drawing:
     def searches(self, steps: MatchSteps) -> tuple[str, Element]:
         if steps.too_long:
             return "The word is over the model's length limit, so it is unknown.", element("div")
-        tokens = self._tok._pipeline.tokens
+        tokens = internals(self._tok).vocabulary.tokens
         rows = []
         for index, attempt in enumerate(self._near_focus(steps.attempts)):
             if attempt.id is None or attempt.id < 0:
@@ -78,7 +85,7 @@ class _Drawing:
             rows.append(
                 [visible(rest, self._has_bytes), found, chip_line(shorter) if shorter else ""]
             )
-        model = type(self._tok._spec.model).__name__
+        model = type(internals(self._tok).spec.model).__name__
         caption = {
             "WordPiece": "WordPiece takes the longest entry that fits, and never goes back.",
             "WordLevel": "WordLevel looks up the whole word.",
@@ -121,16 +128,16 @@ class _Drawing:
         return [step for step in steps[first:] if step.end <= end][:_MAX_CHARACTERS]
 
     def _spelled(self, start: int, end: int) -> str:
-        return readable(self._tok._vocabulary.spelling.stem_bytes(self._word[start:end]))
+        return readable(internals(self._tok).vocabulary.spelling.stem_bytes(self._word[start:end]))
 
     def _label(self, step: MergeNode | Edge) -> Element:
-        vocabulary = self._tok._vocabulary
-        if step.id < 0 or step.id == self._tok._pipeline.unk_id:
+        vocabulary = internals(self._tok).vocabulary
+        if step.id < 0 or step.id == internals(self._tok).pipeline.unk_id:
             return visible(self._spelled(step.start, step.end), self._has_bytes)
         return visible(vocabulary.text(step.id), vocabulary.kind(step.id) == "byte")
 
     def _tint(self, index: int, id: int) -> str:
-        return UNKNOWN if id == self._tok._pipeline.unk_id else TINTS[index % len(TINTS)]
+        return UNKNOWN if id == internals(self._tok).pipeline.unk_id else TINTS[index % len(TINTS)]
 
 
 def _children(node: MergeNode) -> list[MergeNode]:

@@ -10,9 +10,9 @@ from tokwidget.analysis.explain import findings
 from tokwidget.analysis.findings_of_tokens import typed_special_tokens
 from tokwidget.analysis.wording import stage_label
 from tokwidget.chat import Chat
-from tokwidget.encoding import Encoding
-from tokwidget.pipeline.results import Fate, Trace
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.pipeline.output.results import Fate, Trace
+from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.tokenizer.encoding import Encoding
 from tokwidget.widgets.limits import WINDOW
 from tokwidget.widgets.markup import Element, element
 from tokwidget.widgets.model_steps import model_steps
@@ -62,13 +62,13 @@ class Reader:
     def trace(self, text: str) -> Trace:
         recent = self._recent
         if recent is None or recent[0] != text:
-            recent = self._recent = text, self.tok._pipeline.trace(self._own_text(text))
+            recent = self._recent = text, internals(self.tok).pipeline.trace(self._own_text(text))
         return recent[1]
 
     def encoding(self, text: str, special: bool) -> Encoding:
         # A chat's template has written its special tokens already.
         special = special and not self.chat_for(text)
-        return self.tok._finish(self.trace(text), add_special_tokens=special)
+        return internals(self.tok).finish(self.trace(text), add_special_tokens=special)
 
     def row(self, text: str, window: Span, special: bool) -> dict[str, Any]:
         chat, own_text = self.chat_for(text), self._own_text(text)
@@ -108,7 +108,7 @@ class Reader:
 
     def explain(self, text: str, selection: Sequence[int] | None) -> dict[str, Element | None]:
         own_text = self._own_text(text)
-        trace = self.tok._pipeline.trace(own_text, stages=True)
+        trace = internals(self.tok).pipeline.trace(own_text, stages=True)
         found = findings(self.tok, own_text, trace)
         if (chat := self.chat_for(text)) and not self._has_special_content(chat):
             # Special tokens are no surprise where the template wrote them.
@@ -124,7 +124,9 @@ class Reader:
         content = (
             id for id, overhead in zip(chat.ids, chat._overhead, strict=True) if not overhead
         )
-        return any(id >= 0 and self.tok._vocabulary.kind(id) == "special" for id in content)
+        return any(
+            id >= 0 and internals(self.tok).vocabulary.kind(id) == "special" for id in content
+        )
 
     def _steps(self, text: str, trace: Trace, selection: Span) -> Element:
         start, end = selection
@@ -153,8 +155,8 @@ class Reader:
 
     @cached_property
     def _stage_labels(self) -> list[str]:
-        stages = self.tok._pipeline.trace("", stages=True).stages
-        return [*map(stage_label, stages), f"{type(self.tok._spec.model).__name__} model"]
+        stages = internals(self.tok).pipeline.trace("", stages=True).stages
+        return [*map(stage_label, stages), f"{type(internals(self.tok).spec.model).__name__} model"]
 
     def _dropped_runs(self, trace: Trace, start: int, fates: np.ndarray) -> list[list[Any]]:
         positions = np.flatnonzero(fates == Fate.DROPPED) + start

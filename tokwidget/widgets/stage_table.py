@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from tokwidget import spec as specs
 from tokwidget.analysis.wording import counted, stage_label
-from tokwidget.encoding import Encoding
 from tokwidget.pipeline.alphabet import to_bytes
-from tokwidget.pipeline.post_processors import Columns
-from tokwidget.pipeline.results import Piece, Trace
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.pipeline.output.post_processors import Columns
+from tokwidget.pipeline.output.results import Piece, Trace
+from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.tokenizer.encoding import Encoding
 from tokwidget.vocabulary import readable
 from tokwidget.widgets import markup
 from tokwidget.widgets.chips import TINTS, chip, chip_line, token_chip
@@ -34,14 +34,16 @@ def part_of(tok: Tokenizer, encoding: Encoding, tokens: slice) -> Encoding:
         special_tokens_mask=encoding.special_tokens_mask[tokens],
         inserted=encoding._inserted[tokens],
     )
-    return Encoding(columns, tok._vocabulary)
+    return Encoding(columns, internals(tok).vocabulary)
 
 
 def stage_table(tok: Tokenizer, text: str, trace: Trace, shown: Span) -> Element:
     """Follows the part `shown` of the text. `trace` has its stages."""
     # A piece has no alignment inside it. Running the text up to a place tells how far in that is.
     leads = [
-        tok._pipeline.trace(text[:place], stages=True).stages if 0 < place < len(text) else None
+        internals(tok).pipeline.trace(text[:place], stages=True).stages
+        if 0 < place < len(text)
+        else None
         for place in shown
     ]
     previous = [Piece(_excerpt(text, *shown), *shown)]
@@ -59,7 +61,9 @@ def stage_table(tok: Tokenizer, text: str, trace: Trace, shown: Span) -> Element
         elif stage.component:
             rows.append([_label(label), muted("no change")])
         previous = pieces
-    rows.append([_label(f"{type(tok._spec.model).__name__} model"), _tokens(tok, trace, shown)])
+    rows.append(
+        [_label(f"{type(internals(tok).spec.model).__name__} model"), _tokens(tok, trace, shown)]
+    )
     return markup.table(rows)
 
 
@@ -104,7 +108,7 @@ def _pieces(pieces: list[Piece], as_bytes: bool) -> Element:
 def _tokens(tok: Tokenizer, trace: Trace, shown: Span) -> Element:
     indices = [index for index, span in enumerate(trace.offsets) if overlaps(*span, shown)]
     drawn = slice(indices[0], indices[:_MAX_PIECES][-1] + 1) if indices else slice(0)
-    part = part_of(tok, tok._finish(trace, add_special_tokens=False), drawn)
+    part = part_of(tok, internals(tok).finish(trace, add_special_tokens=False), drawn)
     tokens = zip(part._texts, part._kinds, map(_id_label, part.ids), strict=True)
     return chip_line(
         [token_chip(index, *token) for index, token in enumerate(tokens)], len(indices)

@@ -9,7 +9,7 @@ import traitlets
 from tokwidget.analysis.wording import counted
 from tokwidget.errors import TokwidgetError
 from tokwidget.samples import example_text
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.widgets.chips import chip_line, token_chip
 from tokwidget.widgets.limits import check_length
 from tokwidget.widgets.markup import Element, element, muted
@@ -47,7 +47,7 @@ class TextView(View):
         if readers.chat_source is not None:
             text = readers.chat_source
         elif text is None:
-            text = example_text(next(iter(tokenizers.values()))._spec)
+            text = example_text(internals(next(iter(tokenizers.values()))).spec)
         self._readers = readers
         self._selected_in: str | None = None
         super().__init__(readers.handlers, text=text, **traits)

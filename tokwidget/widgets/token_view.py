@@ -5,8 +5,8 @@ from typing import Any
 
 import traitlets
 
-from tokwidget.encoding import Encoding
-from tokwidget.loading import load
+from tokwidget.tokenizer.encoding import Encoding
+from tokwidget.tokenizer.loading import load
 from tokwidget.widgets import markup
 from tokwidget.widgets.configs import summary
 from tokwidget.widgets.text_view import TextView

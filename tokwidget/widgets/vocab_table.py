@@ -7,7 +7,8 @@ import traitlets
 
 from tokwidget.analysis.stats import token_counts
 from tokwidget.errors import TokwidgetError
-from tokwidget.loading import load
+from tokwidget.tokenizer import internals
+from tokwidget.tokenizer.loading import load
 from tokwidget.widgets import markup
 from tokwidget.widgets.chips import chip, visible
 from tokwidget.widgets.view import Request, View, bundle
@@ -46,7 +47,11 @@ class VocabTable(View):
         self._rows = rows
         super().__init__(
             {"vocab.search": rows.search, "vocab.page": rows.page, "vocab.ids": rows.ids},
-            _about={"name": tok.name, "model": type(tok._spec.model).__name__, **rows.about()},
+            _about={
+                "name": tok.name,
+                "model": type(internals(tok).spec.model).__name__,
+                **rows.about(),
+            },
         )
 
     def to_frame(self) -> pd.DataFrame:

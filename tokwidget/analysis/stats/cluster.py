@@ -21,7 +21,7 @@ from tokwidget.analysis.stats.local import measure_corpus
 from tokwidget.analysis.stats.part import SIZES, Part
 from tokwidget.analysis.stats.progress import ProgressBar
 from tokwidget.analysis.stats.totals import Totals
-from tokwidget.corpus import Request, open_corpus
+from tokwidget.corpus import ReadOptions, open_corpus
 from tokwidget.corpus.forms import FILE_OPTIONS
 from tokwidget.corpus.objects import COLUMN_OPTIONS, frame_column
 from tokwidget.tokenizer import Tokenizer
@@ -62,7 +62,7 @@ class Parcel:
 
 
 def measure_collection(
-    tokenizers: dict[str, Tokenizer], collection: Any, request: Request, *, progress: bool
+    tokenizers: dict[str, Tokenizer], collection: Any, request: ReadOptions, *, progress: bool
 ) -> tuple[Totals, Any]:
     """The totals, computed on the active scheduler, and the lengths, left lazy."""
     collection, request = _narrowed(collection, request)
@@ -90,12 +90,12 @@ def measure_collection(
     return totals, collection.map_partitions(_lengths, parcel, request, dtype, meta=meta)
 
 
-def _narrowed(collection: Any, request: Request) -> tuple[Any, Request]:
+def _narrowed(collection: Any, request: ReadOptions) -> tuple[Any, ReadOptions]:
     """Check the request before any work starts, and leave unneeded columns unread."""
     request.refuse(FILE_OPTIONS, "a Dask collection")
     if isinstance(collection, dd.DataFrame):
         column = frame_column(collection._meta, request)
-        return collection[request.needed(column)], Request(column, request.by)
+        return collection[request.needed(column)], ReadOptions(column, request.by)
     if isinstance(collection, dd.Series):
         request.refuse(COLUMN_OPTIONS, "a Series")
     elif not isinstance(collection, dask.bag.Bag):
@@ -104,13 +104,15 @@ def _narrowed(collection: Any, request: Request) -> tuple[Any, Request]:
     return collection, request
 
 
-def _passed_over(partition: Any, parcel: Parcel, request: Request) -> tuple[Totals, pd.DataFrame]:
+def _passed_over(
+    partition: Any, parcel: Parcel, request: ReadOptions
+) -> tuple[Totals, pd.DataFrame]:
     # As an iterator, a Bag's partition is documents even if they all name files.
     source = iter(partition) if isinstance(partition, list | tuple) else partition
     return measure_corpus(parcel.open(), open_corpus(source, request), progress=False)
 
 
-def _measured(parcel: Parcel, partition: Any, request: Request) -> tuple[Part, list[int]]:
+def _measured(parcel: Parcel, partition: Any, request: ReadOptions) -> tuple[Part, list[int]]:
     """A part, and the rows in each of the partitions that it covers."""
     totals, _ = _passed_over(partition, parcel, request)
     return totals.as_part(), [totals.rows]
@@ -124,7 +126,7 @@ def _added(*measured: tuple[Part, list[int]]) -> tuple[Part, list[int]]:
 
 
 def _lengths(
-    partition: Any, parcel: Parcel, request: Request, dtype: Any, first_row: int | None = None
+    partition: Any, parcel: Parcel, request: ReadOptions, dtype: Any, first_row: int | None = None
 ) -> pd.DataFrame:
     lengths = _passed_over(partition, parcel, request)[1].astype(dtype)
     return lengths if first_row is None else lengths.set_axis(lengths.index + first_row)

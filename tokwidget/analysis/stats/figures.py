@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from tokwidget.analysis.stats.counter import Counts, Integers
 from tokwidget.analysis.stats.part import ID_SHIFT, SIZES, Usage
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.tokenizer import Tokenizer, internals
 
 Floats = NDArray[np.float64]
 _RENYI_ORDER = 2.5
@@ -24,10 +24,10 @@ def columns(tokenizer: Tokenizer, sizes: Integers, usage: Usage) -> dict[str, ND
     groups = sizes.shape[1]
     ids = usage.tokens.values - ID_SHIFT
     tokens = usage.tokens.sums(groups)
-    is_fragment = (ids >= 0) & tokenizer._vocabulary.fragments[np.maximum(ids, 0)]
-    unk_id = tokenizer._pipeline.unk_id
+    is_fragment = (ids >= 0) & internals(tokenizer).vocabulary.fragments[np.maximum(ids, 0)]
+    unk_id = internals(tokenizer).pipeline.unk_id
     unknown = usage.tokens.sums(groups, 0 if unk_id is None else ids == unk_id)
-    is_incomplete = getattr(tokenizer._spec.model, "incomplete", False)
+    is_incomplete = getattr(internals(tokenizer).spec.model, "incomplete", False)
     vocab_size = np.nan if is_incomplete else tokenizer.vocab_size
     return {
         **{name: size[name] for name in SIZES if name != "visible"},

@@ -6,8 +6,8 @@ from tokwidget.analysis.stats.lengths import LengthColumn
 from tokwidget.analysis.stats.part import Part, measure, of_tokenizer
 from tokwidget.analysis.stats.progress import ProgressBar
 from tokwidget.analysis.stats.totals import Totals
-from tokwidget.corpus import Block, Corpus
-from tokwidget.pipeline.threads import ordered_map
+from tokwidget.corpus import Corpus, CorpusBlock
+from tokwidget.pipeline.bulk.threads import ordered_map
 from tokwidget.tokenizer import Tokenizer
 
 
@@ -16,7 +16,7 @@ def measure_corpus(
 ) -> tuple[Totals, pd.DataFrame]:
     """The totals, and each document's lengths."""
 
-    def measured(block: Block) -> tuple[Part, float]:
+    def measured(block: CorpusBlock) -> tuple[Part, float]:
         return measure(list(tokenizers.values()), block), block.progress
 
     totals = Totals(len(tokenizers))

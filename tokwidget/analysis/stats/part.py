@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from tokwidget import unicode
 from tokwidget.analysis.stats.counter import Counts, Integers
-from tokwidget.corpus import Block
+from tokwidget.corpus import CorpusBlock
 from tokwidget.kernels.counting import count_by_group, measure_documents
-from tokwidget.pipeline.results import Fate, Tally
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.pipeline.output.results import Fate, Tally
+from tokwidget.tokenizer import Tokenizer, internals
 
 SIZES = ("documents", "missing", "bytes", "characters", "words", "visible")
 # A token's value is its id plus this, so that one with no id (-1 - code point) is not negative.
@@ -63,7 +63,7 @@ def lost_values(tally: Tally) -> NDArray[np.int32]:
     return tally.lost_characters * 2 + (tally.lost_fates == Fate.UNKNOWN)
 
 
-def measure(tokenizers: Sequence[Tokenizer], block: Block) -> Part:
+def measure(tokenizers: Sequence[Tokenizer], block: CorpusBlock) -> Part:
     batch, groups, size = block.batch, block.groups, len(block.batch)
     figures = np.empty((2 + 3 * len(tokenizers), size), np.int32)
     characters, words, visible = np.empty(size, np.int32), figures[0], figures[1]
@@ -84,13 +84,13 @@ def measure(tokenizers: Sequence[Tokenizer], block: Block) -> Part:
     ones = np.ones(len(group_keys), np.int64)
     usages = []
     for number, tokenizer in enumerate(tokenizers):
-        pipeline = tokenizer._pipeline
+        pipeline = internals(tokenizer).pipeline
         tally = pipeline.tally(batch)
         tokens, lost, lengths = of_tokenizer(figures, number)
         np.subtract(tally.first[1:], tally.first[:-1], out=tokens)
         lengths[:] = np.where(present, pipeline.lengths(tokens), -1)
         lost[:] = np.bincount(tally.lost_documents, minlength=size)
-        scratch = _scratch(ID_SHIFT + max(len(pipeline.tokens), ID_SHIFT))
+        scratch = _scratch(ID_SHIFT + max(len(internals(tokenizer).vocabulary.tokens), ID_SHIFT))
         # A tally lists its losses in the order of the text.
         lost_first = np.zeros(size + 1, np.int32)
         np.cumsum(lost, out=lost_first[1:])

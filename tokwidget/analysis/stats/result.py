@@ -12,11 +12,12 @@ from tokwidget.analysis.stats import figures
 from tokwidget.analysis.stats.part import ID_SHIFT, Usage
 from tokwidget.analysis.stats.totals import Totals
 from tokwidget.corpus.request import listed
+from tokwidget.display import Displayed
 from tokwidget.errors import TokwidgetError
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.tokenizer import Tokenizer, internals
 
 
-class Stats:
+class Stats(Displayed):
     """What tokenizers cost and lose on a corpus. `tw.stats` makes it; it displays as a CorpusView.
 
     Ratios are of totals, without the tokens that a template adds; lengths include those. A ratio
@@ -99,7 +100,10 @@ class Stats:
         tokenizer, used = self._tokenizers[name], self._pooled[name].tokens
         order = np.argsort(-used.counts, kind="stable")[:limit]
         ids = used.values[order] - ID_SHIFT
-        stored, readable = tokenizer._pipeline.tokens, tokenizer._vocabulary.text
+        stored, readable = (
+            internals(tokenizer).vocabulary.tokens,
+            internals(tokenizer).vocabulary.text,
+        )
         columns = {
             "tokenizer": name,
             "id": np.maximum(ids, -1),
@@ -110,7 +114,9 @@ class Stats:
         return pd.DataFrame(columns, ids).astype({"tokenizer": str, "token": str, "text": str})
 
     def _unlisted(self, name: str, id: int) -> str:
-        return self._tokenizers[name]._vocabulary.spelling.token_bytes(chr(-1 - id)).decode()
+        return (
+            internals(self._tokenizers[name]).vocabulary.spelling.token_bytes(chr(-1 - id)).decode()
+        )
 
     def length_limits(self, limits: Iterable[int] | int) -> pd.DataFrame:
         """What each `max_length` would cut and pad, indexed by (tokenizer, limit).
@@ -135,11 +141,6 @@ class Stats:
     def __repr__(self) -> str:
         shown = ["documents", "tokens", "fertility", "chars_per_token", "lost_rate", "length_p95"]
         return self.summary[shown].to_string()
-
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        from tokwidget.widgets.corpus_view import CorpusView
-
-        return CorpusView(self)._repr_mimebundle_(**options)
 
 
 def _as_limit(value: object) -> int:

@@ -9,10 +9,10 @@ from tokwidget.analysis.stats.counter import Integers
 from tokwidget.analysis.stats.local import measure_corpus
 from tokwidget.analysis.stats.part import ID_SHIFT
 from tokwidget.analysis.stats.result import Stats
-from tokwidget.corpus import Request, open_corpus
+from tokwidget.corpus import ReadOptions, open_corpus
 from tokwidget.errors import TokwidgetError
-from tokwidget.loading import load_several
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.tokenizer.loading import load_several
 
 
 def stats(
@@ -40,7 +40,7 @@ def stats(
         sep: A CSV or TSV file's separator, if not a comma or a tab.
         progress: Show a progress bar when the work takes long.
     """
-    request = Request(column, by, encoding, sep)
+    request = ReadOptions(column, by, encoding, sep)
     if not isinstance(reference, Hashable):
         raise TypeError(f"reference= is one group's label, not a {type(reference).__name__}.")
     if reference is not None and by is None:
@@ -59,6 +59,6 @@ def token_counts(tok: Tokenizer, corpus: Any, column: Hashable = None) -> Intege
     """How often each id occurs in a corpus, without the tokens that a template adds."""
     (usage,) = stats(tok, corpus, column=column)._pooled.values()
     ids = usage.tokens.values - ID_SHIFT
-    counts = np.zeros(len(tok._pipeline.tokens), np.int64)
+    counts = np.zeros(len(internals(tok).vocabulary.tokens), np.int64)
     counts[ids[ids >= 0]] = usage.tokens.counts[ids >= 0]
     return counts

@@ -33,7 +33,7 @@ def assemble(
         token.content: replace(token, special=True) if token.content in has_role else token
         for token in (*settings.added, *(token for token in implied if token.content not in listed))
     }
-    notes = list(tokenizer.notes)
+    notes: list[str] = []
     added = number_tokens(tokens.values(), tokenizer.model, notes)
     ids = {token.content: token.id for token in added}
 
@@ -56,8 +56,7 @@ def assemble(
         added_tokens=added,
         post_processors=(*tokenizer.post_processors, spec.Template(single, pair)),
         decoders=decoders,
-        notes=tuple(notes),
-    )
+    ).remarked(spec.Remarks(tuple(notes)))
     return apply_settings(tokenizer, settings, named)
 
 

@@ -70,7 +70,9 @@ def read_byte_pairs(model: spec.BPE, kind: str, settings: Settings, name: str) -
                 pre_tokenizers=(words, spec.ByteLevel(use_regex=True)),
                 decoders=(spec.ByteLevel(), spec.WordEnds(_WORD_END)),
             )
-    return assemble(replace(tokenizer, notes=_missing_merges(model)), settings, named, layout)
+    return assemble(
+        tokenizer.remarked(spec.Remarks(_missing_merges(model))), settings, named, layout
+    )
 
 
 def _missing_merges(model: spec.BPE) -> tuple[str, ...]:

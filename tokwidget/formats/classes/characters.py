@@ -68,9 +68,8 @@ def read_ctc(content: object | None, settings: Settings, name: str) -> spec.Spec
         (spec.Uppercase(), spaces) if folds_case else (spaces,),
         (spec.FixedLength(1),),
         decoders=(decoder, *cleanup_decoders(settings)),
-        unknown_keeps_text=True,
-        bare_added_tokens=True,
-        notes=(missing,) if content is None else (),
+        quirks=spec.Quirks(unknown_keeps_text=True, bare_added_tokens=True),
+        remarks=spec.Remarks((missing,) if content is None else ()),
     )
     return apply_settings(tokenizer, settings, named)
 
@@ -108,9 +107,8 @@ def read_vits(content: object, settings: Settings, name: str) -> spec.Spec:
         tuple(_vits_normalizers(vocab, options)),
         pre_tokenizers,
         decoders=decoders,
-        unknown_keeps_text=True,
-        bare_added_tokens=True,
-        notes=tuple(notes),
+        quirks=spec.Quirks(unknown_keeps_text=True, bare_added_tokens=True),
+        remarks=spec.Remarks(tuple(notes)),
     )
     return apply_settings(tokenizer, settings, named)
 
@@ -135,7 +133,7 @@ def read_byt5(settings: Settings, name: str) -> spec.Spec:
         pre_tokenizers=(spec.ByteLevel(),),
         post_processors=(spec.Template(single, (*single, spec.TemplateText("B"), end)),),
         decoders=(spec.ByteLevel(literal=frozenset(added)), *cleanup_decoders(settings)),
-        bare_added_tokens=True,
+        quirks=spec.Quirks(bare_added_tokens=True),
     )
     return apply_settings(tokenizer, settings, named)
 

@@ -53,7 +53,7 @@ def without_class(tokenizer: spec.Spec) -> spec.Spec:
     """With no class to follow, transformers keeps to the file, but finds control pieces in text."""
     added = tuple(replace(token, matched=True) for token in tokenizer.added_tokens)
     note = "No file names a supported class, so the ids are those of the SentencePiece file itself."
-    return replace(tokenizer, added_tokens=added, notes=(note, *tokenizer.notes))
+    return replace(tokenizer, added_tokens=added, remarks=spec.Remarks((note,)) + tokenizer.remarks)
 
 
 def _read_bpe(

@@ -1,7 +1,5 @@
 """vocab.txt, a token on each line: BERT, MPNet and ESM."""
 
-from dataclasses import replace
-
 from tokwidget import spec
 from tokwidget.formats.classes.assembly import BERT_LAYOUT, ROBERTA_LAYOUT, assemble
 from tokwidget.formats.classes.characters import escape_pattern
@@ -38,7 +36,7 @@ def read_word_list(lines: list[str], kind: str, settings: Settings, name: str) -
     vocab = {token: token_id for token_id, token in enumerate(tokens)}
     read = _read_esm if kind == "Esm" else _read_word_pieces
     shadowed = [(token, i) for i, token in enumerate(tokens) if vocab[token] != i]
-    return replace(read(vocab, kind, settings, name), shadowed=tuple(shadowed))
+    return read(vocab, kind, settings, name).remarked(spec.Remarks(shadowed=tuple(shadowed)))
 
 
 def _read_word_pieces(vocab: dict[str, int], kind: str, settings: Settings, name: str) -> spec.Spec:
@@ -68,7 +66,7 @@ def _read_word_pieces(vocab: dict[str, int], kind: str, settings: Settings, name
         pre_tokenizers=(spec.BertPreTokenizer(),),
         post_processors=(spec.TrimOffsets(False),) if is_mpnet else (),
         decoders=(spec.WordPieceDecoder("##", cleanup=True),),
-        notes=tuple(notes),
+        remarks=spec.Remarks(tuple(notes)),
     )
     return assemble(tokenizer, settings, named, ROBERTA_LAYOUT if is_mpnet else BERT_LAYOUT)
 
@@ -84,6 +82,6 @@ def _read_esm(vocab: dict[str, int], kind: str, settings: Settings, name: str) -
             spec.WhitespaceSplit(),
             spec.Split(spec.Pattern("|".join(entries), "oniguruma")),
         ),
-        unknown_keeps_text=True,
+        quirks=spec.Quirks(unknown_keeps_text=True),
     )
     return assemble(tokenizer, settings, named, ("cls A eos", "cls A eos B eos"))

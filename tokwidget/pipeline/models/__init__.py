@@ -2,18 +2,18 @@
 
 from tokwidget import spec
 from tokwidget.pipeline.models.base import Model
-from tokwidget.pipeline.models.bpe import BPE
-from tokwidget.pipeline.models.longest_match import WordLevel, WordPiece
-from tokwidget.pipeline.models.unigram import Unigram
+from tokwidget.pipeline.models.bpe import BPEModel
+from tokwidget.pipeline.models.longest_match import WordLevelModel, WordPieceModel
+from tokwidget.pipeline.models.unigram import UnigramModel
 
 
 def build_model(source: spec.Spec) -> Model:
     match model := source.model:
         case spec.BPE():
-            return BPE(model)
+            return BPEModel(model)
         case spec.WordPiece():
-            return WordPiece(model)
+            return WordPieceModel(model)
         case spec.WordLevel():
-            return WordLevel(model)
+            return WordLevelModel(model)
         case spec.Unigram():
-            return Unigram(model, bytes_span_run=not source.tiled_offsets)
+            return UnigramModel(model, bytes_span_run=not source.quirks.tiled_offsets)

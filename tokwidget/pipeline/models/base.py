@@ -9,9 +9,9 @@ from tokwidget.kernels.memory import Ints
 from tokwidget.kernels.tokens import ABSENT, Tokens
 from tokwidget.patterns import Dfa
 from tokwidget.pipeline import tables
-from tokwidget.pipeline.batch import Batch
-from tokwidget.pipeline.block import Block
-from tokwidget.pipeline.results import Steps, Words
+from tokwidget.pipeline.output.results import Steps, Words
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.pipeline.text.block import Block
 
 
 class Model:

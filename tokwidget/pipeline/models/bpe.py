@@ -6,15 +6,15 @@ from tokwidget import spec
 from tokwidget.kernels import NO_ROOM
 from tokwidget.kernels.memory import Ints
 from tokwidget.kernels.merges import RANK, RANK_BIAS, Workspace, merge_symbols
-from tokwidget.kernels.symbols import CONTINUING, FINAL, Alphabet, spell_symbols
+from tokwidget.kernels.symbols import CONTINUING, FINAL, SymbolTable, spell_symbols
 from tokwidget.kernels.tokens import Tokens
 from tokwidget.kernels.vectors import LANES
 from tokwidget.patterns import Dfa
 from tokwidget.pipeline import tables
-from tokwidget.pipeline.block import Block
 from tokwidget.pipeline.models.base import Model, Word, byte_ids
 from tokwidget.pipeline.models.safe_cuts import unmerged_stretches
-from tokwidget.pipeline.results import MergeNode, MergeSteps
+from tokwidget.pipeline.output.results import MergeNode, MergeSteps
+from tokwidget.pipeline.text.block import Block
 
 # The symbols of one word that are merged at a time: several times a long token.
 _WINDOW = 512
@@ -23,7 +23,7 @@ _GROUP = 1024
 _NO_ROWS = np.empty((0, 4), np.int32)
 
 
-class BPE(Model):
+class BPEModel(Model):
     def __init__(self, model: spec.BPE) -> None:
         self._spec = model
         ids = self._set_vocab(model.vocab, model.unk_token)
@@ -35,7 +35,7 @@ class BPE(Model):
         rows = model.merges.copy()
         rows[:, RANK] -= RANK_BIAS
         self._merges = tables.pair_table(rows)
-        self._alphabet = Alphabet(
+        self._alphabet = SymbolTable(
             _symbol_ids(model),
             fallback,
             fallback[tables.utf8(prefix)],

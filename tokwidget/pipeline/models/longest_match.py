@@ -4,9 +4,9 @@ from tokwidget import spec
 from tokwidget.kernels.longest_match import match_pieces, match_words
 from tokwidget.kernels.tokens import Tokens
 from tokwidget.pipeline import tables
-from tokwidget.pipeline.block import Block
 from tokwidget.pipeline.models.base import Model, Word
-from tokwidget.pipeline.results import Attempt, MatchSteps
+from tokwidget.pipeline.output.results import Attempt, MatchSteps
+from tokwidget.pipeline.text.block import Block
 
 
 class _MatchesEntries(Model):
@@ -30,7 +30,7 @@ class _MatchesEntries(Model):
         return tokens
 
 
-class WordPiece(_MatchesEntries):
+class WordPieceModel(_MatchesEntries):
     def __init__(self, model: spec.WordPiece) -> None:
         self._set_entries(model)
         self._prefix = prefix = model.continuing_subword_prefix
@@ -66,7 +66,7 @@ class WordPiece(_MatchesEntries):
         return MatchSteps(attempts)
 
 
-class WordLevel(_MatchesEntries):
+class WordLevelModel(_MatchesEntries):
     def __init__(self, model: spec.WordLevel) -> None:
         self._set_entries(model)
         self._incomplete = model.incomplete

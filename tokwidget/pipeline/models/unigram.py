@@ -9,14 +9,14 @@ from tokwidget import spec
 from tokwidget.kernels.tokens import Tokens
 from tokwidget.kernels.unigram import Lattice, Pieces, find_paths
 from tokwidget.pipeline import tables
-from tokwidget.pipeline.block import Block
 from tokwidget.pipeline.models.base import Model, Word, byte_ids
-from tokwidget.pipeline.results import Edge, PathSteps
+from tokwidget.pipeline.output.results import Edge, PathSteps
+from tokwidget.pipeline.text.block import Block
 
 _UNKNOWN_PENALTY = 10.0
 
 
-class Unigram(Model):
+class UnigramModel(Model):
     def __init__(self, model: spec.Unigram, *, bytes_span_run: bool) -> None:
         self.tokens = self._stored = model.pieces
         self.unk_id = model.unk_id

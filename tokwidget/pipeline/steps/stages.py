@@ -3,11 +3,11 @@
 from typing import Literal, NamedTuple
 
 from tokwidget import spec
-from tokwidget.pipeline.added_tokens import CutAddedTokens
-from tokwidget.pipeline.batch import Batch
-from tokwidget.pipeline.block import Block, Step
-from tokwidget.pipeline.normalizers import normalizer_steps
-from tokwidget.pipeline.pre_tokenizers import pre_tokenizer_steps
+from tokwidget.pipeline.steps.added_tokens import CutAddedTokens
+from tokwidget.pipeline.steps.normalizers import normalizer_steps
+from tokwidget.pipeline.steps.pre_tokenizers import pre_tokenizer_steps
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.pipeline.text.block import Block, Step
 
 
 class Stage(NamedTuple):

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from tokwidget.pipeline.post_processors import Columns
+from tokwidget.pipeline.output.post_processors import Columns
 from tokwidget.vocabulary import Vocabulary
 
 if TYPE_CHECKING:

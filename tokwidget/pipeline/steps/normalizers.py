@@ -9,11 +9,12 @@ from tokwidget import spec, unicode
 from tokwidget.kernels.memory import Flags
 from tokwidget.kernels.rewrite import Rewritten, add_prefix, replace_matches
 from tokwidget.kernels.split import strip_spaces
-from tokwidget.pipeline import char_maps, tables
-from tokwidget.pipeline.block import Block, Step
-from tokwidget.pipeline.matcher import Matcher
-from tokwidget.pipeline.normal_forms import Normalize
-from tokwidget.pipeline.precompiled import ApplyCharsmap
+from tokwidget.pipeline import tables
+from tokwidget.pipeline.steps import char_maps
+from tokwidget.pipeline.steps.matcher import Matcher
+from tokwidget.pipeline.steps.normal_forms import Normalize
+from tokwidget.pipeline.steps.precompiled import ApplyCharsmap
+from tokwidget.pipeline.text.block import Block, Step
 
 
 def normalizer_steps(component: spec.Normalizer) -> list[Step]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from tokwidget import formats
 from tokwidget.errors import TokwidgetError
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.tokenizer.public import Tokenizer, internals
 
 
 def load(
@@ -38,7 +38,7 @@ def load(
         return Tokenizer(formats.read(source, name=name, **options))
     if given := [option for option, value in options.items() if value is not None]:
         raise TokwidgetError(f"{source.name} is loaded already, so {given[0]}= cannot apply to it.")
-    return source if name is None else source._renamed(name)
+    return source if name is None else _renamed(source, name)
 
 
 def load_several(sources: Any) -> dict[str, Tokenizer]:
@@ -54,5 +54,9 @@ def load_several(sources: Any) -> dict[str, Tokenizer]:
     for tokenizer in loaded:
         suffixed = (f"{tokenizer.name} ({number})" for number in itertools.count(2))
         name = next(n for n in itertools.chain([tokenizer.name], suffixed) if n not in by_name)
-        by_name[name] = tokenizer._renamed(name)
+        by_name[name] = _renamed(tokenizer, name)
     return by_name
+
+
+def _renamed(tok: Tokenizer, name: str) -> Tokenizer:
+    return tok if name == tok.name else Tokenizer(internals(tok).named(name))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tokwidget import unicode
 from tokwidget.kernels.char_map import ITSELF, CharMap, map_chars
 from tokwidget.pipeline import tables
-from tokwidget.pipeline.block import Block, Step
+from tokwidget.pipeline.text.block import Block, Step
 from tokwidget.spec import BYTE_TO_CHAR
 
 # Which code points (a list or a mask), and the code points that each becomes.

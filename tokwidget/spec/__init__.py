@@ -1,12 +1,13 @@
 """The one description of a tokenizer, in tokenizer.json's words.
 
-Every format is read into a `Spec`, and the pipeline is built from nothing else. A `Spec` is valid
-by construction: its readers check it, because the kernels do not check bounds.
+Every format is read into a `Spec`, and the pipeline is built from nothing else. `validation`
+guards the way from any `Spec` to the kernels.
 """
 
+import operator
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -230,6 +231,8 @@ class BPE:
     fuse_unk: bool = False
     byte_fallback: bool = False
     ignore_merges: bool = False
+    # Kept for a writer. Encoding applies every merge, or with 1 none.
+    dropout: float = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -299,6 +302,8 @@ class Truncation:
     max_length: int
     strategy: Literal["LongestFirst", "OnlyFirst", "OnlySecond"] = "LongestFirst"
     direction: Direction = "Right"
+    # Kept for a writer: the overlap of overflowing windows, which encoding does not return.
+    stride: int = 0
 
 
 @dataclass(frozen=True)
@@ -403,6 +408,32 @@ Decoder = (
 )
 
 
+@dataclass(frozen=True)
+class Quirks:
+    """Where another library lists the same tokens differently from `tokenizers`. No id changes."""
+
+    # An unknown token is listed as the text it stands for, which Unigram always does.
+    unknown_keeps_text: bool = False
+    # An added token is listed without the whitespace it swallowed, as in transformers' own classes.
+    bare_added_tokens: bool = False
+    # SentencePiece's offsets: a token ends where the next one starts, so none overlap.
+    tiled_offsets: bool = False
+
+
+@dataclass(frozen=True)
+class Remarks:
+    """What the loader noticed about the files. The engine reads none of it."""
+
+    notes: tuple[str, ...] = ()
+    # Where a folder's files disagree: (token, what they say).
+    conflicts: tuple[tuple[str, str], ...] = ()
+    # Entries that a later one with the same spelling hides: (token, the id that lost).
+    shadowed: tuple[tuple[str, int], ...] = ()
+
+    def __add__(self, later: "Remarks") -> "Remarks":
+        return Remarks(*map(operator.add, vars(self).values(), vars(later).values()))
+
+
 @dataclass(frozen=True, eq=False)
 class Spec:
     name: str
@@ -422,14 +453,11 @@ class Spec:
     special_tokens: Mapping[str, str] = field(default_factory=dict)
     # Name -> Jinja source; a lone template is named "default".
     chat_templates: Mapping[str, str] = field(default_factory=dict)
-    # An unknown token is listed as the text it stands for, which Unigram always does.
-    unknown_keeps_text: bool = False
-    # An added token is listed without the whitespace it swallowed, as in transformers' own classes.
-    bare_added_tokens: bool = False
-    # SentencePiece's offsets: a token ends where the next one starts, so none overlap.
-    tiled_offsets: bool = False
-    notes: tuple[str, ...] = ()
-    # Where a folder's files disagree: (token, what they say).
-    conflicts: tuple[tuple[str, str], ...] = ()
-    # Entries that a later one with the same spelling hides: (token, the id that lost).
-    shadowed: tuple[tuple[str, int], ...] = ()
+    # tokenizer_config.json as it was read, with its class and unknown keys. Kept for a writer.
+    config: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    quirks: Quirks = Quirks()
+    remarks: Remarks = Remarks()
+
+    def remarked(self, remarks: Remarks) -> "Spec":
+        """With `remarks` after its own."""
+        return replace(self, remarks=self.remarks + remarks)

@@ -8,7 +8,7 @@ from tokwidget import unicode
 from tokwidget.kernels.normal_form import WORK_ROWS, NormalTables, normalize
 from tokwidget.kernels.rewrite import Rewritten
 from tokwidget.pipeline import tables
-from tokwidget.pipeline.block import Block, Step
+from tokwidget.pipeline.text.block import Block, Step
 
 
 class Normalize(Step):

@@ -7,10 +7,10 @@ import numpy as np
 from tokwidget.kernels import NO_ROOM
 from tokwidget.kernels import word_cache as kernels
 from tokwidget.kernels.memory import Flags, Ints
-from tokwidget.pipeline.batch import Batch
-from tokwidget.pipeline.block import Block, read_only
+from tokwidget.pipeline.bulk.threads import thread_count
 from tokwidget.pipeline.tables import aligned_rows
-from tokwidget.pipeline.threads import thread_count
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.pipeline.text.block import Block, read_only
 
 # Gives the ids of a batch of words, each word's first, and whether it may have lost text.
 EncodeWords = Callable[[Batch], tuple[Ints, Ints, Flags]]

@@ -7,10 +7,10 @@ from tokwidget.kernels.fates import read_chars
 from tokwidget.kernels.memory import Bytes, Flags, Ints
 from tokwidget.kernels.split import DISCARD, GAP, JOIN, KEEP, MATCH, split_segments
 from tokwidget.patterns import Dfa, class_pattern
-from tokwidget.pipeline import char_maps
-from tokwidget.pipeline.block import Block, Step
-from tokwidget.pipeline.matcher import Matcher
-from tokwidget.pipeline.normalizers import AddPrefix, normalizer_steps
+from tokwidget.pipeline.steps import char_maps
+from tokwidget.pipeline.steps.matcher import Matcher
+from tokwidget.pipeline.steps.normalizers import AddPrefix, normalizer_steps
+from tokwidget.pipeline.text.block import Block, Step
 
 _BYTE_LEVEL_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 

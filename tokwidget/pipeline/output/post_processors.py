@@ -8,7 +8,7 @@ import numpy as np
 from tokwidget import spec, unicode
 from tokwidget.errors import TokwidgetError
 from tokwidget.kernels.memory import Ints
-from tokwidget.pipeline.results import Cut
+from tokwidget.pipeline.output.results import Cut
 
 Items = tuple[spec.TemplateText | spec.TemplateToken, ...]
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from tokwidget.kernels.memory import Flags, Ints
 from tokwidget.kernels.tokens import Tokens
-from tokwidget.pipeline import char_maps
-from tokwidget.pipeline.batch import Batch
-from tokwidget.pipeline.block import Block, Step
+from tokwidget.pipeline.bulk.word_cache import WordCache
 from tokwidget.pipeline.models import Model
-from tokwidget.pipeline.pre_tokenizers import SplitMatches, SplitWords
-from tokwidget.pipeline.stages import Stage
-from tokwidget.pipeline.word_cache import WordCache
+from tokwidget.pipeline.steps import char_maps
+from tokwidget.pipeline.steps.pre_tokenizers import SplitMatches, SplitWords
+from tokwidget.pipeline.steps.stages import Stage
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.pipeline.text.block import Block, Step
 
 
 class BulkEncoder:

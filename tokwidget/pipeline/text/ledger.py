@@ -16,7 +16,7 @@ class Ledger:
         self.chars = np.empty(count, np.int32)
         self.dropped_by = np.zeros(count, np.int16)
         self._forms_noted = False
-        self._arrays = fates.Ledger(
+        self._arrays = fates.LedgerArrays(
             self.chars,
             np.zeros(count, np.uint8),
             np.zeros(count, np.int32),

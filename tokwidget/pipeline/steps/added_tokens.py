@@ -10,7 +10,7 @@ from tokwidget.kernels import NO_ROOM
 from tokwidget.kernels.added_tokens import LSTRIP, RSTRIP, SINGLE_WORD, AddedTables, find_added
 from tokwidget.kernels.memory import Ints
 from tokwidget.pipeline import tables
-from tokwidget.pipeline.block import Added, Block, Step
+from tokwidget.pipeline.text.block import Added, Block, Step
 from tokwidget.spec import AddedToken
 
 

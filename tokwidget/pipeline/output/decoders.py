@@ -7,9 +7,9 @@ from itertools import groupby
 
 from tokwidget import spec
 from tokwidget.pipeline.alphabet import to_bytes
-from tokwidget.pipeline.matcher import Matcher
+from tokwidget.pipeline.steps.matcher import Matcher
 
-Step = Callable[[list[str]], list[str]]
+DecoderStep = Callable[[list[str]], list[str]]
 
 _BYTE_TOKEN = re.compile(r"<0x[0-9A-Fa-f]{2}>")
 _ESCAPED_BYTES = dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd")
@@ -41,7 +41,7 @@ def build_decoder(tokenizer: spec.Spec) -> Callable[[list[str], Container[str]],
     return decode
 
 
-def _step(decoder: spec.Decoder) -> Step:
+def _step(decoder: spec.Decoder) -> DecoderStep:
     if isinstance(decoder, spec.Replace):
         matcher, content = Matcher(decoder.pattern), decoder.content
         return lambda tokens: [matcher.replace(token, content) for token in tokens]

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tokwidget.pipeline.batch import Batch, arrow_batches, batch_bounds
-from tokwidget.pipeline.threads import ordered_map
+from tokwidget.pipeline.bulk.threads import ordered_map
+from tokwidget.pipeline.text.batch import Batch, arrow_batches, batch_bounds
 
 Result = TypeVar("Result")
 

@@ -13,8 +13,8 @@ from tokwidget.kernels.alignment import follow_origins, locate_spans, number_cha
 from tokwidget.kernels.memory import Bytes, Flags, Ints
 from tokwidget.kernels.rewrite import Rewritten
 from tokwidget.kernels.split import mark_uncovered
-from tokwidget.pipeline.batch import Batch
-from tokwidget.pipeline.ledger import Ledger
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.pipeline.text.ledger import Ledger
 
 NO_INTS = np.empty(0, np.int32)
 # An origin is a byte position times four, in 32 bits.

@@ -1,7 +1,6 @@
-"""What each token of a vocabulary means: its bytes, readable text, kind, script and origin."""
+"""The tokens by id, and what each means: its bytes, readable text, kind, script and origin."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, count
 from typing import TYPE_CHECKING
@@ -11,91 +10,45 @@ from numpy.typing import NDArray
 
 from tokwidget import spec as specs
 from tokwidget import unicode
-from tokwidget.pipeline.alphabet import BYTE_TO_CHAR, to_bytes
+from tokwidget.pipeline.alphabet import BYTE_TO_CHAR
+from tokwidget.pipeline.engine import Pipeline
+from tokwidget.vocabulary.spelling import FALLBACK_BYTES, Spelling, readable
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FALLBACK_BYTES = {f"<0x{byte:02X}>": bytes([byte]) for byte in range(256)}
-
-# The "surrogateescape" handler turns a byte that is no part of a character into U+DC00 + byte.
-_STRAY_BYTES = {0xDC00 + byte: f"<0x{byte:02X}>" for byte in range(0x80, 0x100)}
 _NEUTRAL_SCRIPTS = ("Common", "Inherited", "Unknown")
 
 
-def readable(data: bytes) -> str:
-    """`data` as text, with each byte of a partial character written like `<0xE0>`."""
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode(errors="surrogateescape").translate(_STRAY_BYTES)
-
-
-@dataclass(frozen=True)
-class Spelling:
-    """How a vocabulary writes text. An affix or marker that it does not use is empty."""
-
-    byte_level: bool
-    byte_fallback: bool
-    # Stands for a space, as `▁` or a CTC vocabulary's `|`.
-    space: str
-    # Marks a token that continues a word, as `##`, or ends one, as `</w>`.
-    prefix: str
-    suffix: str
-
-    @classmethod
-    def of(cls, spec: specs.Spec) -> "Spelling":
-        stages = spec.normalizers + spec.pre_tokenizers
-        return cls(
-            byte_level=any(isinstance(stage, specs.ByteLevel) for stage in stages),
-            byte_fallback=getattr(spec.model, "byte_fallback", False),
-            space=next(filter(None, map(_space_marker, stages)), ""),
-            prefix=getattr(spec.model, "continuing_subword_prefix", ""),
-            suffix=getattr(spec.model, "end_of_word_suffix", ""),
-        )
-
-    def is_fallback(self, token: str) -> bool:
-        return self.byte_fallback and token in FALLBACK_BYTES
-
-    def affixes(self, token: str) -> tuple[bool, str, bool]:
-        """Whether `token` continues a word, the token without affixes, and whether it ends one."""
-        continues = bool(self.prefix) and token.startswith(self.prefix) and token != self.prefix
-        stem = token.removeprefix(self.prefix) if continues else token
-        ends = bool(self.suffix) and stem.endswith(self.suffix) and stem != self.suffix
-        return continues, stem.removesuffix(self.suffix) if ends else stem, ends
-
-    def stem_bytes(self, stem: str) -> bytes:
-        """The source bytes behind text as the model sees it."""
-        data = (self.byte_level and to_bytes(stem)) or stem.encode()
-        return data.replace(self.space.encode(), b" ") if self.space else data
-
-    def token_bytes(self, token: str) -> bytes:
-        if self.is_fallback(token):
-            return FALLBACK_BYTES[token]
-        if not (self.prefix or self.suffix):
-            return self.stem_bytes(token)
-        _, stem, ends = self.affixes(token)
-        return self.stem_bytes(stem) + b" " * ends
-
-
-def _space_marker(stage: specs.Normalizer | specs.PreTokenizer) -> str:
-    match stage:
-        case specs.Metaspace(replacement=marker):
-            return marker.strip()
-        case specs.Replace(pattern, marker) if pattern.source in (" ", " +", r"\s", r"\s+"):
-            return marker.strip()
-    return ""
-
-
 class Vocabulary:
-    """`tokens` lists the stored forms by id, with None for an id that no token has."""
-
-    def __init__(self, spec: specs.Spec, tokens: Sequence[str | None]) -> None:
+    def __init__(self, spec: specs.Spec, pipeline: Pipeline) -> None:
         self._spec = spec
-        self._tokens = tokens
+        self._model = pipeline.model
+        self._added_spellings = pipeline.added_spellings
         self.spelling = Spelling.of(spec)
         # A view asks about the same tokens at every keystroke.
         self._described: dict[int, tuple[str, str]] = {}
+
+    @cached_property
+    def tokens(self) -> list[str | None]:
+        """The stored forms by id, None in a gap. An added token wins over a model's token."""
+        tokens = list(self._model.tokens)
+        tokens += [None] * (max(self._added_spellings, default=-1) + 1 - len(tokens))
+        for token_id, spelling in self._added_spellings.items():
+            tokens[token_id] = spelling
+        return tokens
+
+    @cached_property
+    def id_of(self) -> dict[str, int]:
+        return {
+            **self._model.vocab,
+            **{token.content: token.id for token in self._spec.added_tokens},
+        }
+
+    @cached_property
+    def size(self) -> int:
+        """The length of `id_of`, which is slow to build."""
+        return self._model.count_entries({token.content for token in self._spec.added_tokens})
 
     @cached_property
     def added(self) -> dict[int, specs.AddedToken]:
@@ -112,13 +65,13 @@ class Vocabulary:
     @cached_property
     def ids(self) -> list[int]:
         """The ids that have a token, in order."""
-        return [id for id, token in enumerate(self._tokens) if token is not None]
+        return [id for id, token in enumerate(self.tokens) if token is not None]
 
     def token_bytes(self, id: int) -> bytes:
         """The source bytes that the token stands for; a word boundary that it marks is a space."""
         added = self.added.get(id)
         if added is None or added.content == self.spelling.space:
-            return self.spelling.token_bytes(self._tokens[id] or "")
+            return self.spelling.token_bytes(self.tokens[id] or "")
         if added.normalized and self.spelling.space and not added.special:
             return added.content.replace(self.spelling.space, " ").encode()
         return added.content.encode()
@@ -136,7 +89,7 @@ class Vocabulary:
         return self._described[id]
 
     def _kind(self, id: int, is_fragment: bool) -> str:
-        token = self._tokens[id] or ""
+        token = self.tokens[id] or ""
         if token == self.unknown_token:
             return "unknown"
         if added := self.added.get(id):
@@ -148,15 +101,15 @@ class Vocabulary:
     @cached_property
     def all_bytes(self) -> list[bytes]:
         """`token_bytes` by id."""
-        return list(map(self.token_bytes, range(len(self._tokens))))
+        return list(map(self.token_bytes, range(len(self.tokens))))
 
     @cached_property
     def fragments(self) -> NDArray[np.bool_]:
         """By id: the token's bytes are not valid UTF-8 alone."""
-        suspects = _broken_in_byte_alphabet(self._tokens) if self.spelling.byte_level else []
+        suspects = _broken_in_byte_alphabet(self.tokens) if self.spelling.byte_level else []
         if self.spelling.byte_fallback:
-            suspects += compress(count(), map(FALLBACK_BYTES.__contains__, self._tokens))
-        fragments = np.zeros(len(self._tokens), bool)
+            suspects += compress(count(), map(FALLBACK_BYTES.__contains__, self.tokens))
+        fragments = np.zeros(len(self.tokens), bool)
         fragments[suspects] = [not _is_utf8(self.token_bytes(id)) for id in suspects]
         return fragments
 
@@ -167,14 +120,14 @@ class Vocabulary:
     def _frame(self) -> "pd.DataFrame":
         import pandas as pd
 
-        from tokwidget.parents import building_merges
+        from tokwidget.vocabulary.parents import building_merges
 
         ids, fragments = self.ids, self.fragments.tolist()
         index = pd.Index(ids, name="id", dtype="int64")
         data = [self.all_bytes[id] for id in ids]
         frame = pd.DataFrame(
             {
-                "token": [self._tokens[id] for id in ids],
+                "token": [self.tokens[id] for id in ids],
                 "text": list(map(readable, data)),
                 "kind": [self._kind(id, fragments[id]) for id in ids],
                 "script": _scripts(data, self.fragments[ids]),

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokwidget.kernels.tokens import Tokens
-from tokwidget.pipeline.block import Block
-from tokwidget.pipeline.results import Cut, Piece
+from tokwidget.pipeline.output.results import Cut, Piece
+from tokwidget.pipeline.text.block import Block
 
 
 def list_tokens(

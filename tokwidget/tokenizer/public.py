@@ -1,6 +1,5 @@
 """The tokenizer that users hold."""
 
-import dataclasses
 import functools
 import operator
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,15 +9,13 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from tokwidget.encoding import Encoding
+from tokwidget.display import Displayed
 from tokwidget.errors import TokwidgetError
-from tokwidget.length_options import choose_padding, choose_truncation
-from tokwidget.pipeline.batch import Batch
-from tokwidget.pipeline.decoders import build_decoder
-from tokwidget.pipeline.engine import Pipeline
-from tokwidget.pipeline.results import Cut
+from tokwidget.pipeline.text.batch import Batch
 from tokwidget.spec import Spec
-from tokwidget.vocabulary import Vocabulary
+from tokwidget.tokenizer.encoding import Encoding
+from tokwidget.tokenizer.length_options import choose_padding, choose_truncation
+from tokwidget.tokenizer.parts import Internals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,18 +23,14 @@ if TYPE_CHECKING:
     from tokwidget.chat import Chat
 
 
-class Tokenizer:
+class Tokenizer(Displayed):
     """A tokenizer, from `tokwidget.load`. It is immutable, picklable and safe between threads."""
 
-    def __init__(self, spec: Spec, pipeline: Pipeline | None = None) -> None:
-        if not isinstance(spec, Spec):
+    def __init__(self, source: Spec | Internals) -> None:
+        if not isinstance(source, Spec | Internals):
             raise TypeError("A Tokenizer comes from tokwidget.load(source).")
-        self._spec = spec
-        try:
-            self._pipeline = pipeline or Pipeline(spec)
-            self._decoder = build_decoder(spec)
-        except TokwidgetError as error:
-            raise TokwidgetError(f"{spec.name}: {error}") from None
+        self._internals = parts = Internals(source) if isinstance(source, Spec) else source
+        self._spec, self._pipeline, self._vocabulary = parts.spec, parts.pipeline, parts.vocabulary
 
     @property
     def name(self) -> str:
@@ -47,12 +40,12 @@ class Tokenizer:
     @property
     def vocab_size(self) -> int:
         """The number of entries, added tokens included."""
-        return self._pipeline.size
+        return self._vocabulary.size
 
     @property
     def notes(self) -> list[str]:
         """What was inferred, ignored or missing in the files."""
-        return [*self._spec.notes, *self._pipeline.notes]
+        return [*self._spec.remarks.notes, *self._pipeline.notes]
 
     @property
     def special_tokens(self) -> dict[str, str]:
@@ -61,11 +54,11 @@ class Tokenizer:
 
     def token_to_id(self, token: str) -> int | None:
         """The id of a token in its stored form, or None if there is none."""
-        return self._pipeline.ids.get(_as_text(token, "token"))
+        return self._vocabulary.id_of.get(_as_text(token, "token"))
 
     def id_to_token(self, id: int) -> str | None:
         """The stored form of the token with this id, or None if there is none."""
-        tokens = self._pipeline.tokens
+        tokens = self._vocabulary.tokens
         return tokens[id] if 0 <= operator.index(id) < len(tokens) else None
 
     def encode(
@@ -108,7 +101,7 @@ class Tokenizer:
         self, texts: Iterable[str | None], *, add_special_tokens: bool = True
     ) -> "pd.Series":
         """The ids of each text of a list or Series, as int32 arrays under the same index."""
-        from tokwidget.columns import TextColumn
+        from tokwidget.tokenizer.columns import TextColumn
 
         bulk, post_processor = self._pipeline.bulk, self._pipeline.post_processor
 
@@ -137,7 +130,7 @@ class Tokenizer:
 
         if isinstance(texts, str):
             return int(count(Batch.from_strings([texts]))[0])
-        from tokwidget.columns import TextColumn
+        from tokwidget.tokenizer.columns import TextColumn
 
         column = TextColumn(texts)
         return column.integers(column.map(count), self.name)
@@ -154,10 +147,10 @@ class Tokenizer:
                 if lowest == -1
                 else f"{self.name} cannot decode the negative id {lowest}. Leave such ids out."
             )
-        stored = self._pipeline.tokens
+        stored = self._vocabulary.tokens
         tokens = [stored[number] for number in numbers if number < len(stored)]
         skipped = self._special_contents if skip_special_tokens else frozenset()
-        return self._decoder([token for token in tokens if token is not None], skipped)
+        return self._internals.decoder([token for token in tokens if token is not None], skipped)
 
     def vocab(self) -> "pd.DataFrame":
         """The vocabulary, indexed by id.
@@ -191,27 +184,14 @@ class Tokenizer:
     def __reduce__(self) -> tuple[type["Tokenizer"], tuple[Spec]]:
         return Tokenizer, (self._spec,)
 
-    def _repr_mimebundle_(self, **_: object) -> Any:
-        from tokwidget.widgets.card import tokenizer_bundle
-
-        return tokenizer_bundle(self)
-
-    def _renamed(self, name: str) -> "Tokenizer":
-        if name == self.name:
-            return self
-        return Tokenizer(dataclasses.replace(self._spec, name=name), self._pipeline)
-
-    def _finish(self, cut: Cut, add_special_tokens: bool = True) -> Encoding:
-        columns = self._pipeline.post_processor.finish([cut], add_special_tokens)
-        return Encoding(columns, self._vocabulary)
-
-    @functools.cached_property
-    def _vocabulary(self) -> Vocabulary:
-        return Vocabulary(self._spec, self._pipeline.tokens)
-
     @functools.cached_property
     def _special_contents(self) -> frozenset[str]:
         return frozenset(token.content for token in self._spec.added_tokens if token.special)
+
+
+def internals(tok: Tokenizer) -> Internals:
+    """A function, so that the spec, the pipeline and the vocabulary stay off the public class."""
+    return tok._internals
 
 
 def _as_text(value: object, argument: str) -> str:

@@ -5,8 +5,8 @@ import numpy as np
 from tokwidget import spec, unicode
 from tokwidget.kernels.memory import Bytes
 from tokwidget.kernels.precompiled import Charsmap, apply_charsmap
-from tokwidget.pipeline.batch import Batch
-from tokwidget.pipeline.block import Block, Step
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.pipeline.text.block import Block, Step
 
 
 class ApplyCharsmap(Step):

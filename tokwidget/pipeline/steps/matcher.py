@@ -7,9 +7,9 @@ import numpy as np
 from tokwidget.kernels.memory import Ints
 from tokwidget.kernels.scan import Automaton, scan
 from tokwidget.patterns import Dfa, SlowPattern, compile_pattern
-from tokwidget.pipeline.batch import Batch
-from tokwidget.pipeline.block import Block
-from tokwidget.pipeline.streaming import with_streaming
+from tokwidget.pipeline.steps.streaming import with_streaming
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.pipeline.text.block import Block
 from tokwidget.spec import Pattern
 
 

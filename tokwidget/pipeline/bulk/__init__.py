@@ -1,0 +1,1 @@
+"""Many documents at once, when only their ids are wanted."""

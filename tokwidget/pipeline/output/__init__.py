@@ -1,0 +1,1 @@
+"""What follows the model: tokens as lists, post-processing and decoding."""

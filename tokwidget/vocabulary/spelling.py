@@ -1,0 +1,75 @@
+"""How a vocabulary writes text, and the bytes that a stored token stands for."""
+
+from dataclasses import dataclass
+
+from tokwidget import spec as specs
+from tokwidget.pipeline.alphabet import to_bytes
+
+FALLBACK_BYTES = {f"<0x{byte:02X}>": bytes([byte]) for byte in range(256)}
+
+# The "surrogateescape" handler turns a byte that is no part of a character into U+DC00 + byte.
+_STRAY_BYTES = {0xDC00 + byte: f"<0x{byte:02X}>" for byte in range(0x80, 0x100)}
+
+
+def readable(data: bytes) -> str:
+    """`data` as text, with each byte of a partial character written like `<0xE0>`."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode(errors="surrogateescape").translate(_STRAY_BYTES)
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a vocabulary writes text. An affix or marker that it does not use is empty."""
+
+    byte_level: bool
+    byte_fallback: bool
+    # Stands for a space, as `▁` or a CTC vocabulary's `|`.
+    space: str
+    # Marks a token that continues a word, as `##`, or ends one, as `</w>`.
+    prefix: str
+    suffix: str
+
+    @classmethod
+    def of(cls, spec: specs.Spec) -> "Spelling":
+        stages = spec.normalizers + spec.pre_tokenizers
+        return cls(
+            byte_level=any(isinstance(stage, specs.ByteLevel) for stage in stages),
+            byte_fallback=getattr(spec.model, "byte_fallback", False),
+            space=next(filter(None, map(_space_marker, stages)), ""),
+            prefix=getattr(spec.model, "continuing_subword_prefix", ""),
+            suffix=getattr(spec.model, "end_of_word_suffix", ""),
+        )
+
+    def is_fallback(self, token: str) -> bool:
+        return self.byte_fallback and token in FALLBACK_BYTES
+
+    def affixes(self, token: str) -> tuple[bool, str, bool]:
+        """Whether `token` continues a word, the token without affixes, and whether it ends one."""
+        continues = bool(self.prefix) and token.startswith(self.prefix) and token != self.prefix
+        stem = token.removeprefix(self.prefix) if continues else token
+        ends = bool(self.suffix) and stem.endswith(self.suffix) and stem != self.suffix
+        return continues, stem.removesuffix(self.suffix) if ends else stem, ends
+
+    def stem_bytes(self, stem: str) -> bytes:
+        """The source bytes behind text as the model sees it."""
+        data = (self.byte_level and to_bytes(stem)) or stem.encode()
+        return data.replace(self.space.encode(), b" ") if self.space else data
+
+    def token_bytes(self, token: str) -> bytes:
+        if self.is_fallback(token):
+            return FALLBACK_BYTES[token]
+        if not (self.prefix or self.suffix):
+            return self.stem_bytes(token)
+        _, stem, ends = self.affixes(token)
+        return self.stem_bytes(stem) + b" " * ends
+
+
+def _space_marker(stage: specs.Normalizer | specs.PreTokenizer) -> str:
+    match stage:
+        case specs.Metaspace(replacement=marker):
+            return marker.strip()
+        case specs.Replace(pattern, marker) if pattern.source in (" ", " +", r"\s", r"\s+"):
+            return marker.strip()
+    return ""
