@@ -4,6 +4,9 @@ from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from tokwidget.chat.layout import ChatLayout
 from tokwidget.chat.spans import Span, content_spans
 from tokwidget.pipeline.output.results import Trace
 from tokwidget.spec import Spec
@@ -28,6 +31,7 @@ class Chat:
         self._stretches = _with_overhead(spans, len(text))
         self._owners = _owners(self._stretches, trace.offsets)
         self._overhead = [self._stretches[owner][2] is None for owner in self._owners]
+        self._layout = ChatLayout(spans, np.array(self._overhead, np.bool_), range(len(self.ids)))
 
     def to_frame(self) -> "pd.DataFrame":
         """The text in order, a row per stretch of message content or template overhead.
@@ -36,7 +40,6 @@ class Chat:
         for overhead), `text`, `start`, `end` and `tokens`, which adds up to `len(ids)`. A token
         that is partly content counts as content.
         """
-        import numpy as np
         import pandas as pd
 
         rows = [
@@ -53,6 +56,11 @@ class Chat:
         overhead = sum(self._overhead)
         content = len(self.ids) - overhead
         return f"<Chat: {len(self.ids)} tokens, {content} of content and {overhead} of overhead>"
+
+
+def layout_of(chat: Chat) -> ChatLayout:
+    """A function, so that what the views need stays off the public class."""
+    return chat._layout  # noqa: SLF001, RUF100
 
 
 def render_chat(
