@@ -12,17 +12,19 @@ from typing import Any
 from tokwidget import spec
 from tokwidget.formats import hub
 from tokwidget.formats.fields import Invalid, brief, check_text, reading
-from tokwidget.formats.folder import LoadRequest, read_file, read_folder, read_parsed
+from tokwidget.formats.folder import read_file, read_folder
+from tokwidget.formats.json_files import read_parsed
 from tokwidget.formats.live import read_object
 from tokwidget.formats.notes import describe_surprises
 from tokwidget.formats.recognise import is_config
+from tokwidget.formats.request import LoadRequest
+from tokwidget.formats.table import SUFFIXES
 from tokwidget.formats.tiktoken_ranks import PUBLISHED_NAMES
 from tokwidget.samples import SAMPLES, sample_path
 
 __all__ = ["is_config", "read"]
 
 _HUB_NAME = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
-_FILE_SUFFIXES = (".json", ".txt", ".model", ".tiktoken")
 # File names that say nothing of the tokenizer, which then takes its folder's name.
 _GENERIC_STEMS = re.compile(
     r"tokenizer(_config)?|vocab|merges|encoder|spiece|spm|sentencepiece(\.bpe)?|special_tokens_map"
@@ -82,7 +84,7 @@ def _locate(source: str | os.PathLike[str], revision: str | None) -> Path:
         )
     if "/" not in text and (close := difflib.get_close_matches(text.lower(), SAMPLES, 1, 0.75)):
         raise Invalid(f"there is no such file, folder or sample. Did you mean {close[0]!r}?")
-    if isinstance(source, str) and _HUB_NAME.fullmatch(text) and not text.endswith(_FILE_SUFFIXES):
+    if isinstance(source, str) and _HUB_NAME.fullmatch(text) and not text.endswith(SUFFIXES):
         return hub.download(text, revision)
     if text.startswith(("http://", "https://")):
         raise Invalid("addresses are not fetched. Pass a Hub name, as `owner/name`, or a path.")
@@ -113,7 +115,7 @@ def _default_name(source: object) -> str:
     if not isinstance(source, str | os.PathLike):
         return "tokenizer"
     path = Path(os.path.abspath(source))  # noqa: PTH100 (links in the Hub's cache lead to hashes)
-    if path.suffix in _FILE_SUFFIXES:
+    if path.suffix in SUFFIXES:
         path = path.parent if _GENERIC_STEMS.fullmatch(path.stem) else path.with_suffix("")
     if path.parent.name == "snapshots":
         return path.parent.parent.name.rpartition("--")[2]

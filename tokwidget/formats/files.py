@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from tokwidget.formats.fields import Invalid
 
 MAX_FILE_BYTES = 256 * 2**20
+_START_BYTES = 4096
 
 _HTML = re.compile(r"\s*(<!--.*?-->\s*|<\?xml.*?>\s*)?<(!doctype\s+html|html[\s>])", re.I | re.S)
 _ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ")
@@ -18,21 +20,33 @@ _TABLE_RULE = re.compile(r"^[ \t]*\|[ :|]*-[ :|-]*\|[ \t\r]*$", re.M)
 _TABLE_ROW = re.compile(r"^[ \t]*\|(.*?)\|(?: *\|)?[ \t\r]*$", re.M)
 
 
+def read_start(path: Path) -> bytes:
+    with _opened(path) as file:
+        return file.read(_START_BYTES)
+
+
 def read_bytes(path: Path) -> bytes:
-    try:
+    with _opened(path) as file:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise Invalid(
                 f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB. "
                 "Pass the tokenizer's file, not the model's weights."
             )
-        data = path.read_bytes()
-    except OSError as error:
-        raise Invalid(f"cannot read the file ({error.strerror}). Check the path.") from None
-    _refuse_stand_ins(data)
+        data = file.read()
+    refuse_stand_ins(data)
     return data
 
 
-def _refuse_stand_ins(data: bytes) -> None:
+@contextmanager
+def _opened(path: Path) -> Iterator[BinaryIO]:
+    try:
+        with path.open("rb") as file:
+            yield file
+    except OSError as error:
+        raise Invalid(f"cannot read the file ({error.strerror}). Check the path.") from None
+
+
+def refuse_stand_ins(data: bytes) -> None:
     start = opening(data)
     if not start or (start.isspace() and len(data) < 1024):
         raise Invalid("the file is empty. Download or save it again.")
@@ -48,7 +62,7 @@ def _refuse_stand_ins(data: bytes) -> None:
 
 def opening(data: bytes) -> str:
     """Enough of the start, as text, to tell what kind of file this is."""
-    return data[:4096].decode(json.detect_encoding(data), errors="replace")
+    return data[:_START_BYTES].decode(json.detect_encoding(data), errors="replace")
 
 
 def decode(data: bytes) -> str:

@@ -4,37 +4,19 @@ import errno
 from pathlib import Path
 
 from tokwidget.formats.fields import Invalid
+from tokwidget.formats.settings import SIDE_FILES
+from tokwidget.formats.table import FORMATS
 
-_SIDE_FILES = [
-    "config.json",
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-    "added_tokens.json",
-    "chat_template.jinja",
-    "chat_template.json",
-    "additional_chat_templates/*.jinja",
-]
-_VOCABULARY_FILES = [
-    "vocab.txt",
-    "vocab.json",
-    "merges.txt",
-    "tokenizer.model",
-    "spiece.model",
-    "spm.model",
-    "sentencepiece.model",
-    "sentencepiece.bpe.model",
-    "tiktoken.model",
-    "*.tiktoken",
-]
 _WRITE_FAULTS = (errno.EACCES, errno.EROFS, errno.ENOSPC)
 
 
 def download(repository: str, revision: str | None) -> Path:
     """The cached folder. Older vocabulary files are fetched only without a tokenizer.json."""
-    folder = _snapshot(repository, revision, ["tokenizer.json", *_SIDE_FILES])
+    folder = _snapshot(repository, revision, ["tokenizer.json", *SIDE_FILES])
     if (folder / "tokenizer.json").is_file():
         return folder
-    return _snapshot(repository, revision, _VOCABULARY_FILES)
+    whole = [name for row in FORMATS if not row.fetch for name in row.files + row.companions]
+    return _snapshot(repository, revision, whole)
 
 
 def _snapshot(repository: str, revision: str | None, patterns: list[str]) -> Path:

@@ -9,8 +9,9 @@ from tokwidget import spec
 from tokwidget.errors import TokwidgetError
 from tokwidget.formats import files
 from tokwidget.formats.fields import Invalid
-from tokwidget.formats.folder import LoadRequest, read_folder
+from tokwidget.formats.folder import read_folder
 from tokwidget.formats.overlay import apply_settings, cleanup_decoders
+from tokwidget.formats.request import LoadRequest
 from tokwidget.formats.sentencepiece_model import parse_sentencepiece, read_sentencepiece
 from tokwidget.formats.settings import parse_settings
 from tokwidget.formats.tiktoken_ranks import read_ranks

@@ -8,6 +8,12 @@ from tokwidget.formats.models import find_ids, model_ids
 from tokwidget.formats.settings import Settings
 
 
+def overlay(tokenizer: spec.Spec, settings: Settings, source: str) -> spec.Spec:
+    """For a tokenizer that the file `source` describes in full."""
+    tokenizer = _add_listed_tokens(tokenizer, settings, source)
+    return apply_settings(tokenizer, settings, settings.named_tokens({}))
+
+
 def apply_settings(
     tokenizer: spec.Spec, settings: Settings, named: Mapping[str, spec.AddedToken]
 ) -> spec.Spec:
@@ -40,7 +46,7 @@ def apply_settings(
     ).remarked(spec.Remarks(tuple(notes), (*settings.conflicts, *conflicts)))
 
 
-def add_listed_tokens(tokenizer: spec.Spec, settings: Settings, source: str) -> spec.Spec:
+def _add_listed_tokens(tokenizer: spec.Spec, settings: Settings, source: str) -> spec.Spec:
     """Adds the settings' added tokens that `source` lacks. Where they disagree, `source` wins."""
     if not settings.added:
         return tokenizer

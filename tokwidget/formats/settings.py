@@ -12,6 +12,15 @@ from tokwidget.formats.fields import MAX_COUNT, Fields, check_integer, check_tex
 from tokwidget.formats.models import check_vocab
 
 CONFIG = "tokenizer_config.json"
+TOKEN_FILES = (CONFIG, "special_tokens_map.json", "added_tokens.json")
+# All that is read beside a format's own files.
+SIDE_FILES = (
+    *TOKEN_FILES,
+    "config.json",
+    "chat_template.jinja",
+    "chat_template.json",
+    "additional_chat_templates/*.jinja",
+)
 ROLE_ORDER = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
 _TOKEN_LISTS = ("additional_special_tokens", "extra_special_tokens")
 

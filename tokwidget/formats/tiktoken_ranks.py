@@ -5,11 +5,16 @@ import hashlib
 import re
 from binascii import a2b_base64
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from tokwidget import spec
+from tokwidget.formats import files
 from tokwidget.formats.fields import Fields, Invalid, damaged
 from tokwidget.formats.models import check_vocab, implied_merges
+from tokwidget.formats.overlay import overlay
+from tokwidget.formats.request import LoadRequest
+from tokwidget.formats.settings import Settings
 
 _LINE = re.compile(r"([A-Za-z0-9+/=]{4})+[ \t]+-?[0-9]+")
 
@@ -60,15 +65,17 @@ _PUBLISHED = {
 PUBLISHED_NAMES = tuple(encoding.name for encoding in _PUBLISHED.values())
 
 
-def holds_ranks(text: str) -> bool:
-    lines = text.lstrip()[:1000].splitlines()[:3]
+def holds_ranks(start: bytes) -> bool:
+    lines = files.opening(start).lstrip()[:1000].splitlines()[:3]
     return bool(lines) and all(_LINE.fullmatch(line.strip()) for line in lines if line.strip())
 
 
-def read_rank_file(
-    text: str, name: str, pattern: str | None, special_tokens: Mapping[str, int] | None
-) -> spec.Spec:
-    words = text.split()
+def read_rank_file(path: Path, request: LoadRequest) -> spec.Spec:
+    settings = request.settings or Settings()
+    pattern, special_tokens = request.pattern, request.special_tokens
+    if special_tokens is None and settings.added:
+        special_tokens = {}
+    words = files.decode(files.read_bytes(path)).split()
     try:
         ranks = dict(zip(map(a2b_base64, words[::2]), map(int, words[1::2]), strict=True))
     except ValueError:
@@ -90,7 +97,8 @@ def read_rank_file(
         )
     elif special_tokens is None:
         notes.append("A rank file holds no special tokens: pass `special_tokens=` to add them.")
-    return read_ranks(ranks, name, pattern, special_tokens or {}, tuple(notes))
+    tokenizer = read_ranks(ranks, request.name, pattern, special_tokens or {}, tuple(notes))
+    return overlay(tokenizer, settings, path.name)
 
 
 def read_ranks(

@@ -1,0 +1,60 @@
+"""A JSON file or a parsed one: a whole tokenizer, a vocabulary, or settings alone."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from tokwidget import spec
+from tokwidget.errors import TokwidgetError
+from tokwidget.formats import files, recognise
+from tokwidget.formats.classes import characters
+from tokwidget.formats.classes.names import stated_class
+from tokwidget.formats.classes.roles import name_tokens
+from tokwidget.formats.fields import Invalid
+from tokwidget.formats.overlay import overlay
+from tokwidget.formats.request import LoadRequest
+from tokwidget.formats.settings import Settings, parse_settings, read_model_config
+from tokwidget.formats.tokenizer_json import read_tokenizer_json
+from tokwidget.formats.vocabularies import read_json_vocabulary
+
+
+def read_json_file(path: Path, request: LoadRequest) -> spec.Spec:
+    content, settings = files.read_json(path), request.settings
+    if path.name != "tokenizer.json" and (settings or recognise.is_vocabulary(content)):
+        return read_json_vocabulary(content, path, request)
+    if settings is None:
+        return read_parsed(content, request.name)
+    named = settings.named_tokens({})
+    unk_token = named["unk"].content if "unk" in named else None
+    tokenizer = read_tokenizer_json(content, request.name, unk_token=unk_token)
+    return overlay(_add_class_roles(tokenizer, path.parent, settings), settings, path.name)
+
+
+def read_parsed(content: object, name: str) -> spec.Spec:
+    if recognise.is_settings(content):
+        return read_settings_alone(parse_settings(content), name)
+    return read_tokenizer_json(content, name)
+
+
+def read_settings_alone(settings: Settings, name: str) -> spec.Spec:
+    """Only CTC and ByT5 configs say enough to cut text without a vocabulary."""
+    kind = stated_class(settings)
+    if kind == "ByT5":
+        return characters.read_byt5(settings, name)
+    if kind == "Wav2Vec2CTC" or (kind is None and "word_delimiter" in settings.roles):
+        return characters.read_ctc(None, settings, name)
+    raise Invalid(
+        "this holds a tokenizer's settings, but no vocabulary. Pass a folder that also has its "
+        "tokenizer.json, or its vocab.json, vocab.txt or .model file."
+    )
+
+
+def _add_class_roles(tokenizer: spec.Spec, folder: Path, settings: Settings) -> spec.Spec:
+    """Older folders leave their roles to the class, as BERT's leave `[PAD]` and `[MASK]`."""
+    # A tokenizer.json does not need the model's config, so a faulty one is no reason to refuse.
+    with suppress(TokwidgetError):
+        read_model_config(folder, settings)
+    special = {token.content for token in tokenizer.added_tokens if token.special}
+    named = name_tokens(settings, stated_class(settings))
+    roles = {role: token.content for role, token in named.items() if token.content in special}
+    return replace(tokenizer, special_tokens={**roles, **tokenizer.special_tokens})

@@ -1,0 +1,81 @@
+"""Files that hold only a vocabulary, and leave the stages to a transformers class."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from tokwidget import spec
+from tokwidget.formats import files, sentencepiece_model
+from tokwidget.formats.classes import byte_pairs, characters, pieces, word_lists
+from tokwidget.formats.classes.names import stated_class
+from tokwidget.formats.fields import Fields, Invalid, reading
+from tokwidget.formats.models import check_vocab, read_merges
+from tokwidget.formats.overlay import overlay
+from tokwidget.formats.request import LoadRequest
+from tokwidget.formats.settings import Settings, read_model_config, read_settings
+
+# The end of a vocabulary's file name -> that of its merges.
+_MERGE_FILES = {"vocab.json": "merges.txt", "encoder.json": "vocab.bpe"}
+
+
+def read_piece_file(path: Path, request: LoadRequest) -> spec.Spec:
+    file = sentencepiece_model.parse_sentencepiece(files.read_bytes(path))
+    settings = request.settings or Settings()
+    if (kind := stated_class(settings) or "") in pieces.CLASSES:
+        return pieces.read_pieces(file, kind, settings, request.name)
+    tokenizer = sentencepiece_model.read_sentencepiece(file, request.name)
+    if settings.options.values or settings.model_type:
+        tokenizer = pieces.without_class(tokenizer)
+    return overlay(tokenizer, settings, path.name)
+
+
+def read_text_file(path: Path, request: LoadRequest) -> spec.Spec:
+    """A token on each line, or merges, which stand for the vocabulary beside them."""
+    for vocab_name, merges_name in _MERGE_FILES.items():
+        if path.name.endswith(merges_name):
+            path = path.with_name(path.name.removesuffix(merges_name) + vocab_name)
+            if not path.is_file():
+                raise Invalid(f"merges need their vocabulary. Put {path.name} beside this file.")
+            return read_json_vocabulary(files.read_json(path), path, request)
+    lines = files.split_lines(files.read_text(path))
+    settings = request.settings or _settings_beside(path)
+    kind = stated_class(settings) or ""
+    kind = kind if kind in word_lists.CLASSES else word_lists.guess_class(lines, settings)
+    tokenizer = word_lists.read_word_list(lines, kind, settings, request.name)
+    return _note_guess(tokenizer, kind, settings, path)
+
+
+def read_json_vocabulary(content: object, path: Path, request: LoadRequest) -> spec.Spec:
+    settings = request.settings or _settings_beside(path)
+    kind, entries = stated_class(settings) or "", Fields(content)
+    merges_path = path.with_name("merges.txt")
+    for vocab_name, merges_name in _MERGE_FILES.items():
+        if path.name.endswith(vocab_name):
+            merges_path = path.with_name(path.name.removesuffix(vocab_name) + merges_name)
+    if kind in byte_pairs.CLASSES or (kind not in characters.CLASSES and merges_path.is_file()):
+        vocab = check_vocab(entries)
+        with reading(merges_path):
+            lines = files.split_lines(files.read_text(merges_path))
+            merges = read_merges([line for line in lines if line.strip(" \t")], vocab)
+        kind = kind if kind in byte_pairs.CLASSES else byte_pairs.guess_class(vocab)
+        tokenizer = byte_pairs.read_byte_pairs(
+            spec.BPE(vocab, merges), kind, settings, request.name
+        )
+    else:
+        if kind not in characters.CLASSES:
+            kind = characters.guess_class(entries.values, settings)
+        read = characters.read_vits if kind == "Vits" else characters.read_ctc
+        tokenizer = read(entries.values, settings, request.name)
+    return _note_guess(tokenizer, kind, settings, path)
+
+
+def _settings_beside(path: Path) -> Settings:
+    settings = read_settings(path.parent)
+    read_model_config(path.parent, settings)
+    return settings
+
+
+def _note_guess(tokenizer: spec.Spec, kind: str, settings: Settings, path: Path) -> spec.Spec:
+    if kind == stated_class(settings):
+        return tokenizer
+    guess = f"No file names a supported class, so {path.name} is read as {kind}Tokenizer reads it."
+    return replace(tokenizer, remarks=spec.Remarks((guess,)) + tokenizer.remarks)

@@ -1,0 +1,97 @@
+"""The steps from stored tokens back to text."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from tokwidget.spec.normalizers import ByteLevel, Replace
+from tokwidget.spec.pre_tokenizers import Metaspace
+
+
+@dataclass(frozen=True)
+class Fuse:
+    pass
+
+
+@dataclass(frozen=True)
+class ByteFallback:
+    pass
+
+
+@dataclass(frozen=True)
+class WordPieceDecoder:
+    prefix: str
+    cleanup: bool
+
+
+@dataclass(frozen=True)
+class BPEDecoder:
+    suffix: str
+
+
+@dataclass(frozen=True)
+class StripDecoder:
+    content: str
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class CTC:
+    pad_token: str
+    word_delimiter_token: str
+    cleanup: bool
+
+
+@dataclass(frozen=True)
+class Wav2Vec2Decoder:
+    """transformers' CTC decoding, which compares whole tokens and strips the ends."""
+
+    pad_token: str | None
+    word_delimiter_token: str
+    replacement: str
+    lowercase: bool
+
+
+@dataclass(frozen=True)
+class DropBlanks:
+    """Keeps every second token, as VITS does."""
+
+
+@dataclass(frozen=True)
+class CleanUpSpaces:
+    """transformers' `clean_up_tokenization_spaces`, on the whole text."""
+
+
+@dataclass(frozen=True)
+class WordEnds:
+    """CLIP's last step, on the whole text: the suffix becomes a space; the ends are stripped."""
+
+    suffix: str
+
+
+@dataclass(frozen=True)
+class SentencePieceDecoder:
+    # Piece -> its text, for the unknown and control pieces.
+    surfaces: Mapping[str, str]
+    byte_fallback: bool
+    # The markers at the start of the text that are not spaces: none, one, or one a piece.
+    leading: Literal["none", "one", "all"]
+
+
+Decoder = (
+    Fuse
+    | Replace
+    | ByteLevel
+    | Metaspace
+    | ByteFallback
+    | WordPieceDecoder
+    | BPEDecoder
+    | StripDecoder
+    | CTC
+    | Wav2Vec2Decoder
+    | DropBlanks
+    | CleanUpSpaces
+    | WordEnds
+    | SentencePieceDecoder
+)

@@ -1,0 +1,101 @@
+"""The stages that rewrite text before it is cut."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+# ByteLevel's alphabet: a visible Latin-1 byte is itself, and the others follow on from U+0100.
+_INVISIBLE_BYTES = [*range(0x21), *range(0x7F, 0xA1), 0xAD]
+BYTE_TO_CHAR = "".join(
+    chr(0x100 + _INVISIBLE_BYTES.index(byte) if byte in _INVISIBLE_BYTES else byte)
+    for byte in range(256)
+)
+
+
+@dataclass(frozen=True)
+class Pattern:
+    source: str
+    syntax: Literal["literal", "oniguruma", "fancy_regex"]
+
+
+@dataclass(frozen=True)
+class NormalForm:
+    form: Literal["NFC", "NFD", "NFKC", "NFKD"]
+
+
+@dataclass(frozen=True)
+class Lowercase:
+    pass
+
+
+@dataclass(frozen=True)
+class Uppercase:
+    pass
+
+
+@dataclass(frozen=True)
+class StripAccents:
+    pass
+
+
+@dataclass(frozen=True)
+class Nmt:
+    pass
+
+
+@dataclass(frozen=True)
+class Strip:
+    strip_left: bool
+    strip_right: bool
+
+
+@dataclass(frozen=True)
+class Prepend:
+    prepend: str
+
+
+@dataclass(frozen=True)
+class Replace:
+    """Also a decoder."""
+
+    pattern: Pattern
+    content: str
+
+
+@dataclass(frozen=True)
+class BertNormalizer:
+    clean_text: bool
+    handle_chinese_chars: bool
+    strip_accents: bool
+    lowercase: bool
+
+
+@dataclass(frozen=True)
+class Precompiled:
+    charsmap: bytes = field(repr=False)
+    # `tokenizers` applies the rules grapheme by grapheme; SentencePiece takes the longest match.
+    by_grapheme: bool = True
+
+
+@dataclass(frozen=True)
+class ByteLevel:
+    """As a normalizer or a decoder, both options are off."""
+
+    add_prefix_space: bool = False
+    use_regex: bool = False
+    # For the decoder: tokens that are text, not in the byte alphabet, as tiktoken's special ones.
+    literal: frozenset[str] = field(default=frozenset(), repr=False)
+
+
+Normalizer = (
+    NormalForm
+    | Lowercase
+    | Uppercase
+    | StripAccents
+    | Nmt
+    | Strip
+    | Prepend
+    | Replace
+    | BertNormalizer
+    | Precompiled
+    | ByteLevel
+)

@@ -1,0 +1,88 @@
+"""The stages that cut text into the pieces that the model sees."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tokwidget.spec.normalizers import ByteLevel, Pattern
+
+Behavior = Literal["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
+PrependScheme = Literal["always", "first", "never"]
+
+
+@dataclass(frozen=True)
+class Split:
+    pattern: Pattern
+    behavior: Behavior = "Isolated"
+    invert: bool = False
+
+
+@dataclass(frozen=True)
+class Whitespace:
+    pass
+
+
+@dataclass(frozen=True)
+class WhitespaceSplit:
+    pass
+
+
+@dataclass(frozen=True)
+class BertPreTokenizer:
+    pass
+
+
+@dataclass(frozen=True)
+class Punctuation:
+    behavior: Behavior = "Isolated"
+
+
+@dataclass(frozen=True)
+class Digits:
+    individual_digits: bool
+
+
+@dataclass(frozen=True)
+class CharDelimiterSplit:
+    delimiter: str
+
+
+@dataclass(frozen=True)
+class FixedLength:
+    length: int
+
+
+@dataclass(frozen=True)
+class UnicodeScripts:
+    pass
+
+
+@dataclass(frozen=True)
+class Metaspace:
+    """Also a decoder, and with `split` off a piece normalizer."""
+
+    replacement: str
+    prepend_scheme: PrependScheme
+    split: bool = True
+    # Format 2.0's "first": the stretch before any added token, even if its start was deleted.
+    first_is_stretch: bool = False
+
+
+@dataclass(frozen=True)
+class PrefixSpace:
+    """Puts a space before each piece that does not start with one."""
+
+
+PreTokenizer = (
+    Split
+    | Whitespace
+    | WhitespaceSplit
+    | BertPreTokenizer
+    | Punctuation
+    | Digits
+    | CharDelimiterSplit
+    | FixedLength
+    | UnicodeScripts
+    | Metaspace
+    | PrefixSpace
+    | ByteLevel
+)
