@@ -1,9 +1,11 @@
 """The thread pool. Kernels release the GIL, so plain threads run them side by side."""
 
+import contextlib
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import TypeVar
 
 from tokwidget.errors import TokwidgetError
@@ -14,14 +16,30 @@ Result = TypeVar("Result")
 # Each thread has its own word cache per tokenizer, so more would cost memory for little gain.
 _MOST_BY_DEFAULT = 8
 
+_limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
+_unfinished: set[Future] = set()
+
+
+def usable_cores() -> int:
+    """Those that this process may run on, which in a container or a batch job are not all."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
 
 def thread_count() -> int:
-    setting = os.environ.get("TOKWIDGET_THREADS")
-    if not setting:
-        return min(os.cpu_count() or 1, _MOST_BY_DEFAULT)
+    setting = os.environ.get("TOKWIDGET_THREADS") or str(min(usable_cores(), _MOST_BY_DEFAULT))
     if not setting.isdecimal() or int(setting) == 0:
         raise TokwidgetError(f"TOKWIDGET_THREADS is {setting!r}. Set it to a number from 1 up.")
-    return int(setting)
+    return min(int(setting), _limit.get() or int(setting))
+
+
+@contextlib.contextmanager
+def thread_limit(most: int) -> Iterator[None]:
+    """Caps the bulk work that the current thread starts, as when other tasks share its cores."""
+    token = _limit.set(max(most, 1))
+    try:
+        yield
+    finally:
+        _limit.reset(token)
 
 
 def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -30,12 +48,30 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> It
     # A pool per call leaves no threads behind to be lost in a fork.
     pool = ThreadPoolExecutor(threads, thread_name_prefix="tokwidget")
     running: deque[Future[Result]] = deque()
+    is_interrupted = False
     try:
         for item in items:
-            running.append(pool.submit(function, item))
+            running.append(future := pool.submit(function, item))
+            _unfinished.add(future)
+            future.add_done_callback(_unfinished.discard)
             if len(running) > 3 * threads:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+    except KeyboardInterrupt:
+        is_interrupted = True
+        raise
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        pool.shutdown(wait=not is_interrupted, cancel_futures=True)
+
+
+def _finish_running_calls() -> None:
+    """A call that outlives an interrupt may hold the compiler's lock, which no child could take."""
+    for future in _unfinished.copy():
+        with contextlib.suppress(CancelledError):
+            future.exception()
+
+
+if hasattr(os, "register_at_fork"):
+    # Registered after the executor's own hook, and so run before that one takes its lock.
+    os.register_at_fork(before=_finish_running_calls, after_in_child=_unfinished.clear)
