@@ -4,7 +4,7 @@ import functools
 import operator
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, NoReturn, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from tokwidget.errors import TokwidgetError
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.spec import Spec
 from tokwidget.tokenizer.encoding import Encoding
+from tokwidget.tokenizer.habits import OF_TOKENIZERS, Redirecting, refuse_call
 from tokwidget.tokenizer.length_options import choose_padding, choose_truncation
 from tokwidget.tokenizer.parts import Internals
 
@@ -23,8 +24,10 @@ if TYPE_CHECKING:
     from tokwidget.chat import Chat
 
 
-class Tokenizer(Displayed):
+class Tokenizer(Displayed, Redirecting):
     """A tokenizer, from `tokwidget.load`. It is immutable, picklable and safe between threads."""
+
+    _instead = OF_TOKENIZERS
 
     def __init__(self, source: Spec | Internals) -> None:
         if not isinstance(source, Spec | Internals):
@@ -51,6 +54,16 @@ class Tokenizer(Displayed):
     def special_tokens(self) -> dict[str, str]:
         """The token for each role that the files give: `unk`, `pad`, `bos`, `eos` and others."""
         return dict(self._spec.special_tokens)
+
+    @property
+    def model_max_length(self) -> int | None:
+        """The most tokens that the model takes, if the files say."""
+        return self._spec.model_max_length
+
+    @property
+    def chat_template(self) -> str | None:
+        """The Jinja source that `chat` uses by default, if the files have one."""
+        return self._spec.chat_templates.get("default")
 
     def token_to_id(self, token: str) -> int | None:
         """The id of a token in its stored form, or None if there is none."""
@@ -176,6 +189,12 @@ class Tokenizer(Displayed):
         return render_chat(
             self._spec, self._pipeline.trace, messages, add_generation_prompt, variables
         )
+
+    def __len__(self) -> int:
+        return self.vocab_size
+
+    def __call__(self, text: object = "", *_: object, **__: object) -> NoReturn:
+        refuse_call(text)
 
     def __repr__(self) -> str:
         model = type(self._spec.model).__name__
