@@ -65,7 +65,7 @@ def _meanings(tok: Tokenizer) -> dict[int, bytes]:
     if tok not in _meanings_of:
         vocabulary, tokens = internals(tok).vocabulary, internals(tok).vocabulary.tokens
         spelling, all_bytes = vocabulary.spelling, vocabulary.all_bytes
-        unmarked_starts = _starts_words_unmarked(tok)
+        unmarked_starts = starts_words_unmarked(tok)
         meanings = {}
         for id in vocabulary.ids:
             token, tag = tokens[id] or "", b""
@@ -78,7 +78,7 @@ def _meanings(tok: Tokenizer) -> dict[int, bytes]:
     return _meanings_of[tok]
 
 
-def _starts_words_unmarked(tok: Tokenizer) -> bool:
+def starts_words_unmarked(tok: Tokenizer) -> bool:
     """Whether a token starts a word unless it is marked otherwise, as in WordPiece."""
     spec, spelling = internals(tok).spec, internals(tok).vocabulary.spelling
     if spelling.byte_level or spelling.space:

@@ -1,6 +1,7 @@
 """What each stage does to one text, and in plain words whatever may surprise."""
 
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokwidget.analysis import findings_of_loss, findings_of_tokens
 from tokwidget.display import Displayed
@@ -24,6 +25,22 @@ _RULES = (
     findings_of_tokens.without_ids,
     findings_of_loss.not_decoded,
 )
+# The rules whose findings on a word do not depend on where in a text it stands.
+_WORD_RULES = (
+    findings_of_loss.unknown,
+    findings_of_loss.dropped,
+    findings_of_loss.changed,
+    findings_of_tokens.cut_into_bytes,
+    findings_of_tokens.without_ids,
+)
+
+
+class Evidence(NamedTuple):
+    """What an explanation is about. The trace has its stages."""
+
+    tok: Tokenizer
+    text: str
+    trace: Trace
 
 
 class Explanation(Displayed):
@@ -35,10 +52,8 @@ class Explanation(Displayed):
     """
 
     def __init__(self, tok: Tokenizer, text: str) -> None:
-        self._tok = tok
-        self._text = text
-        self._trace = internals(tok).pipeline.trace(text, stages=True)
-        self.findings = findings(tok, text, self._trace)
+        self._evidence = Evidence(tok, text, internals(tok).pipeline.trace(text, stages=True))
+        self.findings = findings(*self._evidence)
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each piece of text after each stage, from the source to the final tokens.
@@ -48,13 +63,14 @@ class Explanation(Displayed):
         """
         import pandas as pd
 
-        trace, encoding = self._trace, internals(self._tok).finish(self._trace)
+        tok, text, trace = self._evidence
+        spec, encoding = internals(tok).spec, internals(tok).finish(trace)
         stages: list[tuple[str, str, list[Any]]] = [
-            ("source", "Source", [(self._text, 0, len(self._text), None)]),
+            ("source", "Source", [(text, 0, len(text), None)]),
             *((stage.role, stage.name, stage.pieces) for stage in trace.stages),
-            ("model", type(internals(self._tok).spec.model).__name__, _token_rows(trace)),
+            ("model", type(spec.model).__name__, _token_rows(trace)),
         ]
-        if internals(self._tok).spec.post_processors:
+        if spec.post_processors:
             stages.append(("post_processor", "Post-processor", _token_rows(encoding)))
         rows = [
             (step, role, name, *piece)
@@ -66,7 +82,7 @@ class Explanation(Displayed):
 
     def __repr__(self) -> str:
         lines = [f"- {finding}" for finding in self.findings] or ["Nothing is lost or changed."]
-        return "\n".join([f"Explanation by {self._tok.name}", *lines])
+        return "\n".join([f"Explanation by {self._evidence.tok.name}", *lines])
 
 
 def explain(tok: Any, text: str) -> Explanation:
@@ -76,9 +92,23 @@ def explain(tok: Any, text: str) -> Explanation:
     return Explanation(load(tok), text)
 
 
-def findings(tok: Tokenizer, text: str, trace: Trace) -> list[str]:
+def evidence_of(explanation: Explanation) -> Evidence:
+    """A function, so that it stays off the public class."""
+    return explanation._evidence
+
+
+def findings(tok: Tokenizer, text: str, trace: Trace, add_special_tokens: bool = True) -> list[str]:
     """`trace` is that of `text`, with its stages."""
-    return [finding for rule in _RULES for finding in rule(tok, text, trace)]
+    doubled = findings_of_tokens.doubled_template_tokens
+    as_asked = partial(doubled, add_special_tokens=add_special_tokens)
+    rules = (as_asked if rule is doubled else rule for rule in _RULES)
+    return [finding for rule in rules for finding in rule(tok, text, trace)]
+
+
+def word_findings(tok: Tokenizer, word: str) -> list[str]:
+    """The findings on one word, which those on a long text may have no room to name."""
+    trace = internals(tok).pipeline.trace(word, stages=True)
+    return [finding for rule in _WORD_RULES for finding in rule(tok, word, trace)]
 
 
 def _token_rows(encoded: Any) -> list[tuple[str, int, int, int]]:

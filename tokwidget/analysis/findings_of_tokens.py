@@ -9,7 +9,9 @@ from tokwidget.pipeline.output.results import Piece, Trace
 from tokwidget.tokenizer import Tokenizer, internals
 
 
-def doubled_template_tokens(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+def doubled_template_tokens(
+    tok: Tokenizer, text: str, trace: Trace, add_special_tokens: bool = True
+) -> Iterator[str]:
     """A BOS or EOS that the text brings along, as a rendered chat does, and so gets twice."""
     # A marker that a normalizer prepends, or a line break after the pasted text, hides nothing.
     spans = zip(trace.ids, trace.offsets, trace.inserted, strict=True)
@@ -28,7 +30,7 @@ def doubled_template_tokens(tok: Tokenizer, text: str, trace: Trace) -> Iterator
             for item in takewhile(_is_token, template.single[::direction])
             if isinstance(item, specs.TemplateToken)
         }
-        if edge[0] in added:
+        if add_special_tokens and edge[0] in added:
             yield (
                 f"Doubled {role.upper()}: the text {side} with {quoted(token)}, and the "
                 "post-processor adds a second one. Remove it, or pass add_special_tokens=False."

@@ -1,6 +1,6 @@
 """The result of encoding one text or a pair."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from tokwidget.pipeline.output.post_processors import Columns
 from tokwidget.vocabulary import Vocabulary
@@ -48,30 +48,38 @@ class Encoding:
         """
         import pandas as pd
 
+        texts, kinds = labels_of(self)
         columns = {
             "id": (self.ids, "int64"),
             "token": (self.tokens, "str"),
-            "text": (self._texts, "str"),
+            "text": (texts, "str"),
             "start": ([start for start, _ in self.offsets], "int64"),
             "end": ([end for _, end in self.offsets], "int64"),
-            "kind": (self._kinds, "str"),
+            "kind": (kinds, "str"),
         }
         return pd.DataFrame(
             {name: pd.Series(v, dtype=dtype) for name, (v, dtype) in columns.items()}
         )
 
-    @property
-    def _kinds(self) -> list[str]:
-        return [
-            "inserted" if inserted else "no id" if token_id < 0 else self._vocabulary.kind(token_id)
-            for token_id, inserted in zip(self.ids, self._inserted, strict=True)
-        ]
+    def _labels(self, part: slice) -> "Labels":
+        vocabulary, ids = self._vocabulary, self.ids[part]
+        stored = zip(ids, self.tokens[part], self.special_tokens_mask[part], strict=True)
+        return Labels(
+            [token if id < 0 or added else vocabulary.text(id) for id, token, added in stored],
+            [
+                "inserted" if inserted else "no id" if id < 0 else vocabulary.kind(id)
+                for id, inserted in zip(ids, self._inserted[part], strict=True)
+            ],
+        )
 
-    @property
-    def _texts(self) -> list[str]:
-        return [
-            token if token_id < 0 or from_template else self._vocabulary.text(token_id)
-            for token_id, token, from_template in zip(
-                self.ids, self.tokens, self.special_tokens_mask, strict=True
-            )
-        ]
+
+class Labels(NamedTuple):
+    """By token, the `text` and `kind` of `Encoding.to_frame`."""
+
+    texts: list[str]
+    kinds: list[str]
+
+
+def labels_of(encoding: Encoding, part: slice = slice(None)) -> Labels:
+    """A function, so that it stays off the public class."""
+    return encoding._labels(part)

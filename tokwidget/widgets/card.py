@@ -1,21 +1,19 @@
 """How a Tokenizer and an Explanation display. Both are plain HTML, and need no kernel."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
 from tokwidget import spec as specs
+from tokwidget.analysis.explain import Evidence, Explanation, evidence_of
 from tokwidget.errors import TokwidgetError
 from tokwidget.samples import example_text
 from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.tokenizer.encoding import labels_of
 from tokwidget.widgets import markup
 from tokwidget.widgets.chips import chip, chip_line, token_chip, visible
 from tokwidget.widgets.configs import config_of, summary
 from tokwidget.widgets.markup import Child, Element, element, muted
 from tokwidget.widgets.model_steps import model_steps
 from tokwidget.widgets.stage_table import findings_list, stage_table
-
-if TYPE_CHECKING:
-    from tokwidget.analysis.explain import Explanation
 
 _STAGES = ("Normalizer", "Pre-tokenizer", "Post-processor", "Decoder")
 _MAX_WORDS = 12
@@ -45,25 +43,25 @@ def _example(tok: Tokenizer) -> Child:
         encoding = tok.encode(example_text(internals(tok).spec))
     except TokwidgetError as error:
         return str(error)
-    tokens = zip(range(_MAX_HEADING), encoding._texts, encoding._kinds, strict=False)
+    tokens = zip(range(_MAX_HEADING), *labels_of(encoding), strict=False)
     return chip_line([token_chip(*token) for token in tokens], len(encoding))
 
 
-def explanation_bundle(explanation: "Explanation") -> dict[str, str]:
-    tok, text, trace = explanation._tok, explanation._text, explanation._trace
+def explanation_bundle(explanation: Explanation) -> dict[str, str]:
+    tok, text, trace = evidence = evidence_of(explanation)
     findings = explanation.findings
     parts = [
         findings_list(findings) if findings else muted("Nothing is lost or changed."),
         stage_table(tok, text, trace, (0, len(text) + 1)),
-        *_word_steps(explanation),
+        *_word_steps(evidence),
     ]
     spaced = (element("div", part, style="margin-top:6px") for part in parts)
     return _bundle(explanation, markup.card(f"How {tok.name} reads the text", *spaced))
 
 
-def _word_steps(explanation: "Explanation") -> list[Element]:
+def _word_steps(evidence: Evidence) -> list[Element]:
     """A section for each of the most telling words: unknown ones, then those in most tokens."""
-    tok, trace = explanation._tok, explanation._trace
+    tok, text, trace = evidence
     pieces = trace.stages[-1].pieces
     sizes = Counter(trace.word_ids)
     pairs = zip(trace.word_ids, trace.ids, strict=True)
@@ -76,7 +74,7 @@ def _word_steps(explanation: "Explanation") -> list[Element]:
     for word in sorted(candidates, key=lambda word: (word not in unknown, -sizes[word])):
         piece = pieces[word]
         if piece.added_id is None and len(words) < _MAX_WORDS:
-            words.setdefault(piece.text, explanation._text[piece.start : piece.end])
+            words.setdefault(piece.text, text[piece.start : piece.end])
     return [
         element(
             "details",

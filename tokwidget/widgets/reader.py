@@ -9,14 +9,14 @@ import numpy as np
 from tokwidget.analysis.explain import findings
 from tokwidget.analysis.findings_of_tokens import typed_special_tokens
 from tokwidget.analysis.wording import stage_label
-from tokwidget.chat import Chat
+from tokwidget.chat import Chat, layout_of
 from tokwidget.pipeline.output.results import Fate, Trace
 from tokwidget.tokenizer import Tokenizer, internals
-from tokwidget.tokenizer.encoding import Encoding
+from tokwidget.tokenizer.encoding import Encoding, labels_of
 from tokwidget.widgets.limits import WINDOW
 from tokwidget.widgets.markup import Element, element
 from tokwidget.widgets.model_steps import model_steps
-from tokwidget.widgets.stage_table import Span, findings_list, overlaps, part_of, stage_table
+from tokwidget.widgets.stage_table import Span, findings_list, overlaps, stage_table
 
 # The stages are shown for this many characters on each side of the selection.
 _CONTEXT = 24
@@ -79,9 +79,9 @@ class Reader:
         fates = np.where(trace.is_space, Fate.KEPT, trace.fates).astype(np.uint8)
         spans = _source_spans(trace, encoding)
         shown = _tokens_in(spans, start, end, len(own_text))
-        part = part_of(self.tok, encoding, shown)
+        texts, kinds = labels_of(encoding, shown)
         totals = np.bincount(fates, minlength=len(Fate)).tolist()
-        offsets = enumerate(zip(part.offsets, spans[shown], strict=True))
+        offsets = enumerate(zip(encoding.offsets[shown], spans[shown], strict=True))
         return {
             "counts": {
                 "tokens": len(encoding),
@@ -89,21 +89,21 @@ class Reader:
                 "unknown": totals[Fate.UNKNOWN],
                 "dropped": totals[Fate.DROPPED],
                 "changed": totals[Fate.CHANGED],
-                "inserted": sum(encoding._inserted),
-                "overhead": sum(chat._overhead) if chat else None,
+                "inserted": sum(trace.inserted) + sum(encoding.special_tokens_mask),
+                "overhead": int(layout_of(chat).overhead.sum()) if chat else None,
             },
             "start": start,
             "text": own_text[start:end],
             "fates": (fates[start:end] + ord("0")).tobytes().decode(),
             "dropped": self._dropped_runs(trace, start, fates[start:end]),
             "links": self._links if chat else None,
-            "ids": part.ids,
-            "stored": part.tokens,
-            "texts": part._texts,
-            "kinds": part._kinds,
+            "ids": encoding.ids[shown],
+            "stored": encoding.tokens[shown],
+            "texts": texts,
+            "kinds": kinds,
             "spans": spans[shown],
             "trimmed": {str(i): offset for i, (offset, span) in offsets if span and offset != span},
-            "overhead": np.flatnonzero(chat._overhead[shown]).tolist() if chat else [],
+            "overhead": np.flatnonzero(layout_of(chat).overhead[shown]).tolist() if chat else [],
         }
 
     def explain(self, text: str, selection: Sequence[int] | None) -> dict[str, Element | None]:
@@ -122,7 +122,9 @@ class Reader:
 
     def _has_special_content(self, chat: Chat) -> bool:
         content = (
-            id for id, overhead in zip(chat.ids, chat._overhead, strict=True) if not overhead
+            id
+            for id, overhead in zip(chat.ids, layout_of(chat).overhead, strict=True)
+            if not overhead
         )
         return any(
             id >= 0 and internals(self.tok).vocabulary.kind(id) == "special" for id in content

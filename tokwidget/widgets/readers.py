@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from tokwidget.chat import layout_of
 from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer import Tokenizer
 from tokwidget.widgets.limits import check_length
@@ -61,7 +62,9 @@ def _chat_readers(
         return chat.text, {name: Reader(tokenizers[name], chat, chat.text)}
 
     # Templates trim, split and leave out contents, so each part is looked for in the others.
-    parts = {(i, chat.text[a:b]): None for chat in chats.values() for a, b, i in chat._spans}
+    parts = {
+        (i, chat.text[a:b]): None for chat in chats.values() for a, b, i in layout_of(chat).spans
+    }
     lines: list[tuple[int, str]] = []
     for message, part in sorted(parts, key=lambda key: -len(key[1])):
         if not any(other == message and part in line for other, line in lines):
@@ -77,6 +80,8 @@ def _chat_readers(
 
     readers = {}
     for name, chat in chats.items():
-        links = [(a, b, source.index(chat.text[a:b], starts[i])) for a, b, i in chat._spans]
+        links = [
+            (a, b, source.index(chat.text[a:b], starts[i])) for a, b, i in layout_of(chat).spans
+        ]
         readers[name] = Reader(tokenizers[name], chat, source, links)
     return source, readers

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from tokwidget import spec as specs
 from tokwidget.analysis.wording import counted, stage_label
 from tokwidget.pipeline.alphabet import to_bytes
-from tokwidget.pipeline.output.post_processors import Columns
 from tokwidget.pipeline.output.results import Piece, Trace
 from tokwidget.tokenizer import Tokenizer, internals
-from tokwidget.tokenizer.encoding import Encoding
+from tokwidget.tokenizer.encoding import labels_of
 from tokwidget.vocabulary import readable
 from tokwidget.widgets import markup
 from tokwidget.widgets.chips import TINTS, chip, chip_line, token_chip
@@ -23,18 +22,6 @@ _MAX_CHARACTERS = 400
 def overlaps(start: int, end: int, span: Span) -> bool:
     """An empty span counts as lying at its position."""
     return start < span[1] and (span[0] < end or span[0] <= start)
-
-
-def part_of(tok: Tokenizer, encoding: Encoding, tokens: slice) -> Encoding:
-    """Enough of an encoding to give the texts and kinds of some tokens, without reading all."""
-    columns = Columns(
-        ids=encoding.ids[tokens],
-        tokens=encoding.tokens[tokens],
-        offsets=encoding.offsets[tokens],
-        special_tokens_mask=encoding.special_tokens_mask[tokens],
-        inserted=encoding._inserted[tokens],
-    )
-    return Encoding(columns, internals(tok).vocabulary)
 
 
 def stage_table(tok: Tokenizer, text: str, trace: Trace, shown: Span) -> Element:
@@ -108,8 +95,8 @@ def _pieces(pieces: list[Piece], as_bytes: bool) -> Element:
 def _tokens(tok: Tokenizer, trace: Trace, shown: Span) -> Element:
     indices = [index for index, span in enumerate(trace.offsets) if overlaps(*span, shown)]
     drawn = slice(indices[0], indices[:_MAX_PIECES][-1] + 1) if indices else slice(0)
-    part = part_of(tok, internals(tok).finish(trace, add_special_tokens=False), drawn)
-    tokens = zip(part._texts, part._kinds, map(_id_label, part.ids), strict=True)
+    labels = labels_of(internals(tok).finish(trace, add_special_tokens=False), drawn)
+    tokens = zip(*labels, map(_id_label, trace.ids[drawn]), strict=True)
     return chip_line(
         [token_chip(index, *token) for index, token in enumerate(tokens)], len(indices)
     )
