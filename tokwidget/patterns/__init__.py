@@ -8,12 +8,14 @@ from tokwidget.errors import TokwidgetError
 from tokwidget.patterns import limits, nodes
 from tokwidget.patterns.charsets import bracket_class
 from tokwidget.patterns.dfa import Dfa, build_dfa
-from tokwidget.patterns.fancy import FancyParser
+from tokwidget.patterns.fancy import FancyParser, LlamaCppParser
 from tokwidget.patterns.oniguruma import OnigurumaParser
 from tokwidget.patterns.slow import SlowPattern
 from tokwidget.spec import Pattern
 
 __all__ = ["Dfa", "SlowPattern", "class_pattern", "compile_pattern"]
+
+_PARSERS = {"oniguruma": OnigurumaParser, "fancy_regex": FancyParser, "llama_cpp": LlamaCppParser}
 
 
 # A DFA's table of classes takes 2 MB.
@@ -39,8 +41,7 @@ def parse(pattern: Pattern) -> nodes.Tree:
         raise limits.PatternError(f"it is longer than {limits.MAX_LENGTH:,} characters")
     if pattern.syntax == "literal":
         return nodes.Tree(nodes.literal(pattern.source), {})
-    parser = OnigurumaParser if pattern.syntax == "oniguruma" else FancyParser
-    return parser(pattern.source).parse()
+    return _PARSERS[pattern.syntax](pattern.source).parse()
 
 
 def class_pattern(ranges: Iterable[Iterable[int]], *, negate: bool = False) -> str:

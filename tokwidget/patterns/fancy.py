@@ -154,3 +154,10 @@ class FancyParser(Parser):
 
     def class_node(self, members: CharSet, negated: bool) -> Node:
         return ~members if negated else members
+
+
+class LlamaCppParser(FancyParser):
+    """For the patterns that stand in for llama.cpp's, whose character tables are Unicode 15.1."""
+
+    def named_class(self, name: str) -> CharSet:
+        return super().named_class(name) & properties("age=15.1")

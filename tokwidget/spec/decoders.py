@@ -1,7 +1,7 @@
 """The steps from stored tokens back to text."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from tokwidget.spec.normalizers import ByteLevel, Replace
@@ -59,6 +59,13 @@ class DropBlanks:
 
 
 @dataclass(frozen=True)
+class Omit:
+    """Leaves out these tokens, as llama.cpp does the unused ones."""
+
+    tokens: frozenset[str] = field(repr=False)
+
+
+@dataclass(frozen=True)
 class CleanUpSpaces:
     """transformers' `clean_up_tokenization_spaces`, on the whole text."""
 
@@ -91,6 +98,7 @@ Decoder = (
     | CTC
     | Wav2Vec2Decoder
     | DropBlanks
+    | Omit
     | CleanUpSpaces
     | WordEnds
     | SentencePieceDecoder

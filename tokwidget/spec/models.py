@@ -49,6 +49,8 @@ class Unigram:
     byte_fallback: bool = False
     # Pieces that never match their own spelling, as SentencePiece's control and byte pieces.
     unmatched: frozenset[int] = field(default=frozenset(), repr=False)
+    # The score of an unknown character. None is the lowest of all scores, minus 10.
+    unk_score: float | None = field(default=None, repr=False)
 
 
 Model = BPE | WordPiece | WordLevel | Unigram

@@ -14,7 +14,8 @@ BYTE_TO_CHAR = "".join(
 @dataclass(frozen=True)
 class Pattern:
     source: str
-    syntax: Literal["literal", "oniguruma", "fancy_regex"]
+    # "llama_cpp" is written as "fancy_regex" is, with the properties of Unicode 15.1.
+    syntax: Literal["literal", "oniguruma", "fancy_regex", "llama_cpp"]
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,17 @@ class BertNormalizer:
 
 
 @dataclass(frozen=True)
+class LlamaCppNormalizer:
+    """llama.cpp's stand-in for `BertNormalizer`. It deletes controls, and adds no character."""
+
+    # Keeps the first character of each decomposition: `é` gives `e`, and `한` gives `ᄒ`.
+    strip_accents: bool
+    # Deletes the marks that stand in the text themselves.
+    strip_marks: bool
+    lowercase: bool
+
+
+@dataclass(frozen=True)
 class Precompiled:
     charsmap: bytes = field(repr=False)
     # `tokenizers` applies the rules grapheme by grapheme; SentencePiece takes the longest match.
@@ -96,6 +108,7 @@ Normalizer = (
     | Prepend
     | Replace
     | BertNormalizer
+    | LlamaCppNormalizer
     | Precompiled
     | ByteLevel
 )

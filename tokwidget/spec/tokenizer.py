@@ -74,6 +74,9 @@ class Spec:
     chat_templates: Mapping[str, str] = field(default_factory=dict)
     # tokenizer_config.json as it was read, with its class and unknown keys. Kept for a writer.
     config: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    # As in llama.cpp: of two added tokens that overlap the longer wins, not the leftmost, and they
+    # strip only ASCII whitespace.
+    longest_added_first: bool = False
     quirks: Quirks = Quirks()
     remarks: Remarks = Remarks()
 

@@ -28,7 +28,9 @@ class UnigramModel(Model):
             tables.trie(matched, np.arange(len(matched), dtype=np.int32)),
             np.array(model.scores, np.float64),
             self._kernel_unk_id,
-            float(model.scores.min() if len(matched) else 0) - _UNKNOWN_PENALTY,
+            float(model.scores.min()) - _UNKNOWN_PENALTY
+            if model.unk_score is None
+            else model.unk_score,
             byte_ids(self.vocab if model.byte_fallback else {}),
             bytes_span_run,
         )

@@ -140,6 +140,11 @@ def _drop_blanks(decoder: spec.DropBlanks, tokens: list[str]) -> list[str]:
 
 
 @_apply.register
+def _omit(decoder: spec.Omit, tokens: list[str]) -> list[str]:
+    return [token for token in tokens if token not in decoder.tokens]
+
+
+@_apply.register
 def _clean_up_spaces(decoder: spec.CleanUpSpaces, tokens: list[str]) -> list[str]:
     return [_clean("".join(tokens), _TRANSFORMERS_CLEANUP)]
 

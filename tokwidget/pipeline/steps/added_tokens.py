@@ -16,7 +16,12 @@ from tokwidget.spec import AddedToken
 
 class CutAddedTokens(Step):
     def __init__(
-        self, tokens: Sequence[AddedToken], spellings: Sequence[str], unk_id: int | None
+        self,
+        tokens: Sequence[AddedToken],
+        spellings: Sequence[str],
+        unk_id: int | None,
+        *,
+        ascii_spaces: bool = False,
     ) -> None:
         """`spellings` are what to look for: the tokens' contents, normalized if they ask for it."""
         self._ids = tables.integers(token.id for token in tokens)
@@ -25,11 +30,12 @@ class CutAddedTokens(Step):
             t.single_word * SINGLE_WORD + t.lstrip * LSTRIP + t.rstrip * RSTRIP for t in tokens
         ]
         openers = {spelling.encode()[0] for spelling in spellings if spelling}
+        is_space = unicode.mask("white_space")
         self._tables = AddedTables(
             tables.trie(spellings, np.arange(len(tokens), dtype=np.int32)),
             np.array(flags, np.uint8),
             np.array(sorted(openers), np.uint8),
-            unicode.mask("white_space"),
+            np.pad(is_space[:128], (0, len(is_space) - 128)) if ascii_spaces else is_space,
             unicode.mask("word" if any(token.single_word for token in tokens) else "white_space"),
         )
 

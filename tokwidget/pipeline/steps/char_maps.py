@@ -16,6 +16,8 @@ from tokwidget.spec import BYTE_TO_CHAR
 Rule = tuple[list[int] | NDArray[np.bool_], list[int]]
 
 _SPACE = ord(" ")
+# Our decompositions are those of Unicode 9. Up to 15.1, this one was added.
+_DECOMPOSED_SINCE_9 = {0x11938: 0x11935}
 
 
 class MapChars(Step):
@@ -98,6 +100,31 @@ def bert_clean(clean_text: bool, handle_chinese_chars: bool) -> MapChars:
 def bert_fold(strip_accents: bool, lowercase: bool) -> MapChars:
     rules = _case_rules("lowercase") if lowercase else []
     return MapChars([*rules, (unicode.mask("bert_mark"), [])] if strip_accents else rules)
+
+
+@functools.cache
+def llama_cpp_fold(strip_accents: bool, strip_marks: bool, lowercase: bool) -> MapChars:
+    known = _with_property("age=15.1")
+
+    def first_chars(name: str) -> dict[int, int]:
+        keys, first, chars = unicode.mapping(name)
+        firsts = chars[first[:-1]]
+        return dict(np.column_stack([keys, firsts])[known[keys] & known[firsts]].tolist())
+
+    bases = first_chars("nfd") | _DECOMPOSED_SINCE_9 if strip_accents else {}
+    lower = first_chars("lowercase") if lowercase else {}
+    folded = lower | {char: lower.get(base, base) for char, base in bases.items()}
+    deleted = _with_property("gc=c") & ~_with_property("gc=cn") & ~unicode.mask("white_space")
+    deleted |= _with_property("gc=m") & strip_marks
+    deleted[0xFFFD] = True
+    rules: list[Rule] = [([char], [result]) for char, result in folded.items()]
+    return MapChars([*rules, (deleted & known, [])])
+
+
+def _with_property(name: str) -> NDArray[np.bool_]:
+    ranges = unicode.property_ranges(name)
+    assert ranges is not None
+    return np.searchsorted(np.add(ranges, [0, 1]).ravel(), np.arange(0x110000), "right") % 2 == 1
 
 
 @functools.cache

@@ -39,6 +39,8 @@ def normalizer_steps(component: spec.Normalizer) -> list[Step]:
             return [ReplaceMatches(Matcher(pattern), content)]
         case spec.BertNormalizer():
             return _bert_steps(component)
+        case spec.LlamaCppNormalizer(strip_accents, strip_marks, lowercase):
+            return [char_maps.llama_cpp_fold(strip_accents, strip_marks, lowercase)]
         case spec.Precompiled():
             return [ApplyCharsmap(component)]
         case spec.ByteLevel():

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from tokwidget import spec
+from tokwidget.pipeline.steps.added_rounds import rounds_by_length
 from tokwidget.pipeline.steps.added_tokens import CutAddedTokens
 from tokwidget.pipeline.steps.normalizers import normalizer_steps
 from tokwidget.pipeline.steps.pre_tokenizers import pre_tokenizer_steps
@@ -30,7 +31,12 @@ def build_stages(source: spec.Spec, unk_id: int | None) -> tuple[list[Stage], di
 
     def cut_added(normalized: bool) -> list[Step]:
         tokens = [t for t in source.added_tokens if t.matched and t.normalized == normalized]
-        return [CutAddedTokens(tokens, [spellings[t] for t in tokens], unk_id)] if tokens else []
+        by_length = source.longest_added_first
+        return [
+            CutAddedTokens(some, [spellings[t] for t in some], unk_id, ascii_spaces=by_length)
+            for some in (rounds_by_length(tokens) if by_length else [tokens])
+            if some
+        ]
 
     stages = [Stage("added_tokens", "Added tokens", None, cut_added(False)), *normalizers]
     if second_pass := cut_added(True):
