@@ -1,77 +1,70 @@
-"""What every view shares: answering the page's requests, export, static rendering, closing."""
+"""What every view shares: answering the page's requests, display, export and closing."""
 
-import json
+import hashlib
 import os
 from collections.abc import Callable, Mapping
-from html import escape
 from pathlib import Path
 from typing import Any
 
 import anywidget
 import traitlets
+from IPython.display import display, update_display
 
 from tokwidget.errors import TokwidgetError
 from tokwidget.widgets import markup
+from tokwidget.widgets.saved_page import UNPACK, pack, saved_page, write_page
 
 Handlers = Mapping[str, Callable[..., Any]]
 Request = tuple[str, dict[str, Any]]
 
-_PAGE = """<!doctype html>
-<html lang="en" style="color-scheme:light dark">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width,initial-scale=1">
-<title>{title}</title>
-<body style="max-width:1100px;margin:16px auto;padding:0 12px;font-family:system-ui,sans-serif">
-<main>{static}</main>
-<script type="module">
-const {{ source, state, recordings }} = {data};
-const view = await import(URL.createObjectURL(new Blob([source], {{ type: "text/javascript" }})));
-const main = document.querySelector("main");
-main.replaceChildren();
-view.default.renderSaved(main, state, recordings);
-</script>
-</body>
-</html>
+# Every widget sends and saves its own copy of its module, so the copy is packed. A page unpacks
+# each module once. That waits for `render`: anywidget drops replies after a slow start.
+_MODULE = """const unpack = {unpack};
+const load = async () => (await ((globalThis.tokwidgetModules ??= {{}})["{digest}"] ??=
+  unpack("{packed}").then((source) =>
+    import(URL.createObjectURL(new Blob([source], {{ type: "text/javascript" }})))))).default;
+export default {{ render: async (props) => (await load()).render(props) }};
 """
+_STATIC_REMARK = "A static copy. Run the cell to use the view."
 
 
 def bundle(name: str) -> str:
     """The module built from `js/src/<name>/index.ts`."""
-    return (Path(__file__).parent.parent / "static" / f"{name}.js").read_text(encoding="utf-8")
-
-
-def write_page(path: str | os.PathLike[str] | None, page: str) -> str:
-    if path is not None:
-        try:
-            Path(path).write_text(page, encoding="utf-8", newline="")
-        except OSError as error:
-            raise TokwidgetError(f"Cannot write {path}: {error.strerror}.") from error
-    return page
+    source = (Path(__file__).parent.parent / "static" / f"{name}.js").read_text(encoding="utf-8")
+    digest = hashlib.sha256(source.encode()).hexdigest()[:16]
+    return _MODULE.format(unpack=UNPACK, digest=digest, packed=pack(source))
 
 
 class View(anywidget.AnyWidget):
     """A widget whose page asks for what it shows.
 
-    A handler takes a request's parameters as keywords and returns JSON data. Its answer must
-    depend on nothing else that changes, because recorded answers are reused.
+    All that the user can change in the page is a synced trait. A handler takes a request's
+    parameters as keywords and returns JSON data. Without a kernel, the page answers its own
+    requests from the view's snapshot.
     """
 
     _esm: str
-    # Sent on display, so that the view draws at once even while later cells keep the kernel busy.
-    _recordings: Any = traitlets.List().tag(sync=True)
+    # The snapshot also lets a view draw at once while later cells keep the kernel busy.
+    _held: Any = traitlets.Dict().tag(sync=True)
+    # By this the page finds its connection to the kernel, and the static copy to hide.
+    _id = traitlets.Unicode().tag(sync=True)
+    # Set on a view that only its output holds, which the page closes when that output goes.
+    _is_disposable = traitlets.Bool(False).tag(sync=True)
 
     def __init__(self, handlers: Handlers, **traits: Any) -> None:
         self._handlers = handlers
+        self._is_shown = False
+        self._static_shown: str | None = None
         super().__init__(**traits)
-        self.on_msg(self._reply)
+        self._id = self.model_id
+        self.on_msg(self._hear)
+        self.observe(self._follow_python, self._state_names())
 
-    def _opening_requests(self) -> list[Request]:
-        """What the page asks first, given the traits as they are."""
-        raise NotImplementedError
-
-    def _saved_requests(self) -> list[Request]:
-        """What an exported page can answer."""
-        return self._opening_requests()
+    def _snapshot(self, roomy: bool) -> dict[str, Any]:
+        """Bounded data for the traits as they are: small for a notebook, `roomy` for a file."""
+        requests = self._saved_requests() if roomy else self._opening_requests()  # type: ignore[attr-defined]
+        answers = ({"method": m, "params": p, **self._answer(m, p)} for m, p in requests)
+        return {"recordings": [answer for answer in answers if "result" in answer]}
 
     def _static(self) -> markup.Element:
         """The view without scripts."""
@@ -81,43 +74,36 @@ class View(anywidget.AnyWidget):
         """Drops the tokenizers and data that the view holds."""
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """One self-contained page that works offline. It is also written to `path`, if given."""
+        """One self-contained page that opens as the view looks now, and works offline.
+
+        It is also written to `path`, if given.
+        """
         self._require_open()
-        own_traits = set(self.keys) - set(View.class_trait_names())
-        data = {
-            "source": self._esm,
-            "state": self.get_state(sorted(own_traits - {"_esm", "_anywidget_id"})),
-            "recordings": self._record(self._saved_requests()),
-        }
-        page = _PAGE.format(
-            title=escape(type(self).__name__),
-            static=markup.to_html(self._static()),
-            data=json.dumps(data).replace("<", "\\u003c"),
-        )
-        return write_page(path, page)
+        state = {**self.get_state(self._state_names()), "_held": self._snapshot(roomy=True)}
+        page = saved_page(type(self).__name__, markup.to_html(self._static()), self._esm, state)
+        if path is not None:
+            write_page(path, page)
+        return page
 
     def close(self) -> None:
-        """Removes the view from the page and frees what it holds."""
+        """Ends the view, leaving its static copy in the notebook, and frees what it holds."""
         # Also called on collection, when a constructor may have failed before the widget opened.
         if getattr(self, "comm", None) is None:
             return
-        self.on_msg(self._reply, remove=True)
+        self.on_msg(self._hear, remove=True)
         super().close()
         self.layout.close()
+        self._is_shown = False
         self._handlers = {}
-        self._recordings = []
+        self._held = {}
         self._release()
 
     def _require_open(self) -> None:
         if self.comm is None:
             raise TokwidgetError(f"This {type(self).__name__} is closed. Make a new one.")
 
-    def _record(self, requests: list[Request]) -> list[dict[str, Any]]:
-        answers = (
-            {"method": method, "params": params, **self._answer(method, params)}
-            for method, params in requests
-        )
-        return [answer for answer in answers if "result" in answer]
+    def _state_names(self) -> list[str]:
+        return sorted(set(self.keys) - {*View.class_trait_names(), "_esm", "_anywidget_id"})
 
     def _answer(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
         try:
@@ -129,13 +115,50 @@ class View(anywidget.AnyWidget):
             self.log.exception("The request %r failed", method)
             return {"error": f"{type(error).__name__}: {error}"}
 
-    def _reply(self, _widget: object, request: dict[str, Any], _buffers: object) -> None:
-        self.send({"id": request["id"], **self._answer(request["method"], request["params"])})
+    def _hear(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
+        match message:
+            case {"event": "settled"}:
+                self._refresh()
+            case {"event": "removed"}:
+                self.close()
+            case {"id": id, "method": method, "params": params}:
+                self.send({"id": id, **self._answer(method, params)})
+
+    def _follow_python(self, _change: object) -> None:
+        # The lock is held while the page's changes are applied. The page says when they settle.
+        if self._is_shown and not self._property_lock:
+            self._refresh()
+
+    def _refresh(self) -> None:
+        """Brings up to date all that a notebook saves of the view."""
+        self._is_shown = True
+        self._held = self._snapshot(roomy=False)
+        if self._static_shown is not None and (html := self._static_copy()) != self._static_shown:
+            self._static_shown = html
+            update_display({"text/html": html}, raw=True, display_id=self._id)
+
+    def _static_copy(self) -> str:
+        remark = markup.element("div", markup.muted(_STATIC_REMARK), style="font-size:12px")
+        copy = markup.element("div", self._static(), remark, **{"class": f"tokwidget-{self._id}"})
+        return markup.to_html(copy)
+
+    def _ipython_display_(self, **_: object) -> None:
+        # JupyterLab never falls back within an output, so the static copy is an output of its own.
+        if self.comm is None:
+            display({"text/plain": repr(self)}, raw=True)
+            return
+        self._refresh()
+        self._static_shown = self._static_copy()
+        display({"text/html": self._static_shown}, raw=True, display_id=self._id)
+        data, metadata = super()._repr_mimebundle_() or ({}, {})
+        display(data, metadata=metadata, raw=True)
 
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict, dict] | None:
-        self._recordings = self._record(self._opening_requests())
+        if self.comm is None:
+            return None
+        self._refresh()
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
         return {**data, "text/html": markup.to_html(self._static())}, metadata
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}>"
+        return f"<{'closed ' * (self.comm is None)}{type(self).__name__}>"

@@ -1,114 +1,88 @@
-/** The only module that knows the widget model. It gives a view its `Host`. */
-import type { AnyModel, RenderProps } from "@anywidget/types";
+/** Gives a view its `Host`, in a notebook or in a saved page. */
+import type { RenderProps } from "@anywidget/types";
 import { frame } from "./frame";
-import { localTraits, type Host, type Mount, type Traits } from "./host";
+import { localTraits, type Answers, type Host, type Mount, type Traits } from "./host";
+import { connect, type Kernel } from "./kernel";
 
-const SLOW_MS = 1200;
-const WAITING = "Waiting for the kernel: it is busy, or it has stopped.";
-const GONE = "The kernel is gone. Run the cell again.";
-const OFFLINE = "This saved page does not hold that. Open the view in a notebook to see it.";
+const SAVED = "A saved page: it holds a part of the data. The rest needs the notebook.";
+const NO_KERNEL = "No kernel: the view holds a part of the data. Run the cell again for the rest.";
+const LACKING = "This saved page does not hold that. It needs a notebook with a running kernel.";
 
-/** An answer that Python gave in advance, so that a view can draw with no kernel to ask. */
-interface Recording {
-  method: string;
-  params: object;
-  result: unknown;
-}
+/** What `View.to_html` writes. */
+type Saved<State, Held> = State & { _held: Held };
 
-interface Reply {
-  id: string;
-  result?: unknown;
-  error?: string;
-}
-
-function same(a: unknown, b: unknown): boolean {
-  if (!(a instanceof Object && b instanceof Object)) return a === b;
-  const entries = Object.entries(a);
-  return (
-    entries.length === Object.keys(b).length &&
-    entries.every(([key, value]) => same(value, Reflect.get(b, key)))
-  );
-}
-
-type Ask = (method: string, params: object) => Promise<unknown>;
-
-function recordedOr(recordings: () => Recording[], ask: Ask): Host["request"] {
-  return async <Result>(method: string, params = {}) => {
-    const found = recordings().find((each) => each.method === method && same(each.params, params));
-    return (found ? found.result : await ask(method, params)) as Result;
-  };
-}
-
-function listen(model: AnyModel, event: string, signal: AbortSignal, hear: (data: never) => void) {
-  const listener = (data: unknown) => hear(data as never);
-  model.on(event, listener);
-  signal.addEventListener("abort", () => model.off(event, listener));
-}
-
-function kernel(model: AnyModel, signal: AbortSignal, report: Host["report"]): Ask {
-  // Every view of one widget hears every reply.
-  const viewId = Math.random().toString(36).slice(2);
-  const pending = new Map<string, (reply: Reply) => void>();
-  let count = 0;
-  listen(model, "msg:custom", signal, (reply: Reply) => pending.get(reply.id)?.(reply));
-
-  return (method, params) =>
-    new Promise((resolve, reject) => {
-      const id = `${viewId}-${count++}`;
-      const slow = setTimeout(() => report(pending, WAITING), SLOW_MS);
-      const settle = ({ result, error }: Reply) => {
-        clearTimeout(slow);
-        pending.delete(id);
-        report(pending, null);
-        if (error === undefined) resolve(result);
-        else reject(new Error(error));
-      };
-      pending.set(id, settle);
-      try {
-        model.send({ id, method, params });
-      } catch {
-        settle({ id, error: GONE });
-      }
-    });
-}
-
-function syncedTraits<State>(
-  model: AnyModel,
-  signal: AbortSignal,
-  report: Host["report"],
-): Traits<State> {
-  let setting = false;
+/** The view's own answer comes first, as it needs no idle kernel. */
+function requests<Held>(
+  answers: Answers<Held>,
+  held: () => Held,
+  ask?: Kernel["ask"],
+): Pick<Host, "request" | "can" | "live"> {
+  const live = ask !== undefined;
+  const own = (method: string, params: object) =>
+    Object.keys(held() ?? {}).length ? answers[method]?.(held(), params as never, live) : undefined;
   return {
-    get: (name) => model.get(name),
-    set(changes) {
-      setting = true;
-      for (const [name, value] of Object.entries(changes)) model.set(name, value);
-      setting = false;
-      try {
-        model.save_changes();
-      } catch {
-        report(model, GONE);
-      }
+    live,
+    can: (method, params = {}) => live || own(method, params) !== undefined,
+    async request<Reply>(method: string, params = {}) {
+      const reply = own(method, params);
+      if (reply !== undefined) return reply as Reply;
+      if (!ask) throw new Error(LACKING);
+      return (await ask(method, params)) as Reply;
     },
-    watch: (name, listener) => listen(model, `change:${name}`, signal, () => setting || listener()),
   };
 }
 
 /** A bundle's default export: `render` is for anywidget, `renderSaved` for `to_html`'s page. */
-export function widget<State extends object>(mount: Mount<State>, ...styles: string[]) {
+export function widget<State extends object, Held>(
+  mount: Mount<State>,
+  given: Answers<Held> | string,
+  ...styles: string[]
+) {
+  if (typeof given === "string") styles.unshift(given);
+  const answers = (typeof given === "string" ? recorded : given) as Answers<Held>;
+
+  function draw(
+    el: HTMLElement,
+    signal: AbortSignal,
+    traits: Traits<State>,
+    held: () => Held,
+    source: Kernel | string,
+  ): void {
+    const isLive = typeof source !== "string";
+    const { root, report } = frame(el, styles, signal, isLive ? undefined : source);
+    const ask = isLive ? source.ask : undefined;
+    if (isLive) source.onSlow = (problem) => report(source, problem);
+    mount(root, { traits, report, signal, ...requests(answers, held, ask) });
+  }
+
   return {
-    render({ model, el, signal }: RenderProps): void {
-      const { root, report } = frame(el, styles, signal);
-      const request = recordedOr(() => model.get("_recordings"), kernel(model, signal, report));
-      const traits = syncedTraits<State>(model, signal, report);
-      mount(root, { traits, request, report, live: true, signal });
+    async render({ model, el }: RenderProps): Promise<() => void> {
+      const life = new AbortController();
+      const kernel = await connect(model, el, life.signal);
+      let drawing: AbortController | undefined;
+      // All that a view shows is in its traits, so it can be drawn afresh when the kernel goes.
+      function redraw(): void {
+        drawing?.abort();
+        const { signal } = (drawing = new AbortController());
+        const traits = kernel.traits<State>(signal);
+        draw(el, signal, traits, () => model.get("_held"), kernel.isLive() ? kernel : NO_KERNEL);
+      }
+      kernel.onLifeChange = redraw;
+      redraw();
+      return () => [drawing, life].forEach((controller) => controller?.abort());
     },
-    renderSaved(el: HTMLElement, state: State, recordings: Recording[]): void {
-      const { signal } = new AbortController();
-      const { root, report } = frame(el, styles, signal);
-      const refuse = () => Promise.reject(new Error(OFFLINE));
-      const request = recordedOr(() => recordings, refuse);
-      mount(root, { traits: localTraits(state), request, report, live: false, signal });
+    renderSaved(el: HTMLElement, state: Saved<State, Held>): void {
+      draw(el, new AbortController().signal, localTraits<State>(state), () => state._held, SAVED);
     },
   };
 }
+
+const canonical = (params: object) => JSON.stringify(Object.entries(params).sort());
+const recorded = new Proxy({} as Answers<never>, {
+  get:
+    (_, method) =>
+    (held: { recordings: { method: string; params: object; result: unknown }[] }, params: object) =>
+      held.recordings.find(
+        (each) => each.method === method && canonical(each.params) === canonical(params),
+      )?.result,
+});

@@ -1,43 +1,102 @@
 /** Controls that several views use. */
 import { fill, h, type Child } from "./dom";
+import { bound, localTraits, type Binding } from "./host";
+
+const NAME_END = 6;
+const SCROLL_REST_MS = 120;
 
 export function toggle(label: Child, checked: boolean, change: (checked: boolean) => void) {
   const input = h("input", { type: "checkbox", checked, onchange: () => change(input.checked) });
   return { input, element: h("label", { class: "toggle" }, input, label) };
 }
 
+/** Attributes for a control that may lack its data. */
+export function needs(isAvailable: boolean): { disabled?: true; title?: string } {
+  return isAvailable ? {} : { disabled: true, title: "Not saved: this needs a running kernel" };
+}
+
+/** A name that is cut in the middle where it does not fit. */
+export function shortName(name: string): HTMLElement {
+  // Two boxes would unjoin the letters of a cursive script.
+  const cut = name.length > 2 * NAME_END && /^[ -~]*$/.test(name) ? -NAME_END : name.length;
+  const halves = [name.slice(0, cut), name.slice(cut)];
+  return h(
+    "bdi",
+    { class: "short-name", title: name },
+    halves.map((half) => h("span", {}, half)),
+  );
+}
+
+/** Keeps `position` at the element's `scrollTop`. The result scrolls there, after a drawing. */
+export function keepScroll(
+  element: HTMLElement,
+  position: Binding<number>,
+  signal: AbortSignal,
+): () => void {
+  let saving: number | undefined;
+  const restore = () => void (saving === undefined && (element.scrollTop = position.get()));
+  element.addEventListener("scroll", () => {
+    // A hidden element forgets its position.
+    if (!element.clientHeight) return;
+    const top = Math.round(element.scrollTop);
+    clearTimeout(saving);
+    saving = setTimeout(() => {
+      saving = undefined;
+      if (top !== position.get() && !signal.aborted) position.set(top);
+    }, SCROLL_REST_MS);
+  });
+  let wasHidden = true;
+  const sizes = new ResizeObserver(() => {
+    if (wasHidden && element.clientHeight) restore();
+    wasHidden = !element.clientHeight;
+  });
+  sizes.observe(element);
+  signal.addEventListener("abort", () => sizes.disconnect());
+  position.watch(restore);
+  return restore;
+}
+
 /** A tab list and its panels. Each panel is built when it is first opened. */
-export function tabs(builders: Record<string, () => HTMLElement>, ...trailing: Child[]) {
+export function tabs(
+  builders: Record<string, () => HTMLElement>,
+  chosen: Binding<string> = bound(localTraits({ tab: "" }), "tab"),
+  ...trailing: Child[]
+) {
   const panels = new Map<string, HTMLElement>();
   const body = h("div", { role: "tabpanel" });
   const names = Object.keys(builders);
-  const buttons = names.map((name, index) =>
-    h("button", { role: "tab", onclick: () => open(index) }, name),
+  const buttons = names.map((name) =>
+    h("button", { role: "tab", onclick: () => choose(name) }, name),
   );
-  let current = 0;
+  const current = () => Math.max(0, names.indexOf(chosen.get()));
 
-  function open(index: number): void {
-    current = index;
-    const name = names[index];
+  function choose(name: string): void {
+    chosen.set(name);
+    open();
+  }
+
+  function open(): void {
+    const name = names[current()];
     if (!panels.has(name)) {
       const panel = builders[name]();
       panels.set(name, panel);
       body.append(panel);
     }
     panels.forEach((panel, other) => (panel.hidden = other !== name));
-    buttons.forEach((button, other) => {
-      button.ariaSelected = String(other === index);
-      button.tabIndex = other === index ? 0 : -1;
+    buttons.forEach((button, index) => {
+      button.ariaSelected = String(index === current());
+      button.tabIndex = index === current() ? 0 : -1;
     });
   }
 
   function onkeydown({ key }: KeyboardEvent): void {
     if (key !== "ArrowLeft" && key !== "ArrowRight") return;
-    open((current + (key === "ArrowLeft" ? names.length - 1 : 1)) % names.length);
-    buttons[current].focus();
+    choose(names[(current() + (key === "ArrowLeft" ? names.length - 1 : 1)) % names.length]);
+    buttons[current()].focus();
   }
 
-  open(0);
+  chosen.watch(open);
+  open();
   const list = h("div", { role: "tablist", onkeydown }, buttons);
   return h("div", {}, h("div", { class: "bar tabs" }, list, trailing), body);
 }

@@ -19,14 +19,16 @@ export function frame(
   parent: HTMLElement,
   styles: string[],
   signal: AbortSignal,
+  footnote?: string,
 ): { root: HTMLElement; report: Host["report"] } {
   // JupyterLab leaves keys alone only given both the attribute and a shadow root.
   const box = h("div", { class: "tokwidget", "data-lm-suppress-shortcuts": "true" });
   const status = h("div", { class: "status", role: "status" });
   const root = h("div");
+  const foot = footnote && h("div", { class: "footnote muted", role: "note" }, footnote);
   box
     .attachShadow({ mode: "open" })
-    .append(h("style", {}, theme, styles), h("div", { class: "frame" }, status, root));
+    .append(h("style", {}, theme, styles), h("div", { class: "frame" }, status, root, foot));
   // It would still cancel undo and line breaks, if their events reached the box.
   root.addEventListener("beforeinput", (event) => event.stopPropagation());
   parent.append(box);

@@ -9,11 +9,13 @@ export interface Traits<State> {
 
 export interface Host<State = object> {
   traits: Traits<State>;
-  /** Calls the Python handler of that name, with `params` as its keyword arguments. */
+  /** Answers from the snapshot, or calls the Python handler with `params` as its keywords. */
   request<Reply>(method: string, params?: object): Promise<Reply>;
+  /** Whether `request` would get an answer. */
+  can(method: string, params?: object): boolean;
   /** Shows `source`'s problem at the top of the view, or withdraws it. */
   report(source: unknown, problem: string | null): void;
-  /** False in an exported page, where only recorded requests are answered. */
+  /** False without a kernel. If that changes, the view is mounted again. */
   live: boolean;
   /** Aborts when the view is removed. */
   signal: AbortSignal;
@@ -21,7 +23,55 @@ export interface Host<State = object> {
 
 export type Mount<State> = (root: HTMLElement, host: Host<State>) => void;
 
-/** Traits that stay in the page: for an export, or a view inside another. */
+/** The page's own handlers, over Python's snapshot. Each gives undefined for what that lacks. */
+export type Answers<Held> = Record<string, (held: Held, params: never, live: boolean) => unknown>;
+
+/** One trait. */
+export interface Binding<Value> {
+  get(): Value;
+  set(value: Value): void;
+  watch(listener: () => void): void;
+}
+
+export function bound<State, Name extends keyof State & string>(
+  traits: Traits<State>,
+  name: Name,
+): Binding<State[Name]> {
+  return {
+    get: () => traits.get(name),
+    set: (value) => traits.set({ [name]: value } as unknown as Partial<State>),
+    watch: (listener) => traits.watch(name, listener),
+  };
+}
+
+/** The traits of a view inside another, kept in one trait of the outer view. */
+export function nested<State extends object>(
+  outer: Binding<Partial<State>>,
+  defaults: State,
+  signal: AbortSignal,
+): Traits<State> {
+  const all = () => ({ ...defaults, ...outer.get() });
+  const listeners: [keyof State, () => void][] = [];
+  let seen = all();
+  outer.watch(() => {
+    const before = seen;
+    seen = all();
+    const differs = (name: keyof State) =>
+      JSON.stringify(before[name]) !== JSON.stringify(seen[name]);
+    if (!signal.aborted) for (const [name, listener] of listeners) if (differs(name)) listener();
+  });
+  return {
+    get: (name) => all()[name],
+    set(changes) {
+      if (signal.aborted) return;
+      outer.set({ ...outer.get(), ...changes });
+      seen = all();
+    },
+    watch: (name, listener) => void listeners.push([name, listener]),
+  };
+}
+
+/** Traits that stay in the page. */
 export function localTraits<State extends object>(initial: State): Traits<State> {
   const state = { ...initial };
   return {
@@ -33,19 +83,28 @@ export function localTraits<State extends object>(initial: State): Traits<State>
 
 // A reply can be lost with the connection, so a newer request waits for it only this long.
 const PATIENCE_MS = 1000;
+const LATE_MS = 250;
 
 /**
  * A function that asks `method` and draws only the answer to its latest call. Calls made while
  * one is under way collapse into one, so that fast typing never queues work in the kernel.
+ * `withdraw` takes the last answer out of sight, when the next one fails or is late.
  */
 export function latest<Params extends object, Reply>(
   host: Omit<Host, "traits">,
   method: string,
   draw: (reply: Reply, params: Params) => void,
+  withdraw?: () => void,
 ): (params: Params) => void {
   let wanted: Params;
   let sent: Params | undefined;
   let waiting: number | undefined;
+  let late: number | undefined;
+
+  function settle(): void {
+    clearTimeout(late);
+    late = undefined;
+  }
 
   function sendWanted(): void {
     clearTimeout(waiting);
@@ -58,18 +117,24 @@ export function latest<Params extends object, Reply>(
     waiting = setTimeout(sendWanted, PATIENCE_MS);
     try {
       const reply = await host.request<Reply>(method, params);
-      if (params === wanted) {
+      if (params === wanted && !host.signal.aborted) {
+        settle();
         draw(reply, params);
         host.report(method, null);
       }
     } catch (error) {
-      if (params === wanted) host.report(method, (error as Error).message);
+      if (params === wanted && !host.signal.aborted) {
+        settle();
+        withdraw?.();
+        host.report(method, (error as Error).message);
+      }
     }
     if (params === sent) sendWanted();
   }
 
   return (params) => {
     wanted = { ...params };
+    if (withdraw) late ??= setTimeout(withdraw, LATE_MS);
     if (waiting === undefined) sendWanted();
   };
 }
