@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 
 import tokwidget as tw
-from tokwidget.analysis.stats import cluster
+from tokwidget.analysis.stats import measurements
+from tokwidget.corpus import cluster
 
 GROUPED = {"by": "language", "reference": "English"}
 
@@ -43,8 +44,8 @@ def test_dataframe(pair, corpus, assert_same, monkeypatch):
     expected = tw.stats(pair, corpus, **GROUPED)
     assert isinstance(found.lengths, dd.DataFrame)
     assert_same(found, expected)
-    assert [(kept.row, kept.group, kept.text) for kept in found._worst.all()] == [
-        (kept.row, kept.group, kept.text) for kept in expected._worst.all()
+    assert [(kept.row, kept.group, kept.text) for kept in measurements(found).worst.all()] == [
+        (kept.row, kept.group, kept.text) for kept in measurements(expected).worst.all()
     ]
 
 

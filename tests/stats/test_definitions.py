@@ -10,7 +10,8 @@ import pytest
 
 import tokwidget as tw
 from resources import hub
-from tokwidget.analysis.stats import progress, token_counts, worst
+from tokwidget.analysis.stats import measurements, token_counts, worst
+from tokwidget.corpus import progress
 
 
 def row(tokenizer, texts):
@@ -127,7 +128,7 @@ def test_many_groups_do_not_cost_a_vocabulary_each():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < len(corpus) * gpt2.vocab_size / 8
-    assert len(stats._worst.all()) == worst.RANKED_GROUPS
+    assert len(measurements(stats).worst.all()) == worst.RANKED_GROUPS
 
 
 def test_lengths_and_the_worst_documents_are_kept_across_blocks(letters, monkeypatch):
@@ -139,12 +140,12 @@ def test_lengths_and_the_worst_documents_are_kept_across_blocks(letters, monkeyp
     assert lengths.tolist() == letters.count(texts).tolist()
     loss = pd.Series([row % 7 / (size + row % 7) for row, size in enumerate(sizes)])
     for measure, scores in (("length", lengths), ("loss", loss)):
-        kept = stats._worst.by_measure(0, measure, None)
+        kept = measurements(stats).worst.by_measure(0, measure, None)
         assert [document.row for document in kept] == scores.nlargest(5).index.tolist()
         assert [document.text for document in kept] == [texts[d.row][:4096] for d in kept]
     bins = np.searchsorted(worst.length_bin_ends(), lengths)
     for length_bin, members in lengths.groupby(bins):
-        kept = stats._worst.by_length_bin(0, length_bin)
+        kept = measurements(stats).worst.by_length_bin(0, length_bin)
         assert [lengths[document.row] for document in kept] == members.nlargest(5).tolist()
 
 

@@ -8,13 +8,18 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tokwidget.corpus.request import NotTextError, is_text
 from tokwidget.errors import TokwidgetError
-from tokwidget.pipeline.text.batch import Batch, arrow_batches
+from tokwidget.pipeline.text.arrow import (
+    arrays_of,
+    arrow_batches,
+    checked_texts,
+    plain_texts,
+    text_sizes,
+)
+from tokwidget.pipeline.text.batch import Batch
 
 CHUNK_BYTES = 1 << 20
 _SMALL_CHUNK_BYTES = 1 << 17
-_REWRITTEN_BYTES = 1 << 23
 
 
 class Chunk(NamedTuple):
@@ -39,50 +44,18 @@ def table_chunk(table: pa.Table | pa.RecordBatch, column: str, by: Hashable, sub
     return Chunk(texts, groups, len(table))
 
 
-def checked_texts(texts: pa.Array | pa.ChunkedArray, subject: str) -> pa.Array | pa.ChunkedArray:
-    if is_text(texts.type):
-        return texts
-    if texts.null_count == len(texts):
-        return pa.nulls(len(texts), pa.large_string())
-    raise NotTextError(f"{subject} holds {texts.type} values, not text. Convert them to str first.")
-
-
 def to_blocks(chunks: Iterable[Chunk]) -> Iterator[CorpusBlock]:
     position = 0
     for chunk in _coalesced(chunks):
         start = 0
-        for batch in _batches(chunk.texts):
+        for batch, missing in arrow_batches(chunk.texts, position):
             size = len(batch)
-            _check_utf8(batch, position + start)
-            missing = np.asarray(chunk.texts.slice(start, size).is_null())
             groups, labels = _factorized(chunk.groups, start, size)
             yield CorpusBlock(
                 batch, missing, groups, labels, chunk.progress * size / len(chunk.texts)
             )
             start += size
         position += start
-
-
-def _batches(texts: pa.Array | pa.ChunkedArray) -> Iterator[Batch]:
-    """String views and columns with nulls must be rewritten, so they go a slice at a time."""
-    is_plain = texts.type in (pa.string(), pa.large_string())
-    rows = len(texts)
-    if texts.type == pa.string_view() or (is_plain and texts.null_count):
-        rows = rows * _REWRITTEN_BYTES // max(texts.nbytes, 1)
-    for start in range(0, len(texts), rows + 1):
-        yield from arrow_batches(texts.slice(start, rows + 1))
-
-
-def _check_utf8(batch: Batch, position: int) -> None:
-    """Neither Parquet's reader nor Arrow's interfaces check this, and kernels rely on it."""
-    buffers = pa.py_buffer(batch.offsets), pa.py_buffer(batch.text)
-    try:
-        pa.StringArray.from_buffers(len(batch), *buffers).validate(full=True)
-    except pa.ArrowInvalid:
-        raise TokwidgetError(
-            f"A document in rows {position:,} to {position + len(batch) - 1:,} is not valid UTF-8, "
-            "or has a lone surrogate. Repair or remove it."
-        ) from None
 
 
 def _factorized(groups: pd.Series | None, start: int, size: int) -> tuple[NDArray[np.int32], list]:
@@ -104,7 +77,8 @@ def _coalesced(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     small: list[Chunk] = []
     size = 0
     for chunk in chunks:
-        is_large = chunk.texts.nbytes >= _SMALL_CHUNK_BYTES
+        chunk_size = sum(text_sizes(array).sum() + len(array) for array in arrays_of(chunk.texts))
+        is_large = chunk_size >= _SMALL_CHUNK_BYTES
         if small and (is_large or size >= CHUNK_BYTES):
             yield _joined(small)
             small, size = [], 0
@@ -112,7 +86,7 @@ def _coalesced(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
             yield chunk
         else:
             small.append(chunk)
-            size += chunk.texts.nbytes + len(chunk.texts) + 1
+            size += chunk_size + 1
     if small:
         yield _joined(small)
 
@@ -120,15 +94,12 @@ def _coalesced(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
 def _joined(chunks: list[Chunk]) -> Chunk:
     if len(chunks) == 1:
         return chunks[0]
-    arrays = [array for chunk in chunks for array in _large_strings(chunk.texts).chunks]
+    arrays = [
+        plain_texts(array).cast(pa.large_string())
+        for chunk in chunks
+        for array in arrays_of(chunk.texts)
+    ]
     texts = pa.chunked_array(arrays, pa.large_string()).combine_chunks()
     groups = [chunk.groups.astype(object) for chunk in chunks if chunk.groups is not None]
     progress = sum(chunk.progress for chunk in chunks)
     return Chunk(texts, pd.concat(groups) if groups else None, progress)
-
-
-def _large_strings(texts: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
-    chunked = texts if isinstance(texts, pa.ChunkedArray) else pa.chunked_array([texts])
-    if pa.types.is_dictionary(chunked.type):
-        chunked = chunked.cast(pa.dictionary(chunked.type.index_type, pa.large_string()))
-    return chunked.cast(pa.large_string())

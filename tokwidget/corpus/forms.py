@@ -13,7 +13,7 @@ from tokwidget.corpus.blocks import Chunk, CorpusBlock, to_blocks
 from tokwidget.corpus.request import ReadOptions
 from tokwidget.errors import TokwidgetError
 
-FILE_OPTIONS = ("encoding", "sep")
+FILE_OPTIONS = ("encoding", "sep", "document")
 
 
 @dataclass(frozen=True)

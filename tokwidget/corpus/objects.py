@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from tokwidget.corpus.blocks import CHUNK_BYTES, Chunk, checked_texts, table_chunk
-from tokwidget.corpus.request import NotTextError, ReadOptions, is_text
-from tokwidget.pipeline.text.batch import lone_surrogate
+from tokwidget.corpus.blocks import CHUNK_BYTES, Chunk, table_chunk
+from tokwidget.corpus.request import ReadOptions
+from tokwidget.pipeline.text.arrow import checked_texts, is_text
+from tokwidget.pipeline.text.batch import NotTextError, checked_strings, utf8
 
 COLUMN_OPTIONS = ("column", "by")
 _DATASET_ROWS = 1000
@@ -29,27 +30,9 @@ def string_chunks(documents: Iterable[Any], subject: str) -> Iterator[Chunk]:
 
 
 def _converted(values: list[Any], position: int, subject: str) -> pa.Array:
-    try:
-        return checked_texts(pa.array(values, from_pandas=True), subject)
-    except (pa.ArrowException, UnicodeError, TypeError, OverflowError):
-        # Arrow does not say which value it refused, and refuses some missing ones among text.
-        plain = [_text(value, row, subject) for row, value in enumerate(values, position)]
-        return pa.array(plain, pa.large_string())
-
-
-def _text(value: Any, row: int, subject: str) -> str | None:
-    if isinstance(value, str):
-        try:
-            value.encode()
-        except UnicodeEncodeError as error:
-            raise lone_surrogate(error, row) from None
-        return value
-    if pd.isna(value) is True:
-        return None
-    raise NotTextError(
-        f"Document {row:,} of {subject} is of type {type(value).__name__}, not text. "
-        "Convert it to str first."
-    )
+    """Given a str, Arrow would leave a second copy of its text in it."""
+    strings, missing = checked_strings(values, position, subject)
+    return pa.array(utf8(strings, position), pa.large_binary(), missing).view(pa.large_string())
 
 
 def record_chunks(records: Iterator[Any], request: ReadOptions) -> Iterator[Chunk]:

@@ -6,13 +6,10 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from tokwidget.errors import TokwidgetError
+from tokwidget.pipeline.text.arrow import is_text
 
 _LISTED_NAMES = 20
 _LISTED_WIDTH = 40
-
-
-class NotTextError(TokwidgetError, TypeError):
-    """Documents of another type than text: wrong data to some callers, a wrong type to others."""
 
 
 @dataclass(frozen=True)
@@ -21,13 +18,14 @@ class ReadOptions:
     by: Hashable = None
     encoding: str | None = None
     sep: str | None = None
+    document: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("column", "by"):
             value = getattr(self, name)
             if not isinstance(value, Hashable):
                 raise TypeError(f"{name}= is the name of one column, not a {type(value).__name__}.")
-        for name in ("encoding", "sep"):
+        for name in ("encoding", "sep", "document"):
             value = getattr(self, name)
             if not isinstance(value, str | None):
                 raise TypeError(f"{name}= is a str, not a {type(value).__name__}.")
@@ -75,12 +73,6 @@ class ReadOptions:
 
     def needed(self, column: Hashable) -> list[Hashable]:
         return [column] if self.by in (None, column) else [column, self.by]
-
-
-def is_text(kind: pa.DataType) -> bool:
-    if pa.types.is_dictionary(kind):
-        kind = kind.value_type
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def listed(names: Sequence[Hashable]) -> str:

@@ -1,14 +1,16 @@
-"""A list or Series of texts, worked through in batches, and the Series that comes back."""
+"""A list or column of texts, worked through in batches, and the Series that comes back."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from tokwidget.pipeline.bulk.threads import ordered_map
-from tokwidget.pipeline.text.batch import Batch, arrow_batches, batch_bounds
+from tokwidget.pipeline.text.arrow import arrow_batches, checked_texts
+from tokwidget.pipeline.text.batch import Batch, batch_bounds, checked_strings
 
 Result = TypeVar("Result")
 
@@ -21,28 +23,18 @@ class TextColumn:
             texts, Iterable
         ):
             raise TypeError(f"texts must be a list or a Series of str, not {type(texts).__name__}.")
-        if type(texts).__module__.startswith("pyarrow") and hasattr(texts, "to_pylist"):
-            texts = texts.to_pylist()
         self._index = texts.index if isinstance(texts, pd.Series) else None
-        self._arrow = _arrow_strings(texts)
-        if self._arrow is not None:
-            self._missing = pd.isna(pd.Series(texts)).to_numpy()
-            return
-        strings: list[Any] = texts.tolist() if isinstance(texts, pd.Series) else list(texts)
-        self._missing = np.zeros(len(strings), np.bool_)
-        if set(map(type, strings)) - {str}:
-            for position, value in enumerate(strings):
-                if isinstance(value, str):
-                    continue
-                if not (pd.api.types.is_scalar(value) and pd.isna(value)):
-                    kind = type(value).__name__
-                    raise TypeError(f"The text at position {position} is {kind}, not str.")
-                strings[position], self._missing[position] = "", True
-        self._strings = strings
+        self._arrow = arrow_column(texts)
+        if self._arrow is None:
+            values = texts.tolist() if isinstance(texts, pd.Series) else list(texts)
+            self._strings, self._missing = checked_strings(values, 0, "the texts")
+        else:
+            self._arrow = checked_texts(self._arrow, "The column")
+            self._missing = np.asarray(self._arrow.is_null())
 
     def map(self, function: Callable[[Batch], Result]) -> Iterator[Result]:
         if self._arrow is not None:
-            return ordered_map(function, arrow_batches(self._arrow))
+            return ordered_map(function, (batch for batch, _ in arrow_batches(self._arrow)))
         strings = self._strings
 
         def run(bounds: tuple[int, int]) -> Result:
@@ -62,14 +54,11 @@ class TextColumn:
         return pd.Series(values, index=self._index, name=name, dtype=object)
 
 
-def _arrow_strings(texts: object) -> Any:
-    """The Arrow array behind a Series of strings, if there is one."""
-    if not (
-        isinstance(texts, pd.Series)
-        and isinstance(texts.array, pd.arrays.ArrowExtensionArray)
-        and pd.api.types.is_string_dtype(texts.dtype)
-    ):
-        return None
-    import pyarrow as pa
-
-    return pa.array(texts.array)
+def arrow_column(values: Any) -> Any:
+    """The Arrow array behind a pandas, polars or pyarrow column, if there is one."""
+    if isinstance(values, pd.Series):
+        is_arrow = isinstance(values.array, pd.arrays.ArrowExtensionArray)
+        return pa.array(values.array) if is_arrow else None
+    if hasattr(values, "__arrow_c_stream__"):
+        return pa.chunked_array(values)
+    return pa.array(values) if hasattr(values, "__arrow_c_array__") else None

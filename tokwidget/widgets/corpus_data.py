@@ -6,16 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tokwidget.analysis.stats import Stats
-from tokwidget.analysis.stats.part import lost_values, of_tokenizer
+from tokwidget.analysis.stats import Stats, measurements
+from tokwidget.analysis.stats.part import of_tokenizer
 from tokwidget.analysis.stats.worst import (
-    KEPT_PER_LIST,
     MEASURES,
     RANKED_GROUPS,
     Kept,
     length_bin_ends,
 )
-from tokwidget.pipeline.text.batch import Batch
 from tokwidget.tokenizer import internals
 from tokwidget.widgets.view import Handlers
 
@@ -34,8 +32,9 @@ def _label(label: object) -> str:
 class CorpusData:
     def __init__(self, stats: Stats) -> None:
         self._stats = stats
-        self._names = list(stats._tokenizers)
-        self._kept = {kept.row: kept for kept in stats._worst.all()}
+        self._measured = measurements(stats)
+        self._names = list(self._measured.tokenizers)
+        self._kept = {kept.row: kept for kept in self._measured.worst.all()}
         self.handlers: Handlers = {
             "corpus.overview": self.overview,
             "corpus.worst": self.worst,
@@ -50,9 +49,9 @@ class CorpusData:
         }
 
     def _tokenizer(self, name: str) -> dict[str, Any]:
-        usage = self._stats._pooled[name]
-        tokens = self._stats._commonest(name, _COMMONEST)
-        fragments = internals(self._stats._tokenizers[name]).vocabulary.fragments
+        usage = self._measured.pooled[name]
+        tokens = self._measured.commonest(name, _COMMONEST)
+        fragments = internals(self._measured.tokenizers[name]).vocabulary.fragments
         order = np.argsort(-usage.lost.counts, kind="stable")[:_COMMONEST]
         lost = zip(usage.lost.values[order].tolist(), usage.lost.counts[order], strict=True)
         return {
@@ -76,7 +75,7 @@ class CorpusData:
         }
 
     def _groups(self) -> dict[str, Any] | None:
-        labels, reference = self._stats._labels, self._stats._reference
+        labels, reference = self._measured.labels, self._measured.reference
         if not labels:
             return None
 
@@ -94,7 +93,7 @@ class CorpusData:
 
     def listings(self) -> list[dict[str, Any]]:
         """The parameters of `worst` for every figure, cell and length bar; the summary's first."""
-        groups = range(min(len(self._stats._labels), RANKED_GROUPS))
+        groups = range(min(len(self._measured.labels), RANKED_GROUPS))
         numbers = range(len(self._names))
         keys: list[tuple[int, str, int | None]] = [
             (number, kind, key)
@@ -102,40 +101,28 @@ class CorpusData:
             for number in numbers
             for kind in MEASURES
         ]
-        for number, usage in enumerate(self._stats._pooled.values()):
+        for number, usage in enumerate(self._measured.pooled.values()):
             bins = np.unique(np.searchsorted(length_bin_ends(), usage.lengths.values))
             keys += [(number, "bin", key) for key in bins.tolist()]
         return [{"tokenizer": number, "kind": kind, "key": key} for number, kind, key in keys]
 
     def worst(self, tokenizer: int, kind: str, key: Any) -> list[dict[str, Any]]:
         if kind in MEASURES:
-            documents = self._stats._worst.by_measure(tokenizer, kind, key)
+            documents = self._measured.worst.by_measure(tokenizer, kind, key)
         elif kind == "bin":
-            documents = self._stats._worst.by_length_bin(tokenizer, key)
+            documents = self._measured.worst.by_length_bin(tokenizer, key)
         else:
-            documents = self._containing(tokenizer, kind, key)
+            documents = self._measured.containing(tokenizer, kind, key)
         return [self._entry(kept, tokenizer) for kept in documents]
-
-    def _containing(self, tokenizer: int, kind: str, key: int) -> list[Kept]:
-        """The kept documents that have the token, or lose the character, most often."""
-        kept = list(self._kept.values())
-        pipeline = internals(self._stats._tokenizers[self._names[tokenizer]]).pipeline
-        tally = pipeline.tally(Batch.from_strings([document.text for document in kept]))
-        if kind == "token":
-            owners = np.searchsorted(tally.first, np.flatnonzero(tally.ids == key), "right") - 1
-        else:
-            owners = tally.lost_documents[lost_values(tally) == key]
-        places, counts = np.unique(owners, return_counts=True)
-        return [kept[place] for place in places[np.argsort(-counts, kind="stable")[:KEPT_PER_LIST]]]
 
     def _entry(self, kept: Kept, tokenizer: int) -> dict[str, Any]:
         words, visible = kept.figures[:2].tolist()
         _, lost, length = of_tokenizer(kept.figures, tokenizer).tolist()
-        labels = self._stats._labels
+        labels = self._measured.labels
         group = f"{_label(labels[kept.group])}, " if labels else ""
         return {
             "row": kept.row,
-            "source": f"{group}row {kept.row:,}",
+            "source": f"{group}{self._measured.row_name(kept.row)}",
             "preview": kept.text[:_PREVIEW_CHARACTERS],
             "length": length,
             "words": words,

@@ -6,7 +6,7 @@ from typing import Any
 
 import traitlets
 
-from tokwidget.analysis.stats import Stats
+from tokwidget.analysis.stats import Stats, measurements
 from tokwidget.widgets import markup
 from tokwidget.widgets.comparison import Comparison
 from tokwidget.widgets.corpus_data import CorpusData
@@ -42,7 +42,7 @@ class CorpusView(View):
             raise TypeError(f"CorpusView shows the result of tw.stats, not a value of type {kind}.")
         self._summary = stats.summary
         self._data = CorpusData(stats)
-        self._comparison = Comparison(stats._tokenizers)
+        self._comparison = Comparison(measurements(stats).tokenizers)
         super().__init__({**self._comparison.handlers, **self._data.handlers})
 
     def _opening_requests(self) -> list[Request]:

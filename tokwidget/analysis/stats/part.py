@@ -1,7 +1,7 @@
 """The additive figures of a stretch of corpus, and how a block is measured into them."""
 
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -45,8 +45,6 @@ class Documents(NamedTuple):
 class Part(NamedTuple):
     """A block's figures, or a whole partition's. Groups and rows count from its own start."""
 
-    rows: int
-    labels: list[Hashable]
     # A row for each of SIZES, a column per group.
     sizes: Integers
     usages: list[Usage]
@@ -100,7 +98,7 @@ def measure(tokenizers: Sequence[Tokenizer], block: CorpusBlock) -> Part:
             Counts(group_keys | lengths[present], ones),
         )
         usages.append(usage)
-    return Part(size, block.labels, sizes.astype(np.int64), usages, documents)
+    return Part(sizes.astype(np.int64), usages, documents)
 
 
 def _counted(

@@ -1,41 +1,41 @@
 """The one sum that threads, streamed files and Dask partitions share."""
 
-from collections.abc import Hashable
-
 import numpy as np
+import pandas as pd
 
-from tokwidget.analysis.stats.counter import Counter, Integers
-from tokwidget.analysis.stats.part import SIZES, Part, Usage
+from tokwidget.analysis.stats.counter import Counter
+from tokwidget.analysis.stats.lengths import LengthColumn
+from tokwidget.analysis.stats.part import SIZES, Part, Usage, of_tokenizer
 from tokwidget.analysis.stats.worst import Worst
+from tokwidget.corpus import Place
 
 
 class Totals:
-    """Parts are added in corpus order; groups are numbered as they first appear."""
+    """Lengths can be kept only where the parts are blocks: a sum has just its worst documents."""
 
-    def __init__(self, tokenizers: int) -> None:
-        self.rows = 0
-        self.worst = Worst(tokenizers)
-        self._groups: dict[Hashable, int] = {}
+    def __init__(self, names: list[str], *, keep_lengths: bool) -> None:
+        self.worst = Worst(len(names))
+        self._group_count = 0
         self._sizes = np.zeros((len(SIZES), 0), np.int64)
-        self._counters = [[Counter() for _ in Usage._fields] for _ in range(tokenizers)]
+        self._counters = [[Counter() for _ in Usage._fields] for _ in names]
+        self._lengths = {name: LengthColumn() for name in names if keep_lengths}
 
-    def add(self, part: Part) -> None:
-        regroup = self._numbered(part.labels)
-        np.add.at(self._sizes.T, regroup, part.sizes.T)
+    def add(self, part: Part, place: Place) -> None:
+        self._group_count = place.group_count
+        if place.group_count > self._sizes.shape[1]:
+            self._sizes = np.pad(self._sizes, ((0, 0), (0, place.group_count)))
+        np.add.at(self._sizes.T, place.groups, part.sizes.T)
         for counters, usage in zip(self._counters, part.usages, strict=True):
             for counter, counts in zip(counters, usage, strict=True):
-                counter.add(counts, regroup)
-        self.worst.add(part.documents, self.rows, regroup)
-        self.rows += part.rows
-
-    def _numbered(self, labels: list[Hashable]) -> Integers:
-        groups = self._groups
-        numbers = [groups.setdefault(label, len(groups)) for label in labels]
-        if len(groups) > self._sizes.shape[1]:
-            self._sizes = np.pad(self._sizes, ((0, 0), (0, len(groups))))
-        return np.array(numbers, np.int64)
+                counter.add(counts, place.groups)
+        self.worst.add(part.documents, place.first_row, place.groups)
+        for number, column in enumerate(self._lengths.values()):
+            column.extend(of_tokenizer(part.documents.figures, number)[2])
 
     def as_part(self) -> Part:
         usages = [Usage(*(counter.counts() for counter in counters)) for counters in self._counters]
-        sizes = self._sizes[:, : len(self._groups)]
-        return Part(self.rows, list(self._groups), sizes, usages, self.worst.documents())
+        return Part(self._sizes[:, : self._group_count], usages, self.worst.documents())
+
+    def take_lengths(self, index: pd.Index | None) -> pd.DataFrame:
+        lengths = {name: column.take() for name, column in self._lengths.items()}
+        return pd.DataFrame(lengths, index=index, copy=False)

@@ -14,6 +14,10 @@ BATCH_BYTES = 2**20
 MAX_DOCUMENT_BYTES = 128 * 2**20
 
 
+class NotTextError(TokwidgetError, TypeError):
+    """Documents of another type than text: wrong data to some callers, a wrong type to others."""
+
+
 @dataclass(frozen=True)
 class Batch:
     """Document d is `text[offsets[d]:offsets[d + 1]]`, in valid UTF-8."""
@@ -24,18 +28,13 @@ class Batch:
     @classmethod
     def from_strings(cls, texts: Sequence[str], first_position: int | None = None) -> "Batch":
         """`first_position` is where `texts` start in the user's list, for error messages."""
-        try:
-            encoded = list(map(str.encode, texts))
-        except UnicodeEncodeError as error:
-            position = texts.index(error.object) + (first_position or 0)
-            is_alone = first_position is None and len(texts) == 1
-            raise lone_surrogate(error, None if is_alone else position) from None
+        encoded = utf8(texts, first_position)
         if len(encoded) == 1:
-            _check_size(len(encoded[0]))
+            check_size(len(encoded[0]))
             offsets = np.array((0, len(encoded[0])), np.int32)
         else:
             sizes = np.fromiter(map(len, encoded), np.int64, len(encoded))
-            _check_size(sizes.max(initial=0))
+            check_size(sizes.max(initial=0))
             offsets = np.zeros(len(encoded) + 1, np.int32)
             np.cumsum(sizes, out=offsets[1:])
         return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets)
@@ -52,15 +51,40 @@ class Batch:
         return Batch(self.text[np.repeat(wanted, sizes)], offsets)
 
 
-def lone_surrogate(error: UnicodeEncodeError, position: int | None) -> TokwidgetError:
-    which = "The text" if position is None else f"The text at position {position}"
-    return TokwidgetError(
-        f"{which} has a lone surrogate, U+{ord(error.object[error.start]):04X}, at character "
-        f"{error.start}. Remove it, for example with text.encode(errors='replace').decode()."
-    )
+def checked_strings(
+    values: list[Any], position: int, subject: str
+) -> tuple[list[str], NDArray[np.bool_]]:
+    """The values with "" for each missing one, and which those were."""
+    missing = np.zeros(len(values), np.bool_)
+    if set(map(type, values)) <= {str}:
+        return values, missing
+    import pandas as pd
+
+    for place, value in enumerate(values):
+        if not isinstance(value, str):
+            if not (pd.api.types.is_scalar(value) and pd.isna(value)):
+                raise NotTextError(
+                    f"Document {position + place:,} of {subject} is of type "
+                    f"{type(value).__name__}, not text. Convert it to str first."
+                )
+            missing[place] = True
+    return [value if isinstance(value, str) else "" for value in values], missing
 
 
-def _check_size(size: int) -> None:
+def utf8(texts: Sequence[str], first_position: int | None) -> list[bytes]:
+    try:
+        return list(map(str.encode, texts))
+    except UnicodeEncodeError as error:
+        position = texts.index(error.object) + (first_position or 0)
+        is_alone = first_position is None and len(texts) == 1
+        raise TokwidgetError(
+            f"The text{'' if is_alone else f' at position {position}'} has a lone surrogate, "
+            f"U+{ord(error.object[error.start]):04X}, at character {error.start}. "
+            "Remove it, for example with text.encode(errors='replace').decode()."
+        ) from None
+
+
+def check_size(size: int) -> None:
     if size > MAX_DOCUMENT_BYTES:
         raise TokwidgetError(
             f"A text has {size:,} bytes, and the limit is {MAX_DOCUMENT_BYTES >> 20} MiB. "
@@ -82,27 +106,3 @@ def batch_bounds(ends: NDArray[np.integer], *, taper: bool = False) -> Iterator[
         stop = min(max(stop, start + 1), start + BATCH_BYTES)
         yield start, stop
         start, done = stop, int(ends[stop - 1])
-
-
-def arrow_batches(column: Any) -> Iterator[Batch]:
-    """Slices an Arrow array of strings, without copying plain ones. A null is an empty document."""
-    import pyarrow as pa
-
-    for chunk in column.chunks if isinstance(column, pa.ChunkedArray) else [column]:
-        if len(chunk) == 0:
-            continue
-        if pa.types.is_dictionary(chunk.type):
-            chunk = chunk.dictionary.cast(pa.large_string()).take(chunk.indices)
-        elif chunk.type not in (pa.string(), pa.large_string()):
-            chunk = chunk.cast(pa.large_string())
-        width = np.int32 if chunk.type == pa.string() else np.int64
-        if chunk.null_count:
-            # Arrow lets a null keep bytes.
-            chunk = chunk.fill_null("")
-        _, offset_buffer, data = chunk.buffers()
-        offsets = np.frombuffer(offset_buffer, width, chunk.offset + len(chunk) + 1)[chunk.offset :]
-        text = np.frombuffer(data or b"", np.uint8)
-        for start, stop in batch_bounds(offsets[1:] - offsets[0]):
-            low, high = int(offsets[start]), int(offsets[stop])
-            _check_size(high - low)
-            yield Batch(text[low:high], (offsets[start : stop + 1] - low).astype(np.int32))

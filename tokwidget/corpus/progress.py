@@ -9,8 +9,9 @@ QUIET_SECONDS = 2.0
 class ProgressBar:
     """tqdm's own `delay` would still open a widget, and import its libraries, for every call."""
 
-    def __init__(self, total: int | None, unit: str, *, enabled: bool) -> None:
-        self._total, self._unit, self._enabled = total, unit, enabled
+    def __init__(self, title: str | None, total: int | None, unit: str) -> None:
+        """Without a title it never shows."""
+        self._title, self._total, self._unit = title, total, unit
         self._start = time.monotonic()
         self._done = 0.0
         self._bar: Any = None
@@ -27,11 +28,11 @@ class ProgressBar:
         is_over = round(self._done) == self._total
         if self._bar is not None:
             self._bar.update(int(self._done) - self._bar.n)
-        elif self._enabled and not is_over and time.monotonic() - self._start >= QUIET_SECONDS:
+        elif self._title and not is_over and time.monotonic() - self._start >= QUIET_SECONDS:
             from tqdm.auto import tqdm
 
             self._bar = tqdm(
-                desc="Counting tokens",
+                desc=self._title,
                 total=self._total,
                 initial=int(self._done),
                 unit=self._unit,

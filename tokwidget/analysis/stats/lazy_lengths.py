@@ -1,0 +1,38 @@
+"""The lengths of a Dask corpus, as a Dask DataFrame that reads the corpus again when computed."""
+
+from itertools import accumulate
+from typing import Any
+
+import dask
+import dask.bag
+import dask.dataframe as dd
+import pandas as pd
+
+from tokwidget.corpus import ReadOptions
+from tokwidget.corpus.cluster import Parcel, narrowed, parcelled, pass_partition
+from tokwidget.corpus.sums import Job
+
+
+def lazy_lengths(
+    collection: Any, options: ReadOptions, job: Job, meta: pd.DataFrame, partition_rows: list[int]
+) -> Any:
+    """`job` keeps lengths, and `meta` is an empty frame with their columns and types."""
+    collection, options = narrowed(collection, options)
+    arguments = parcelled(job), options, meta.dtypes.to_dict()
+    if isinstance(collection, dask.bag.Bag):
+        first_rows = accumulate(partition_rows, initial=0)
+        frames = [
+            dask.delayed(_lengths)(partition, *arguments, first_row)
+            for partition, first_row in zip(collection.to_delayed(), first_rows, strict=False)
+        ]
+        return dd.from_delayed(frames, meta)
+    meta = meta.set_axis(dd.utils.make_meta(collection).index)
+    return collection.map_partitions(_lengths, *arguments, meta=meta)
+
+
+def _lengths(
+    partition: Any, parcel: Parcel, options: ReadOptions, dtypes: dict, first_row: int | None = None
+) -> pd.DataFrame:
+    passed = pass_partition(partition, parcel, options)
+    lengths = passed.total.take_lengths(passed.index).astype(dtypes)
+    return lengths if first_row is None else lengths.set_axis(lengths.index + first_row)

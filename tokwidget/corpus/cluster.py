@@ -1,0 +1,139 @@
+"""A pass over a Dask collection: partitions are measured where they are, and only totals travel."""
+
+import hashlib
+import pickle
+import threading
+import warnings
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import cloudpickle
+import dask
+import dask.bag
+import dask.dataframe as dd
+from dask.base import get_scheduler
+from dask.callbacks import Callback
+from dask.delayed import Delayed
+
+from tokwidget.corpus.forms import FILE_OPTIONS, open_corpus
+from tokwidget.corpus.local import pass_locally
+from tokwidget.corpus.objects import COLUMN_OPTIONS, frame_column
+from tokwidget.corpus.progress import ProgressBar
+from tokwidget.corpus.request import ReadOptions
+from tokwidget.corpus.sums import Job, Passed, SomeTotal, Stretch
+from tokwidget.pipeline.bulk.threads import thread_limit
+
+# The cluster adds parts up until at most this many are left to fetch.
+FETCHED_PARTS = 64
+_FAN_IN = 4
+
+_opening = threading.Lock()
+_last_opened: dict[str, Job] = {}
+
+# A stretch, and the rows in each of the partitions that it covers.
+Partitions = tuple[Stretch, list[int]]
+
+
+class Parcel:
+    """A job as one node of the graph: its tokenizers reach a worker once, and are built there once.
+
+    Scattered data would be lost with a worker, and a plain node would be built on the scheduler.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self._job: Job | None = job
+        self._packed = b""
+        self._digest = ""
+
+    def __getstate__(self) -> dict[str, Any]:
+        if not self._packed:
+            self._packed = zlib.compress(cloudpickle.dumps(self._job), level=1)
+            self._digest = hashlib.sha256(self._packed).hexdigest()
+        return {**vars(self), "_job": None}
+
+    def open(self) -> Job:
+        if self._job is not None:
+            return self._job
+        with _opening:
+            if self._digest not in _last_opened:
+                _last_opened.clear()
+                _last_opened[self._digest] = pickle.loads(zlib.decompress(self._packed))
+            return _last_opened[self._digest]
+
+
+def parcelled(job: Job) -> Delayed:
+    return dask.delayed(Parcel(job), traverse=False)
+
+
+def pass_on_cluster(
+    collection: Any, options: ReadOptions, job: Job[SomeTotal], title: str | None
+) -> Passed[SomeTotal]:
+    """Runs on the active scheduler."""
+    collection, options = narrowed(collection, options)
+    parcel = parcelled(job)
+    nodes = [dask.delayed(_measured)(part, parcel, options) for part in collection.to_delayed()]
+    while len(nodes) > FETCHED_PARTS:
+        runs = (nodes[start : start + _FAN_IN] for start in range(0, len(nodes), _FAN_IN))
+        nodes = [dask.delayed(_added)(parcel, *run) for run in runs]
+    passed = Passed(job.start())
+    with ProgressBar(title, len(nodes), "part") as bar:
+        for stretch, rows in _computed(nodes, bar):
+            passed.add(stretch)
+            passed.partition_rows += rows
+    return passed
+
+
+def narrowed(collection: Any, options: ReadOptions) -> tuple[Any, ReadOptions]:
+    """Check the options before any work starts, and leave unneeded columns unread."""
+    options.refuse(FILE_OPTIONS, "a Dask collection")
+    if isinstance(collection, dd.DataFrame):
+        column = frame_column(dd.utils.make_meta(collection), options)
+        return collection[options.needed(column)], ReadOptions(column, options.by)
+    if isinstance(collection, dd.Series):
+        options.refuse(COLUMN_OPTIONS, "a Series")
+    elif not isinstance(collection, dask.bag.Bag):
+        kind = type(collection).__name__
+        raise TypeError(f"A Dask corpus is a DataFrame, a Series or a Bag, not of type {kind}.")
+    return collection, options
+
+
+def pass_partition(partition: Any, parcel: Parcel, options: ReadOptions) -> Passed:
+    # As an iterator, a Bag's partition is documents even if they all name files.
+    source = iter(partition) if isinstance(partition, list | tuple) else partition
+    # Dask runs as many tasks at once as it has threads, so one is a task's share.
+    with thread_limit(1):
+        return pass_locally(open_corpus(source, options), parcel.open(), None)
+
+
+def _measured(partition: Any, parcel: Parcel, options: ReadOptions) -> Partitions:
+    passed = pass_partition(partition, parcel, options)
+    return passed.as_stretch(), [passed.rows]
+
+
+def _added(parcel: Parcel, *measured: Partitions) -> Partitions:
+    passed = Passed(parcel.open().start())
+    for stretch, _ in measured:
+        passed.add(stretch)
+    return passed.as_stretch(), [count for _, rows in measured for count in rows]
+
+
+def _computed(nodes: list[Delayed], bar: ProgressBar) -> Iterator[Partitions]:
+    client = getattr(get_scheduler(), "__self__", None)
+    if not hasattr(client, "cancel"):
+        keys = {node.key for node in nodes}
+        with Callback(posttask=lambda key, *_: bar.update(key in keys)):
+            results = dask.compute(*nodes)
+        yield from results
+        return
+    assert client is not None
+    with warnings.catch_warnings():
+        # The parcel is what makes the graph large, and it is sent only once.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        futures = client.compute(nodes)
+    try:
+        for future in futures:
+            yield future.result()
+            bar.update(1)
+    finally:
+        client.cancel(futures)
