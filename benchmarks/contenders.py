@@ -60,12 +60,21 @@ def load_tokie(path):
     return tok.count_tokens_batch
 
 
+def load_fastokens(path):
+    import fastokens
+    import numpy as np
+
+    tok = fastokens.Tokenizer.from_file(path)
+    return lambda texts: np.diff(np.frombuffer(tok.encode_batch_flat(texts)[1], np.uint64))
+
+
 LOADERS = {
     "tokwidget": load_tokwidget,
     "tokenizers 0.23": load_tokenizers_0,
     "tokenizers 1.0": load_tokenizers_1,
     "gigatoken": load_gigatoken,
     "tokie": load_tokie,
+    "fastokens": load_fastokens,
 }
 
 

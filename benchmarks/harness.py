@@ -18,6 +18,7 @@ PEER_PACKAGES = {
     "tokenizers 1.0": "tokenizers==1.0.0",
     "gigatoken": "gigatoken==0.10.*",
     "tokie": "tokie==0.1.4",
+    "fastokens": "fastokens==0.3.5",
 }
 
 
@@ -67,7 +68,9 @@ def peer_python(name, peers):
     python = folder / ("Scripts" if os.name == "nt" else "bin") / "python"
     if not (folder / "installed").exists():
         venv.create(folder, with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", PEER_PACKAGES[name]], check=True)
+        subprocess.run(
+            [python, "-m", "pip", "install", "-q", "numpy", PEER_PACKAGES[name]], check=True
+        )
         (folder / "installed").touch()
     return python
 

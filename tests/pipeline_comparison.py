@@ -99,6 +99,14 @@ def check_bulk_paths(tok, texts):
     ]
     assert sorted(rows.tolist()) == sorted(lost), f"tally: loses {rows.tolist()}, trace {lost}"
 
+    pipeline = internals(tok).pipeline
+    pieces = [len(pipeline.trace(text, stages=True).stages[-1].pieces) for text in texts]
+    assert tally.pieces.tolist() == pieces, f"tally: pieces {tally.pieces}, trace {pieces}"
+    starts, ends, first = pipeline.token_spans(Batch.from_strings(texts))
+    spans = list(zip(starts.tolist(), ends.tolist(), strict=True))
+    offsets = [pipeline.cut(text).offsets for text in texts]
+    assert [spans[a:b] for a, b in itertools.pairwise(first)] == offsets, "token_spans: differ"
+
 
 def has_unstable_added_tokens(reference):
     """Then the reference's ids vary between loads, or it panics."""

@@ -8,7 +8,7 @@ import tokenizers
 from tokenizers import models, normalizers, pre_tokenizers, trainers
 
 import tokwidget as tw
-from tokwidget.pipeline.bulk import word_cache
+from tokwidget.pipeline.bulk import word_cache, word_table
 from tokwidget.pipeline.models import bpe
 from tokwidget.pipeline.text import batch
 
@@ -57,7 +57,7 @@ KINDS = ["wordpiece", "unigram", "byte-level", "unsplit", "fused"]
 )
 def test_bulk_equals_single(monkeypatch, kind, batch_bytes, threads, cached_words):
     monkeypatch.setattr(batch, "BATCH_BYTES", batch_bytes)
-    monkeypatch.setattr(word_cache, "_FEWEST_WORDS", 2)
+    monkeypatch.setattr(word_table, "_FEWEST_WORDS", 2)
     monkeypatch.setattr(word_cache, "_MOST_WORDS", cached_words)
     monkeypatch.setenv("TOKWIDGET_THREADS", str(threads))
     oracle = trained(kind)

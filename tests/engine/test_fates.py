@@ -9,7 +9,7 @@ from tokenizers import models, pre_tokenizers
 from tokenizers import normalizers as n
 
 import tokwidget as tw
-from resources import hub
+from resources import hub, shared
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.tokenizer import internals
 
@@ -94,3 +94,21 @@ def test_samples(sample, text, expected):
 def test_a_prefix_alone_is_inserted():
     frame = letters(None, pre_tokenizers.Metaspace()).encode("a b").to_frame()
     assert frame["kind"].tolist() == ["inserted", "normal", "normal", "normal"]
+
+
+@pytest.mark.parametrize(
+    ("source", "pieces", "lost"),
+    [
+        (lambda: hub("openai-community/gpt2"), [2, 5, 0], [0, 0, 0]),
+        (lambda: hub("google-bert/bert-base-uncased"), [2, 2, 0], [0, 3, 0]),
+        (lambda: hub("FacebookAI/xlm-roberta-base"), [2, 2, 0], [0, 3, 0]),
+        (lambda: shared("tokenizers/mistral-v0.1-legacy"), [1, 1, 0], [0, 0, 0]),
+        (letters, [1, 1, 0], [0, 3, 0]),
+    ],
+)
+def test_pieces_and_newlines(source, pieces, lost):
+    texts = Batch.from_strings(["the doormat", "a\n\nb\n", ""])
+    tally = internals(tw.load(source())).pipeline.tally(texts)
+    assert tally.pieces.tolist() == pieces
+    assert tally.newlines.tolist() == [0, 3, 0]
+    assert tally.lost_newlines.tolist() == lost

@@ -44,9 +44,9 @@ def match_pieces(
 
 @kernel
 def match_words(
-    text: Bytes, starts: Ints, ends: Ints, out: Tokens, trie: Ints, unk_id: int, incomplete: bool
+    text: Bytes, starts: Ints, ends: Ints, out: Tokens, trie: Ints, unk_id: int, unlisted: int
 ) -> int:
-    """Looks each word up whole. In an incomplete vocabulary a miss is -1 minus its code point."""
+    """Looks each word up whole. A miss is unknown, or `unlisted` plus its code point if >= 0."""
     count = wide(0)
     for p in range(len(starts)):
         out.first[p] = count
@@ -55,7 +55,7 @@ def match_words(
             continue
         token_id, stop = longest_entry(trie, text, start, end)
         if stop < end:
-            token_id = -1 - read_char(text, start)[0] if incomplete else unk_id
+            token_id = unk_id if unlisted < 0 else unlisted + read_char(text, start)[0]
         out.lossy[p] = token_id == unk_id
         count = emit(out, count, token_id, start, end)
     out.first[len(starts)] = count

@@ -25,7 +25,7 @@ KEY_BYTES = 24
 GROUP = 64
 
 
-class WordTable(NamedTuple):
+class WordArrays(NamedTuple):
     """The int64 arrays are flat rows of four, which spares a multiplication at each use."""
 
     slots: Longs  # the key, then (length + 1) << 32 | number; 0 if free
@@ -57,7 +57,7 @@ def _spelled_alike(text: Bytes, start: int, end: int, spellings: Bytes, at: int)
 
 
 @helper
-def _hash_group(text: Bytes, starts: Ints, ends: Ints, table: WordTable) -> None:
+def _hash_group(text: Bytes, starts: Ints, ends: Ints, table: WordArrays) -> None:
     slots, masks, pending = table.slots, table.masks, table.pending
     for g in range(len(starts)):
         start, end = wide(starts[g]), wide(ends[g])
@@ -89,7 +89,7 @@ def _has_key(slots: Longs, row: int, pending: Longs, at: int) -> bool:
 
 @kernel
 def number_words(
-    text: Bytes, starts: Ints, ends: Ints, table: WordTable, known: int, numbers: Ints
+    text: Bytes, starts: Ints, ends: Ints, table: WordArrays, known: int, numbers: Ints
 ) -> int:
     """Gives each piece its word's number, and returns how many words the table now holds."""
     slots, pending, first, spellings = table.slots, table.pending, table.first, table.spellings

@@ -8,15 +8,17 @@ from tokwidget.errors import TokwidgetError
 from tokwidget.kernels.memory import Ints
 from tokwidget.kernels.tokens import ABSENT, Tokens
 from tokwidget.pipeline.bulk.encoder import BulkEncoder
+from tokwidget.pipeline.bulk.splitter import Splitter
 from tokwidget.pipeline.models import build_model
-from tokwidget.pipeline.output.listing import list_pieces, list_tokens
+from tokwidget.pipeline.output.listing import list_pieces, list_spans, list_tokens
 from tokwidget.pipeline.output.post_processors import PostProcessor
-from tokwidget.pipeline.output.results import Cut, Fate, StageText, Tally, Trace
+from tokwidget.pipeline.output.results import Cut, StageText, Tally, Trace
+from tokwidget.pipeline.output.tiling import tiled_ends
 from tokwidget.pipeline.steps.stages import build_stages, normalize
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.pipeline.text.block import NO_INTS, Block
 from tokwidget.pipeline.text.ledger import Ledger
-from tokwidget.spec import Spec
+from tokwidget.spec import BYTE_TO_CHAR, ByteLevel, Spec
 from tokwidget.spec.validation import validate
 
 
@@ -27,13 +29,15 @@ class Pipeline:
         self.model = build_model(spec)
         self.unk_id = self.model.unk_id
         self._stages, self.added_spellings = build_stages(spec, self.unk_id)
+        # One more than the highest id.
+        self.id_limit = max(len(self.model.tokens), max(self.added_spellings, default=-1) + 1)
         self.stage_names = [stage.name for stage in self._stages]
         self.notes = [step.note for stage in self._stages for step in stage.steps if step.note]
         self.post_processor = PostProcessor(spec.post_processors)
 
     @functools.cached_property
     def bulk(self) -> BulkEncoder:
-        return BulkEncoder(self._stages, self.model, self._run_model)
+        return BulkEncoder(Splitter(self._stages, self.model), self.model, self._run_model)
 
     def normalize(self, text: str) -> str:
         return normalize(self._stages, [text])[0]
@@ -45,6 +49,7 @@ class Pipeline:
         """`kept`, if given, gets the text after each stage."""
         block = Block(Batch.from_strings([text]), align=True)
         out = self._run(block, kept)
+        out = out._replace(ids=self.model.listed(out.ids))
         tokens = self.model.spell(
             block, out, out.ids.tolist(), self._spec.quirks.unknown_keeps_text
         )
@@ -52,7 +57,7 @@ class Pipeline:
         cut = list_tokens(block, out, tokens, bare)
         if self._spec.quirks.tiled_offsets and cut.ids:
             starts = [start for start, _ in cut.offsets]
-            ends = [*starts[1:], self._tiled_end(text, cut.offsets[-1][1])]
+            ends = tiled_ends(text, starts, cut.offsets[-1][1], self._stages)
             cut.offsets[:] = zip(starts, ends, strict=True)
         return cut
 
@@ -69,24 +74,46 @@ class Pipeline:
             stages=kept,
         )
 
+    def token_spans(self, batch: Batch) -> tuple[Ints, Ints, Ints]:
+        """The starts and ends that `cut` gives each document's tokens, and each one's first."""
+        block = Block(batch, align=True)
+        starts, ends, first = list_spans(block, self._run(block))
+        if self._spec.quirks.tiled_offsets:
+            for d in np.flatnonzero(np.diff(first)).tolist():
+                own = slice(first[d], first[d + 1])
+                text, last_end = batch.document(d), int(ends[own][-1])
+                ends[own] = tiled_ends(text, starts[own].tolist(), last_end, self._stages)
+        return starts, ends, first
+
     def tally(self, batch: Batch) -> Tally:
         """Only the documents that a step flags are run again, with an account of their fates."""
-        ids, first, lossy = self.bulk.encode(batch, watch=True)
-        assert lossy is not None
-        if not lossy.any():
-            return Tally(ids, first, NO_INTS, NO_INTS, np.empty(0, np.uint8))
-        ledger = self._account(batch.select(lossy))
-        fates = ledger.settle()
-        lost = np.flatnonzero((fates >= Fate.DROPPED) & ~ledger.is_space)
-        documents = np.flatnonzero(lossy)[np.searchsorted(ledger.first, lost, "right") - 1]
-        return Tally(ids, first, documents.astype(np.int32), ledger.chars[lost], fates[lost])
+        ids, first, pieces, lossy = self.bulk.watch(batch)
+        losses = NO_INTS, NO_INTS, np.empty(0, np.uint8)
+        if lossy.any():
+            documents, characters, fates = self._account(batch.select(lossy)).losses()
+            losses = np.flatnonzero(lossy).astype(np.int32)[documents], characters, fates
+        newlines = np.diff(np.searchsorted(np.flatnonzero(batch.text == ord("\n")), batch.offsets))
+        breaks = self._line_breaks.take(ids, mode="clip")
+        kept = np.diff(np.searchsorted(np.repeat(np.arange(len(ids)), breaks), first))
+        lost_newlines = np.maximum(newlines - kept, 0).astype(np.int32)
+        ids = np.where(ids < self.id_limit, ids, self.id_limit - 1 - ids)  # negative
+        return Tally(ids, first, *losses, pieces, newlines.astype(np.int32), lost_newlines)
 
-    def _tiled_end(self, text: str, end: int) -> int:
-        """SentencePiece's last token takes what follows it, up to a space that was stripped."""
-        rest = list(set(text[end:]))
-        between_letters = normalize(self._stages, [f"a{char}a" for char in rest])
-        spaces = {c for c, form in zip(rest, between_letters, strict=True) if "▁" in form[1:-1]}
-        return next((k for k in range(end, len(text)) if text[k] in spaces), len(text))
+    @functools.cached_property
+    def _line_breaks(self) -> Ints:
+        """By id: how many line breaks the token keeps. The last entry stands for all later ids."""
+        newline = "\n"
+        for stage in self._stages:
+            if isinstance(stage.component, ByteLevel):
+                newline = "".join(BYTE_TO_CHAR[byte] for byte in newline.encode())
+        breaks = np.zeros(self.id_limit + ord("\n") + 2, np.int32)
+        breaks[: len(self.model.tokens)] = self.model.count_line_breaks(newline)
+        breaks[self.id_limit + ord("\n")] = 1
+        for token in self._spec.added_tokens:
+            breaks[token.id] = max(breaks[token.id], token.content.count("\n"))
+        if self.unk_id is not None:
+            breaks[self.unk_id] = 0
+        return breaks
 
     def _account(self, batch: Batch) -> Ledger:
         block = Block(batch, account=True)

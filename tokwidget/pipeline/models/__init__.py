@@ -14,6 +14,6 @@ def build_model(source: spec.Spec) -> Model:
         case spec.WordPiece():
             return WordPieceModel(model)
         case spec.WordLevel():
-            return WordLevelModel(model)
+            return WordLevelModel(model, source.added_tokens)
         case spec.Unigram():
             return UnigramModel(model, bytes_span_run=not source.quirks.tiled_offsets)

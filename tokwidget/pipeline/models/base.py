@@ -21,8 +21,12 @@ class Model:
     unk_id: int | None
     # Whether a word can need an unknown token that the vocabulary lacks.
     can_fail: bool
+    # False if the files list only some of the tokens. See `WordLevelModel`.
+    is_complete = True
     # The most tokens that one byte can yield.
     _tokens_per_byte = 1
+    # By byte: the token to fall back on, or -1.
+    _byte_ids: Ints | None = None
 
     def encode(self, block: Block) -> Tokens:
         """The tokens of each piece, with `ABSENT` for an unknown token that has no id."""
@@ -32,7 +36,18 @@ class Model:
 
     def encode_words(self, words: Sequence[str]) -> Words:
         out = self.encode(Block(Batch.from_strings(words)))
-        return Words(out.ids, out.first)
+        return Words(self.listed(out.ids), out.first)
+
+    def listed(self, ids: Ints) -> Ints:
+        """The ids as users get them: -1 for a token whose id the files do not give."""
+        return ids
+
+    def count_line_breaks(self, newline: str) -> list[int]:
+        """By id: how often the token has `newline`, or the byte token for it."""
+        counts = [token.count(newline) if token else 0 for token in self.tokens]
+        if self._byte_ids is not None and self._byte_ids[ord("\n")] >= 0:
+            counts[self._byte_ids[ord("\n")]] = 1
+        return counts
 
     def steps(self, word: str) -> Steps:
         """How `encode` arrives at the tokens of one word."""

@@ -29,7 +29,7 @@ class BPEModel(Model):
         ids = self._set_vocab(model.vocab, model.unk_token)
         self.can_fail &= model.unk_token is not None
         prefix, suffix = model.continuing_subword_prefix, model.end_of_word_suffix
-        fallback = byte_ids(model.vocab if model.byte_fallback else {})
+        self._byte_ids = fallback = byte_ids(model.vocab if model.byte_fallback else {})
         if model.byte_fallback:
             self._tokens_per_byte = 1 + len((prefix + suffix).encode())
         rows = model.merges.copy()

@@ -1,7 +1,12 @@
 """WordPiece and WordLevel."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from tokwidget import spec
 from tokwidget.kernels.longest_match import match_pieces, match_words
+from tokwidget.kernels.memory import Ints
 from tokwidget.kernels.tokens import Tokens
 from tokwidget.pipeline import tables
 from tokwidget.pipeline.models.base import Model, Word
@@ -67,14 +72,24 @@ class WordPieceModel(_MatchesEntries):
 
 
 class WordLevelModel(_MatchesEntries):
-    def __init__(self, model: spec.WordLevel) -> None:
+    """If its vocabulary is incomplete, a character outside it is not unknown but has no id.
+
+    To tell such tokens apart, the engine numbers them by code point after all the ids.
+    """
+
+    def __init__(self, model: spec.WordLevel, added: Sequence[spec.AddedToken]) -> None:
         self._set_entries(model)
-        self._incomplete = model.incomplete
-        self.can_fail &= not model.incomplete
+        self.is_complete = not model.incomplete
+        self.can_fail &= self.is_complete
+        self._id_limit = max([len(self.tokens), *(token.id + 1 for token in added)])
+
+    def listed(self, ids: Ints) -> Ints:
+        return ids if self.is_complete else np.where(ids < self._id_limit, ids, np.int32(-1))
 
     def _run(self, block: Block, out: Tokens) -> int:
         pieces = (block.text, block.starts, block.ends)
-        return match_words(*pieces, out, self._entries, self._kernel_unk_id, self._incomplete)
+        unlisted = -1 if self.is_complete else self._id_limit
+        return match_words(*pieces, out, self._entries, self._kernel_unk_id, unlisted)
 
     def steps(self, word: str) -> MatchSteps:
         token_id = dict(Word(word).matches(self._entries, 0)).get(len(word))

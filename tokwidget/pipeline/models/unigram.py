@@ -24,6 +24,7 @@ class UnigramModel(Model):
         matched = list(model.pieces)
         for token_id in model.unmatched:
             matched[token_id] = ""
+        self._byte_ids = byte_ids(self.vocab if model.byte_fallback else {})
         self._pieces = Pieces(
             tables.trie(matched, np.arange(len(matched), dtype=np.int32)),
             np.array(model.scores, np.float64),
@@ -31,7 +32,7 @@ class UnigramModel(Model):
             float(model.scores.min()) - _UNKNOWN_PENALTY
             if model.unk_score is None
             else model.unk_score,
-            byte_ids(self.vocab if model.byte_fallback else {}),
+            self._byte_ids,
             bytes_span_run,
         )
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from tokwidget.kernels.memory import Ints
 from tokwidget.kernels.tokens import Tokens
 from tokwidget.pipeline.output.results import Cut, Piece
 from tokwidget.pipeline.text.block import Block
@@ -21,7 +22,7 @@ def list_tokens(
     if added:
         words += np.searchsorted(added.positions, np.arange(len(words)), "right")
     cut = Cut(
-        np.maximum(out.ids, -1).tolist(),
+        out.ids.tolist(),
         tokens,
         list(zip(starts.tolist(), ends.tolist(), strict=True)),
         words.repeat(out.first[1:] - out.first[:-1]).tolist(),
@@ -40,6 +41,16 @@ def list_tokens(
     places = out.first[added.positions].tolist()
     columns = zip(vars(cut).values(), vars(additions).values(), strict=True)
     return Cut(*(_interleave(own, other, places) for own, other in columns))
+
+
+def list_spans(block: Block, out: Tokens) -> tuple[Ints, Ints, Ints]:
+    """Each token's start and end within its document, and each document's first token."""
+    spans, first = block.locate(out.starts, out.ends)[:2], out.first[block.first]
+    if added := block.added:
+        spans = np.insert(spans, out.first[added.positions], added.spans.T, axis=1)
+        first[1:] += np.cumsum(block.added_counts(), dtype=np.int32)
+    starts, ends = spans - np.repeat(block.char_offsets[:-1], np.diff(first))
+    return starts, ends, first
 
 
 def _filled_before(block: Block) -> NDArray[np.intp]:

@@ -19,6 +19,11 @@ class Fate(IntEnum):
     UNKNOWN = 3
 
 
+def is_lost(fates: NDArray[np.uint8], is_space: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Whitespace has a fate too, but never counts as lost."""
+    return (fates >= Fate.DROPPED) & ~is_space
+
+
 class Piece(NamedTuple):
     """A stretch of text between two stages, and its span in the source."""
 
@@ -55,7 +60,7 @@ class Cut:
 class Trace(Cut):
     """A cut, and what became of the text on the way."""
 
-    # Per source character. Whitespace has a fate too, but never counts as lost.
+    # Per source character.
     fates: NDArray[np.uint8]
     is_space: NDArray[np.bool_]
     # For a dropped character, the index in `Pipeline.stage_names` of the stage that dropped it;
@@ -66,19 +71,25 @@ class Trace(Cut):
 
     @property
     def lost(self) -> NDArray[np.bool_]:
-        return (self.fates >= Fate.DROPPED) & ~self.is_space
+        return is_lost(self.fates, self.is_space)
 
 
 class Tally(NamedTuple):
     """A batch's tokens and losses, without the tokens that a template adds."""
 
-    # Document d has ids[first[d]:first[d + 1]]. A token with no id is -1 minus its code point.
+    # Document d has ids[first[d]:first[d + 1]].
+    # A token that has no id is `Pipeline.id_limit` plus its code point.
     ids: NDArray[np.int32]
     first: NDArray[np.int32]
     # A row per lost character, in order: its document, its code point, and its fate.
     lost_documents: NDArray[np.int32]
     lost_characters: NDArray[np.int32]
     lost_fates: NDArray[np.uint8]
+    # By document: the pieces that reach the model plus the added tokens found, the line feeds of
+    # the source, and those of them that no known token keeps.
+    pieces: NDArray[np.int32]
+    newlines: NDArray[np.int32]
+    lost_newlines: NDArray[np.int32]
 
 
 class Words(NamedTuple):

@@ -69,6 +69,8 @@ class Block:
         self.starts, self.ends = batch.offsets[:-1], batch.offsets[1:]
         self.first = np.arange(len(batch.offsets), dtype=np.int32)
         self.added: Added | None = None
+        # By document: the cuts made only to share work, which the pipeline itself does not make.
+        self.extra_cuts: Ints | int = 0
         self.lossy = np.zeros(len(batch), np.bool_) if watch else None
         self.aligned = align or account
         self.source = self.char_offsets = NO_INTS
@@ -157,6 +159,16 @@ class Block:
 
     def documents_of(self, pieces: NDArray[np.integer]) -> Ints:
         return (np.searchsorted(self.first, pieces, "right") - 1).astype(np.int32)
+
+    def filled_pieces(self) -> Ints:
+        """By document: its pieces that are not empty."""
+        empty = np.flatnonzero(self.starts >= self.ends)
+        return np.diff(self.first - np.searchsorted(empty, self.first).astype(np.int32))
+
+    def added_counts(self) -> Ints:
+        """By document: its added tokens."""
+        documents = self.added.documents if self.added else NO_INTS
+        return np.bincount(documents, minlength=len(self.first) - 1).astype(np.int32)
 
     def new_marks(self) -> Ints:
         return np.zeros(len(self.text), np.int32) if self.ledger else NO_INTS

@@ -5,6 +5,7 @@ import numpy as np
 from tokwidget import unicode
 from tokwidget.kernels import fates
 from tokwidget.kernels.memory import Bytes, Flags, Ints
+from tokwidget.pipeline.output.results import is_lost
 
 
 class Ledger:
@@ -49,3 +50,10 @@ class Ledger:
         settled = np.empty(len(self.chars), np.uint8)
         fates.settle(self._arrays, self.stage + 1, settled)
         return settled
+
+    def losses(self) -> tuple[Ints, Ints, Bytes]:
+        """For each lost character, in order: its document, its code point and its fate."""
+        settled = self.settle()
+        lost = np.flatnonzero(is_lost(settled, self.is_space))
+        documents = np.searchsorted(self.first, lost, "right") - 1
+        return documents.astype(np.int32), self.chars[lost], settled[lost]

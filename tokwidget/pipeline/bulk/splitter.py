@@ -1,0 +1,56 @@
+"""Cuts documents into words. The steps that can wait run once for each distinct word."""
+
+from tokwidget.pipeline.models import Model
+from tokwidget.pipeline.steps import char_maps
+from tokwidget.pipeline.steps.pre_tokenizers import SplitMatches, SplitWords
+from tokwidget.pipeline.steps.stages import Stage
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.pipeline.text.block import Block, Step
+
+
+class Splitter:
+    def __init__(self, stages: list[Stage], model: Model) -> None:
+        steps = [step for stage in stages for step in stage.steps]
+        boundary = _first_word_step(steps, stages)
+        self._text_steps, self._word_steps = steps[:boundary], steps[boundary:]
+        self._safe_cuts = None
+        if not any(step.splits for step in steps) and (cuts := model.safe_cuts()):
+            self._text_steps, self._word_steps, self._safe_cuts = steps, [], SplitMatches(cuts)
+        self._needs_alignment = any(
+            step.needs_openings and any(earlier.rewrites for earlier in steps[:k])
+            for k, step in enumerate(steps)
+        )
+
+    def split(self, batch: Batch, *, watch: bool = False) -> Block:
+        """A block whose pieces are the words. Some may be empty."""
+        block = Block(batch, watch=watch, align=self._needs_alignment)
+        for step in self._text_steps:
+            step(block)
+        if self._safe_cuts:
+            whole = block.filled_pieces()
+            self._safe_cuts(block)
+            block.extra_cuts = block.first[1:] - block.first[:-1] - whole
+        return block
+
+    def finish(self, words: Batch) -> Block:
+        """What the model sees of these words, each of which counts as a document."""
+        block = Block(words, watch=True)
+        for step in self._word_steps:
+            step(block)
+        return block
+
+
+def _first_word_step(steps: list[Step], stages: list[Stage]) -> int:
+    """The steps from there on see each distinct word once.
+
+    Any pre-tokenizing step may go there, since it looks at one piece only, unless it asks whether
+    that piece opens the document. The earliest place where pieces are as short as words is best.
+    """
+    places = [k + 1 for k, step in enumerate(steps) if isinstance(step, SplitWords)][:1]
+    places = places or [k + 1 for k, step in enumerate(steps) if step.splits][-1:]
+    if not places:
+        spells_bytes = stages[-1].role == "pre_tokenizer" and steps[-1:] == [
+            char_maps.spell_bytes()
+        ]
+        places = [len(steps) - spells_bytes]
+    return max(places + [k + 1 for k, step in enumerate(steps) if step.needs_openings])
