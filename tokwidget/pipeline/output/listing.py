@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokwidget.kernels.memory import Ints
+from tokwidget.kernels.rewrite import INSERTED
 from tokwidget.kernels.tokens import Tokens
 from tokwidget.pipeline.output.results import Cut, Piece
 from tokwidget.pipeline.text.block import Block
@@ -27,6 +28,7 @@ def list_tokens(
         list(zip(starts.tolist(), ends.tolist(), strict=True)),
         words.repeat(out.first[1:] - out.first[:-1]).tolist(),
         inserted.astype(np.bool_).tolist(),
+        (block.source[out.starts] & INSERTED).astype(np.bool_).tolist(),
     )
     if not added:
         return cut
@@ -36,6 +38,7 @@ def list_tokens(
         [bare_added[i] for i in added_ids] if bare_added else added.texts.tolist(),
         [(start, end) for start, end in added.spans.tolist()],
         (_filled_before(block) + np.arange(len(added_ids))).tolist(),
+        [False] * len(added_ids),
         [False] * len(added_ids),
     )
     places = out.first[added.positions].tolist()

@@ -162,7 +162,7 @@ def _truncate(cuts: Sequence[Cut], truncation: spec.Truncation, budget: int) -> 
     kept = []
     for cut, size in zip(cuts, sizes, strict=True):
         start = max(len(cut.ids) - size, 0) if truncation.direction == "Left" else 0
-        columns = (cut.ids, cut.tokens, cut.offsets, cut.word_ids, cut.inserted)
+        columns = (cut.ids, cut.tokens, cut.offsets, cut.word_ids, cut.inserted, cut.prefixed)
         kept.append(Cut(*(column[start : start + size] for column in columns)))  # type: ignore[arg-type]
     return kept
 
@@ -186,7 +186,7 @@ def _trim_offsets(cut: Cut, add_prefix_space: bool, follows_token: bool) -> Cut:
             if end >= trailing:
                 end = max(end - trailing, start)
         offsets.append((start, end))
-    return Cut(cut.ids, cut.tokens, offsets, cut.word_ids, cut.inserted)
+    return Cut(cut.ids, cut.tokens, offsets, cut.word_ids, cut.inserted, cut.prefixed)
 
 
 def _pad(columns: Columns, padding: spec.Padding) -> None:

@@ -54,6 +54,8 @@ class Cut:
     word_ids: list[int]
     # No source character produced the token.
     inserted: list[bool]
+    # None produced its first character.
+    prefixed: list[bool]
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ from tokwidget.spec import Pattern
 class Matcher:
     def __init__(self, pattern: Pattern | Dfa) -> None:
         self._compiled = compile_pattern(pattern) if isinstance(pattern, Pattern) else pattern
+        # None on the slow path.
+        self.dfa = self._compiled if isinstance(self._compiled, Dfa) else None
         self.note: str | None = None
         if isinstance(pattern, Pattern) and isinstance(self._compiled, SlowPattern):
             shown = pattern.source if len(pattern.source) <= 60 else pattern.source[:59] + "…"
@@ -42,8 +44,8 @@ class Matcher:
 
     @functools.cached_property
     def _automaton(self) -> Automaton:
-        assert isinstance(self._compiled, Dfa)
-        return with_streaming(self._compiled)
+        assert self.dfa
+        return with_streaming(self.dfa)
 
 
 def _slow_segments(pattern: SlowPattern, block: Block) -> tuple[Ints, Ints]:

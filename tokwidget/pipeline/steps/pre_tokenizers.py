@@ -102,14 +102,14 @@ class SplitMatches(Step):
         invert: bool = False,
     ) -> None:
         self._matcher = Matcher(pattern)
-        self.note = self._matcher.note
-        self._rules = _split_rules(behavior, invert)
+        self.note, self.dfa = self._matcher.note, self._matcher.dfa
+        self.rules = _split_rules(behavior, invert)
         self._removes = behavior == "Removed"
 
     def __call__(self, block: Block) -> None:
         segments, first = self._matcher.segments(block)
         starts, ends = np.empty(len(segments), np.int32), np.empty(len(segments), np.int32)
-        count = split_segments(block.starts, segments, first, self._rules, starts, ends)
+        count = split_segments(block.starts, segments, first, self.rules, starts, ends)
         block.divide(starts[:count], ends[:count], first, may_lose=self._may_lose(block))
 
     def _may_lose(self, block: Block) -> bool:
