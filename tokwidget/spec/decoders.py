@@ -65,6 +65,10 @@ class Omit:
     tokens: frozenset[str] = field(repr=False)
 
 
+# `CleanUpSpaces` strips each of these, in this order.
+SPACED_ENDINGS = (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're")
+
+
 @dataclass(frozen=True)
 class CleanUpSpaces:
     """transformers' `clean_up_tokenization_spaces`, on the whole text."""

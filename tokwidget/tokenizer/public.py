@@ -2,8 +2,10 @@
 
 import functools
 import operator
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, overload
 
 import numpy as np
@@ -189,6 +191,16 @@ class Tokenizer(Displayed, Redirecting):
         return render_chat(
             self._spec, self._pipeline.trace, messages, add_generation_prompt, variables
         )
+
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+        """Writes a folder that `tokwidget`, `tokenizers` and `AutoTokenizer` read to the same ids.
+
+        What tokenizer.json cannot say exactly is refused by name. `overwrite` replaces the files
+        of a tokenizer that is there already, and leaves all others.
+        """
+        from tokwidget.formats.writing import write_folder
+
+        return write_folder(self._spec, folder, overwrite)
 
     def __len__(self) -> int:
         return self.vocab_size

@@ -13,10 +13,7 @@ DecoderStep = Callable[[list[str]], list[str]]
 
 _BYTE_TOKEN = re.compile(r"<0x[0-9A-Fa-f]{2}>")
 _ESCAPED_BYTES = dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd")
-_TRANSFORMERS_CLEANUP = {
-    spaced: spaced.strip()
-    for spaced in (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're")
-}
+_TRANSFORMERS_CLEANUP = {spaced: spaced.strip() for spaced in spec.SPACED_ENDINGS}
 _TOKENIZERS_CLEANUP = _TRANSFORMERS_CLEANUP | {" do not": " don't"}
 
 

@@ -1,0 +1,26 @@
+"""A whole tokenizer.json, in format 1.0."""
+
+import json
+from typing import Any
+
+from tokwidget import spec
+from tokwidget.formats.writing import processors, stages
+from tokwidget.formats.writing.added_tokens import added_token_entries, pinned_ids
+from tokwidget.formats.writing.decoders import decoder_content
+from tokwidget.formats.writing.models import model_text
+
+
+def tokenizer_json_text(tokenizer: spec.Spec) -> str:
+    content: dict[str, Any] = {
+        "version": "1.0",
+        "truncation": processors.truncation_content(tokenizer),
+        "padding": processors.padding_content(tokenizer),
+        **stages.stage_contents(tokenizer),
+        "post_processor": processors.post_processor_content(tokenizer.post_processors),
+        "decoder": decoder_content(tokenizer),
+    }
+    model = model_text(tokenizer.model, pinned_ids(tokenizer))
+    # Last, since its refusal is one that the user can mend.
+    content["added_tokens"] = added_token_entries(tokenizer)
+    head = json.dumps(content, ensure_ascii=False, indent=2).removesuffix("\n}")
+    return f'{head},\n  "model": {model}\n}}\n'
