@@ -1,10 +1,15 @@
+import contextlib
 import json
+import os
+import random
 
 import pandas as pd
 import pytest
 import tokenizers
 
 import tokwidget as tw
+from pipeline_comparison import NoAnswer, asking_the_reference
+from random_pipelines import AWKWARD, COMMON, random_case
 from resources import corpus, hub, shared
 from tiny_configs import (
     BYTE_LEVEL,
@@ -69,16 +74,28 @@ def test_the_reference_never_produces_an_accused_token(name):
     tok, oracle = tw.load(path), tokenizers.Tokenizer.from_file(str(path))
     frame = tw.audit(tok)
     accused = frame.id[frame.finding == "unreachable"]
-    neighbours = ["", "z", "S", "7", "-", " ", "\n", "語"]
+    neighbours = ["", "z", "Q", "S", "7", "-", " ", "\n", "語"]
     texts = [
         left + text + right
-        for text in tok.vocab().text[accused][:: len(accused) // 60 + 1]
+        for text in tok.vocab().text[accused][:: len(accused) // 200 + 1]
         for left in neighbours
         for right in neighbours
     ]
     texts += corpus("multilingual")[::50] + corpus("code")[::100]
     produced = {id for each in oracle.encode_batch_fast(texts) for id in each.ids}
     assert produced.isdisjoint(accused)
+
+
+def split(pattern):
+    return {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
+
+
+def replace(pattern, content):
+    return {"type": "Replace", "pattern": {"Regex": pattern}, "content": content}
+
+
+def normalizers(*steps):
+    return {"type": "Sequence", "normalizers": list(steps)}
 
 
 LOWERCASE = {"type": "Lowercase"}
@@ -136,18 +153,32 @@ FALLBACK = [f"<0x{byte:02X}>" for byte in range(256)]
             config(wordlevel(["[UNK]", "new", "new york"]), pre_tokenizer=WHITESPACE),
             {"new york": "the pre-tokenizer always splits it"},
         ),
-        # Only before "x" is "a." left whole, and "a.xx" then comes out as "a." "xx".
+        # Only after "a." is "xx" left whole, and "a.xx" then comes out as "a." "xx".
         (
             config(
                 bpe(["a", ".", "x", "xx", "a.", "a.x"], ["x x", "a .", "a. x"]),
                 pre_tokenizer={
                     "type": "Split",
-                    "pattern": {"Regex": r"a\.x+|x+|."},
+                    "pattern": {"Regex": r"a\.x+|."},
                     "behavior": "Isolated",
                     "invert": False,
                 },
             ),
             {},
+        ),
+        (config(bpe(["a", ".", "x", "xx"], ["x x"]), pre_tokenizer=split(r"a\.x+|.")), {}),
+        (
+            config(bpe(["a", "x", "xx", "xa"], ["x x", "x a"]), pre_tokenizer=split(r"a\.x+|.")),
+            {"xa": "the pre-tokenizer always splits it: Split turns “xa” into “x” “a”"},
+        ),
+        # The slow path proves nothing.
+        (config(bpe(["x", "y", "xy"], ["x y"]), pre_tokenizer=split(r"(q)\1xy|.")), {}),
+        (config(bpe(["q", "x"]), normalizer=replace("(?<!q)x", "")), {}),
+        (config(bpe(["q", "x"]), normalizer=replace("x+", "")), {"x": "the normalizer removes"}),
+        (config(bpe(["a", "A"]), normalizer=normalizers(LOWERCASE, replace("1", "A"))), {}),
+        (
+            config(bpe(["e", "é"]), normalizer=normalizers({"type": "NFKD"}, LOWERCASE)),
+            {"é": "the normalizer removes it"},
         ),
         # "ℍ" has no lower case, and NFKC then turns it into "H".
         (
@@ -163,6 +194,35 @@ def test_each_cause(tokenizer, expected):
     causes = details(tw.audit(tokenizer))
     assert causes.keys() == expected.keys()
     assert all(causes[token].startswith(cause) for token, cause in expected.items()), causes
+
+
+def test_no_text_gives_an_accused_token_in_random_pipelines():
+    accusations = 0
+    for seed in range(1500 if os.environ.get("TOKWIDGET_LONG_TESTS") else 40):
+        rng = random.Random(seed)
+        try:
+            with asking_the_reference():
+                pipeline, texts = random_case(rng)
+        except NoAnswer:
+            continue
+        tok = tw.load(pipeline)
+        frame = tw.audit(tok)
+        accused = frame[frame.finding == "unreachable"]
+        vocab, ids_accused = tok.vocab().loc[accused.id], set(accused.id)
+        parts = [*COMMON, *AWKWARD, *vocab.text, *vocab.token, *vocab.text.str.upper()]
+        texts += ["".join(rng.choices(parts, k=rng.randint(1, 4))) for _ in range(1000)]
+        with contextlib.suppress(tw.TokwidgetError):
+            for text, ids in zip(texts, tok.encode_batch(texts), strict=True):
+                assert ids_accused.isdisjoint(ids), (seed, text, accused[accused.id.isin(ids)])
+            accusations += len(accused)
+    assert accusations > 100
+
+
+def test_an_unused_token_that_builds_used_ones_says_so():
+    unused = details(tw.audit("french-bpe", ["sourd"]), "unused")
+    assert "build “sourd”" in unused["sou"]
+    assert "build “sourd”" in unused["s"]
+    assert unused["a"] == "does not occur in the corpus's 1 token"
 
 
 def test_fallback_bytes():

@@ -37,6 +37,12 @@ def listed(texts: Iterable[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def sequence(texts: list[str]) -> str:
+    """The first few texts in order: “a” “b” …"""
+    shown = " ".join(map(quoted, texts[:MAX_LISTED])) + " …" * (len(texts) > MAX_LISTED)
+    return shown or "nothing"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

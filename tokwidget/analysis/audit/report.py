@@ -1,7 +1,7 @@
-"""What is wrong with a vocabulary, and which of it a corpus leaves idle."""
+"""The frame of findings, and the checks that need only the vocabulary's own tables."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tokwidget import spec as specs
-from tokwidget.analysis.reachability import NEVER_IN_UTF8, unreachable
+from tokwidget.analysis.audit.reachability import unreachable
+from tokwidget.analysis.audit.stage_obstacles import NEVER_IN_UTF8
+from tokwidget.analysis.audit.idle import idle_tokens
 from tokwidget.analysis.stats import token_counts
 from tokwidget.analysis.wording import counted, listed, quoted
 from tokwidget.errors import TokwidgetError
@@ -28,7 +30,6 @@ FINDINGS = (
     "unused",
     "rare",
 )
-_RARE_ONCE_IN = 1_000_000
 
 
 class _Row(NamedTuple):
@@ -38,12 +39,12 @@ class _Row(NamedTuple):
     detail: str
 
 
-def audit(tok: Any, corpus: Any = None, *, column: str | None = None) -> pd.DataFrame:
+def audit(tok: Any, corpus: Any = None, *, column: Hashable = None, encoding: str | None = None, sep: str | None = None, document: str | None = None) -> pd.DataFrame:
     """Find what is wrong with the vocabulary of a tokenizer, or of anything that `load` takes.
 
     Args:
         corpus: Anything that `stats` takes. It adds the findings "unused" and "rare".
-        column: The corpus's text column.
+        column, encoding, sep, document: How to read the corpus, as for `stats`.
 
     Returns:
         A row per finding, with the columns `id`, `token`, `finding` and `detail`. `finding` is
@@ -51,9 +52,12 @@ def audit(tok: Any, corpus: Any = None, *, column: str | None = None) -> pd.Data
         "unreachable", "unused" or "rare", and the rows are in that order.
     """
     tok = load(tok)
-    if corpus is None and column is not None:
-        raise TokwidgetError("column= names a column of the corpus. Pass a corpus too.")
-    return audit_with_counts(tok, None if corpus is None else token_counts(tok, corpus, column))
+    options: dict[str, Any] = {"column": column, "encoding": encoding, "sep": sep, "document": document}
+    if corpus is not None:
+        return audit_with_counts(tok, token_counts(tok, corpus, **options))
+    if given := [name for name, value in options.items() if value is not None]:
+        raise TokwidgetError(f"{given[0]}= says how to read a corpus. Pass a corpus too.")
+    return audit_with_counts(tok, None)
 
 
 def audit_with_counts(tok: Tokenizer, counts: NDArray[np.int64] | None) -> pd.DataFrame:
@@ -70,7 +74,7 @@ def audit_with_counts(tok: Tokenizer, counts: NDArray[np.int64] | None) -> pd.Da
         if id not in explained and (counts is None or not counts[id])
     ]
     if counts is not None:
-        rows += _idle(tok, counts, explained | causes.keys())
+        rows += map(_Row._make, idle_tokens(tok, counts, explained | causes.keys()))
     rows.sort(key=lambda row: FINDINGS.index(row.finding))
     text = pd.Series([""]).dtype
     return pd.DataFrame(rows, columns=list(_Row._fields)).astype(
@@ -84,12 +88,13 @@ def _conflicts(tok: Tokenizer) -> Iterator[_Row]:
 
 
 def _missing_unknown(tok: Tokenizer) -> Iterator[_Row]:
-    model, token = internals(tok).spec.model, internals(tok).vocabulary.unknown_token
+    parts = internals(tok)
+    model, token = parts.spec.model, parts.vocabulary.unknown_token
     if token is not None and not isinstance(model, specs.Unigram) and token not in model.vocab:
         if not getattr(model, "incomplete", False):
             detail = "the model's unknown token is not in its vocabulary; text that needs it fails"
             yield _Row(tok.token_to_id(token), token, "missing_unknown", detail)
-    elif (token := internals(tok).spec.special_tokens.get("unk")) and tok.token_to_id(
+    elif (token := parts.spec.special_tokens.get("unk")) and tok.token_to_id(
         token
     ) is None:
         detail = "the config's unknown token is not in the vocabulary"
@@ -97,13 +102,14 @@ def _missing_unknown(tok: Tokenizer) -> Iterator[_Row]:
 
 
 def _missing_bytes(tok: Tokenizer) -> Iterator[_Row]:
-    spelling, model = internals(tok).vocabulary.spelling, internals(tok).spec.model
+    parts = internals(tok)
+    spelling, model = parts.vocabulary.spelling, parts.spec.model
     if isinstance(model, specs.WordLevel) or not (spelling.byte_level or spelling.byte_fallback):
         return
     entries = set(model.pieces) if isinstance(model, specs.Unigram) else model.vocab
     fate = (
         "is silently dropped"
-        if internals(tok).vocabulary.unknown_token is None
+        if parts.vocabulary.unknown_token is None
         else "becomes unknown"
     )
     for byte, fallback in enumerate(FALLBACK_BYTES):
@@ -117,8 +123,9 @@ def _missing_bytes(tok: Tokenizer) -> Iterator[_Row]:
 
 def _duplicate_entries(tok: Tokenizer) -> Iterator[_Row]:
     """Tokens that are listed twice, at the id that encoding does not use."""
-    model, ids = internals(tok).spec.model, internals(tok).vocabulary.id_of
-    entries = list(internals(tok).spec.remarks.shadowed)
+    parts = internals(tok)
+    model, ids = parts.spec.model, parts.vocabulary.id_of
+    entries = list(parts.spec.remarks.shadowed)
     if isinstance(model, specs.Unigram):
         entries += [(token, id) for id, token in enumerate(model.pieces)]
     for token, id in entries:
@@ -127,10 +134,11 @@ def _duplicate_entries(tok: Tokenizer) -> Iterator[_Row]:
 
 
 def _shared_ids(tok: Tokenizer) -> Iterator[_Row]:
-    tokens, model = internals(tok).vocabulary.tokens, internals(tok).spec.model
+    parts = internals(tok)
+    tokens, model = parts.vocabulary.tokens, parts.spec.model
     others = defaultdict(list)
     entries = {} if isinstance(model, specs.Unigram) else model.vocab
-    added = {token.content: token.id for token in internals(tok).spec.added_tokens}
+    added = {token.content: token.id for token in parts.spec.added_tokens}
     for token, id in {**entries, **added}.items():
         if token != tokens[id]:
             others[id].append(token)
@@ -141,7 +149,8 @@ def _shared_ids(tok: Tokenizer) -> Iterator[_Row]:
 
 
 def _duplicate_merges(tok: Tokenizer) -> Iterator[_Row]:
-    model, tokens = internals(tok).spec.model, internals(tok).vocabulary.tokens
+    parts = internals(tok)
+    model, tokens = parts.spec.model, parts.vocabulary.tokens
     if isinstance(model, specs.BPE):
         merges = pd.DataFrame(model.merges[:, :3])
         for left, right, id in merges[merges.duplicated()].drop_duplicates().to_numpy().tolist():
@@ -151,31 +160,14 @@ def _duplicate_merges(tok: Tokenizer) -> Iterator[_Row]:
 
 
 def _id_gaps(tok: Tokenizer) -> Iterator[_Row]:
+    parts = internals(tok)
     # Without its vocabulary file a tokenizer has few ids, and its notes say why.
-    if getattr(internals(tok).spec.model, "incomplete", False):
+    if getattr(parts.spec.model, "incomplete", False):
         return
     ids = np.union1d(
-        internals(tok).vocabulary.ids, [-1, *(id for _, id in internals(tok).spec.remarks.shadowed)]
+        parts.vocabulary.ids, [-1, *(id for _, id in parts.spec.remarks.shadowed)]
     ).astype(int)
     for at in np.flatnonzero(np.diff(ids) > 1):
         first, last = int(ids[at] + 1), int(ids[at + 1] - 1)
         which = f"id {first}" if first == last else f"the ids {first} to {last}"
         yield _Row(first, None, "id_gap", f"no token has {which}")
-
-
-def _idle(tok: Tokenizer, counts: NDArray[np.int64], explained: set[int | None]) -> Iterator[_Row]:
-    """Special and unknown tokens are not meant to come from text, and so are never idle."""
-    tokens, vocabulary, total = (
-        internals(tok).vocabulary.tokens,
-        internals(tok).vocabulary,
-        int(counts.sum()),
-    )
-    corpus = f"the corpus's {counted(total, 'token')}"
-    idle = np.flatnonzero(counts <= max(total // _RARE_ONCE_IN, 1))
-    for id, count in zip(idle.tolist(), counts[idle].tolist(), strict=True):
-        if tokens[id] is None or id in explained or vocabulary.kind(id) in ("special", "unknown"):
-            continue
-        if count:
-            yield _Row(id, tokens[id], "rare", f"occurs {counted(count, 'time')} in {corpus}")
-        else:
-            yield _Row(id, tokens[id], "unused", f"does not occur in {corpus}")

@@ -1,0 +1,128 @@
+"""Finds the tokens that no text produces.
+
+A token is accused only with a proof: that the model passes it over, or that a stage keeps its text
+from the model. Encoding the tokens' own texts in bulk first clears nearly all, and saves that work.
+"""
+
+import dataclasses
+
+import numpy as np
+
+from tokwidget import spec as specs
+from tokwidget.analysis.audit.model_obstacles import model_obstacles
+from tokwidget.analysis.audit.stage_obstacles import Form, StageObstacles, whole_characters
+from tokwidget.analysis.wording import quoted
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.vocabulary import FALLBACK_BYTES
+
+_BATCH_TEXTS = 20_000
+# Before a token's text it gives `##` pieces, and pieces without a space marker, a place to occur.
+_NEIGHBOUR = "q"
+
+
+def unreachable(tok: Tokenizer) -> dict[int, str]:
+    """The cause, by id. Tokens with a role are used by their id, and need no text."""
+    vocabulary, probe = internals(tok).vocabulary, _forgiving(tok)
+    exempt = _role_ids(tok) | _spelled_fallbacks(probe)
+    causes, texts, partial = {}, {}, []
+    for id in vocabulary.ids:
+        data = vocabulary.all_bytes[id]
+        if id in exempt:
+            continue
+        if not vocabulary.fragments[id]:
+            texts[id] = data.decode()
+        elif whole_characters(data) is None:
+            causes[id] = "no text has these bytes: they are invalid in UTF-8"
+        else:
+            partial.append(id)
+    for left in ("", _NEIGHBOUR):
+        texts = _unwitnessed(probe, texts, [left + text for text in texts.values()])
+    suspects = [*texts, *partial]
+    causes |= model_obstacles(probe, suspects)
+    stages = StageObstacles(tok)
+    for id in suspects:
+        if id not in causes and (cause := _obstacle(tok, id, stages)):
+            causes[id] = cause
+    return causes
+
+
+def _obstacle(tok: Tokenizer, id: int, stages: StageObstacles) -> str | None:
+    parts = internals(tok)
+    vocabulary, model = parts.vocabulary, parts.spec.model
+    token, spelling = vocabulary.tokens[id], vocabulary.spelling
+    if not token:
+        return "it is empty"
+    if added := vocabulary.added.get(id):
+        is_only_added = added.normalized and token not in parts.pipeline.model.vocab
+        return stages.before_matching(token) if is_only_added else None
+    if spelling.is_fallback(token):
+        # An affix, or a character of ByteLevel's alphabet, is turned into fallback bytes too.
+        if vocabulary.fragments[id] or spelling.prefix or spelling.suffix:
+            return None
+        character = chr(int(token[1:-1], 16))
+        if character in parts.pipeline.model.vocab and not _is_unmatched(model, character):
+            return f"no fallback is needed: {quoted(character)} has a token of its own"
+        return stages.before_model(Form(character))
+    continues, stem, ends = spelling.affixes(token)
+    if isinstance(model, specs.WordPiece) and len(stem) > model.max_input_chars_per_word:
+        return f"it is longer than WordPiece's limit of {model.max_input_chars_per_word} characters"
+    cause = stages.before_model(Form(stem, continues, bool(spelling.suffix) and not ends))
+    # A word may also be spelled as the stored form is, affixes and all.
+    is_looked_up = stem != token or (isinstance(model, specs.BPE) and model.ignore_merges)
+    return None if cause and is_looked_up and not stages.before_model(Form(token)) else cause
+
+
+def _is_unmatched(model: specs.Model, piece: str) -> bool:
+    return isinstance(model, specs.Unigram) and piece in {model.pieces[i] for i in model.unmatched}
+
+
+def _role_ids(tok: Tokenizer) -> set[int | None]:
+    spec = internals(tok).spec
+    roles = {tok.token_to_id(token) for token in spec.special_tokens.values()}
+    roles |= {token.id for token in spec.added_tokens if token.special or not token.matched}
+    for step in spec.post_processors:
+        if isinstance(step, specs.Template):
+            items = step.single + (step.pair or ())
+            roles |= {item.id for item in items if isinstance(item, specs.TemplateToken)}
+    return roles | {internals(tok).pipeline.unk_id, spec.padding.pad_id if spec.padding else None}
+
+
+def _spelled_fallbacks(tok: Tokenizer) -> set[int]:
+    """The fallback bytes that the model also finds in a text that spells them, as `<0x41>`."""
+    parts = internals(tok)
+    if not parts.vocabulary.spelling.byte_fallback:
+        return set()
+    ids, first = parts.pipeline.model.encode_words(list(FALLBACK_BYTES))
+    return set(ids[first[:-1][np.diff(first) == 1]].tolist())
+
+
+def _forgiving(tok: Tokenizer) -> Tokenizer:
+    """`tok`, or if unknown text would make it fail, a copy with an unknown token."""
+    model, spare_id = internals(tok).spec.model, len(internals(tok).vocabulary.tokens)
+    spare = "\U0010fffd"
+    if isinstance(model, specs.Unigram):
+        if model.unk_id is not None:
+            return tok
+        # Added tokens may hold the ids after the last piece.
+        pieces = model.pieces + [spare] * (spare_id + 1 - len(model.pieces))
+        scores = np.pad(model.scores, (0, len(pieces) - len(model.pieces)), "minimum")
+        model = dataclasses.replace(model, pieces=pieces, scores=scores, unk_id=spare_id)
+    else:
+        drops = isinstance(model, specs.BPE) and model.unk_token is None
+        if drops or model.unk_token in model.vocab:
+            return tok
+        model = dataclasses.replace(model, vocab={**model.vocab, spare: spare_id}, unk_token=spare)
+    return Tokenizer(dataclasses.replace(internals(tok).spec, model=model))
+
+
+def _unwitnessed(tok: Tokenizer, suspects: dict[int, str], texts: list[str]) -> dict[int, str]:
+    """The suspects that none of `texts` produces."""
+    seen = np.zeros(len(internals(tok).vocabulary.tokens), bool)
+    for start in range(0, len(texts), _BATCH_TEXTS):
+        ids, _, _ = internals(tok).pipeline.bulk.encode(
+            Batch.from_strings(texts[start : start + _BATCH_TEXTS])
+        )
+        seen[ids[ids >= 0]] = True
+    produced = seen.tolist()
+    return {id: text for id, text in suspects.items() if not produced[id]}

@@ -1,0 +1,221 @@
+"""Proves that a token's text never reaches the model.
+
+The text is followed backwards. Each stage gives the forms from which it could have made it. If none
+is left, that stage is the obstacle. A stage that could have made it in unknown ways ends the
+search, and then nothing is claimed.
+"""
+
+import codecs
+from functools import cached_property
+from itertools import pairwise, product
+from typing import NamedTuple
+from unicodedata import normalize
+
+from tokwidget import spec, unicode
+from tokwidget.analysis.audit.characters import Characters, characters_after
+from tokwidget.analysis.audit.cuts import Cuts
+from tokwidget.analysis.wording import quoted, sequence
+from tokwidget.pipeline.alphabet import to_bytes
+from tokwidget.pipeline.steps.pre_tokenizers import SplitMatches
+from tokwidget.pipeline.steps.stages import build_stages
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.pipeline.text.block import Block
+from tokwidget.tokenizer import Tokenizer, internals
+
+NEVER_IN_UTF8 = frozenset({0xC0, 0xC1, *range(0xF5, 0x100)})
+
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+# Each marker may have been a space, or a marker already.
+_MOST_MARKERS = 6
+
+
+class Form(NamedTuple):
+    """Text inside one piece. `before` and `after` say that the piece has more on that side."""
+
+    text: str
+    before: bool = False
+    after: bool = False
+
+
+# None if they cannot be listed.
+Sources = set[Form] | None
+
+
+class StageObstacles:
+    def __init__(self, tok: Tokenizer) -> None:
+        parts = internals(tok)
+        self._spec = parts.spec
+        self._stages, self._spellings = build_stages(parts.spec, parts.pipeline.unk_id)
+        self._cuts: dict[int, list[Cuts]] = {}
+
+    def before_model(self, form: Form) -> str | None:
+        """Why the model never gets `form`, if that can be shown."""
+        return self._before(len(self._stages), self._padded(form))
+
+    def before_matching(self, spelling: str) -> str | None:
+        """The same for a normalized added token, which is looked for after the normalizers."""
+        return self._before(len(self._spec.normalizers) + 1, Form(spelling))
+
+    def _before(self, end: int, form: Form) -> str | None:
+        forms = {form}
+        for at, stage in reversed(list(enumerate(self._stages[:end]))):
+            if stage.role == "normalizer" and all(self._removed(f, at) for f in forms):
+                return self._removal(min(forms), at)
+            sources: set[Form] = set()
+            for each in forms:
+                found = self._sources(at, each)
+                if found is None or not all(source.text for source in found):
+                    return None
+                sources |= found
+            if not sources:
+                return self._harm(at, max(forms, key=_by_length))
+            forms = sources
+        return None
+
+    def _sources(self, at: int, form: Form) -> Sources:
+        component = self._stages[at].component
+        match component:
+            case None:
+                return set() if self._added_inside(at, form) else {form}
+            case spec.ByteLevel(add_prefix_space):
+                plain = _unspelled(form)
+                if plain is None or (plain.text and not self._may_keep(at, plain)):
+                    return set()
+                return _unprefixed({plain}, " " * add_prefix_space)
+            case spec.Metaspace(marker, scheme):
+                forms = _unmarked(form, " ", marker) if self._may_keep(at, form) else set()
+                return _unprefixed(forms, marker * (scheme != "never"))
+            case spec.PrefixSpace():
+                return _unprefixed({form}, " ")
+            case spec.Prepend(prefix):
+                return _unprefixed({form}, prefix)
+            case spec.Replace(spec.Pattern(old, "literal"), new) if len(old) == len(new) == 1:
+                return _unmarked(form, old, new)
+            case spec.Replace(_, content) if content and set(content).isdisjoint(form.text):
+                return {Form(form.text)} if self._may_keep(at, Form(form.text)) else set()
+            case spec.NormalForm():
+                # Any part of a normalized text is normalized.
+                return None if self._output(at, form.text) == [form.text] else set()
+            case spec.BertNormalizer():
+                pairs = (pair for pair in pairwise(form.text) if " " not in pair)
+                return set() if any(self._is_padded(at, c) for p in pairs for c in p) else None
+            case spec.FixedLength(length):
+                return {form} if len(form.text) + form.before + form.after <= length else set()
+            case spec.UnicodeScripts():
+                scripts = {unicode.pretokenizer_scripts()[ord(c)] for c in form.text} - {0}
+                return {form} if len(scripts) < 2 else set()
+        if any(step.rewrites for step in self._stages[at].steps):
+            return None
+        return {form} if self._may_keep(at, form) else set()
+
+    def _may_keep(self, at: int, form: Form) -> bool:
+        if at not in self._cuts:
+            stage = self._stages[at]
+            steps = stage.steps
+            if isinstance(stage.component, spec.Replace):
+                steps = [SplitMatches(stage.component.pattern, "Removed")]
+            splits = (step for step in steps if isinstance(step, SplitMatches))
+            self._cuts[at] = [Cuts(split.dfa, split.rules) for split in splits if split.dfa]
+        text, before, after = form
+        return all(cuts.may_keep(text, before=before, after=after) for cuts in self._cuts[at])
+
+    def _added_inside(self, at: int, form: Form) -> str | None:
+        """The first stage looks for the tokens that are not normalized; a second for the others."""
+        tokens = [t for t in self._spec.added_tokens if t.matched and t.normalized == bool(at)]
+        # A single word that is turned down hides the tokens inside it.
+        if any(token.single_word for token in tokens):
+            return None
+        spellings = (self._spellings[t.id] if t.normalized else t.content for t in tokens)
+        return next((spelling for spelling in spellings if spelling and spelling in form.text), None)
+
+    def _padded(self, form: Form) -> Form:
+        """If BertNormalizer puts a space before the first character, that is what precedes it."""
+        last = len(self._spec.normalizers)
+        is_last_change = not any(s.rewrites for t in self._stages[last + 1 :] for s in t.steps)
+        is_bert = isinstance(self._stages[last].component, spec.BertNormalizer)
+        if form.before and is_bert and is_last_change and self._is_padded(last, form.text[0]):
+            return Form(" " + form.text, after=form.after)
+        return form
+
+    def _is_padded(self, at: int, character: str) -> bool:
+        return self._output(at, character) == [f" {character} "]
+
+    @cached_property
+    def _characters(self) -> list[Characters]:
+        return characters_after(list(self._spec.normalizers))
+
+    def _removed(self, form: Form, at: int) -> str | None:
+        """A character of `form` that never leaves the normalizer at `at`. The first is at 1."""
+        return next((c for c in form.text if not self._characters[at - 1][ord(c)]), None)
+
+    def _removal(self, form: Form, at: int) -> str:
+        character = Form(self._removed(form, at) or "")
+        while at > 1 and self._removed(character, at - 1):
+            at -= 1
+        return self._harm(at, character)
+
+    def _harm(self, at: int, form: Form) -> str:
+        stage = self._stages[at]
+        if stage.component is None:
+            token = quoted(self._added_inside(at, form) or "")
+            return f"the added token {token} is always cut out of it"
+        if isinstance(stage.component, spec.ByteLevel):
+            form = _unspelled(form) or form
+        probe = "a" * form.before + form.text + "a" * form.after
+        pieces = self._output(at, probe)
+        if stage.role == "normalizer":
+            cause = "the normalizer removes it"
+        else:
+            cause = f"the pre-tokenizer {'always splits' if len(pieces) > 1 else 'removes'} it"
+        result = sequence(pieces)
+        if [normalize("NFC", piece) for piece in pieces] == [normalize("NFC", probe)]:
+            result += ", which only looks the same"
+        return f"{cause}: {stage.name} turns {quoted(probe)} into {result}"
+
+    def _output(self, at: int, text: str) -> list[str]:
+        block = Block(Batch.from_strings([text]))
+        for step in self._stages[at].steps:
+            step(block)
+        return list(filter(None, block.spell(block.starts, block.ends)))
+
+
+def _by_length(form: Form) -> tuple[int, Form]:
+    return len(form.text), form
+
+
+def whole_characters(fragment: bytes) -> str | None:
+    """The characters between a fragment's partial ends, or None if no UTF-8 text contains it."""
+    body = fragment.lstrip(_CONTINUATION_BYTES)
+    if len(fragment) - len(body) > 3 or not NEVER_IN_UTF8.isdisjoint(body):
+        return None
+    try:
+        return codecs.getincrementaldecoder("utf-8")().decode(body)
+    except UnicodeDecodeError:
+        return None
+
+
+def _unspelled(form: Form) -> Form | None:
+    """From ByteLevel's alphabet to text, or None if no text is spelled so."""
+    data = to_bytes(form.text)
+    text = None if data is None else whole_characters(data)
+    return None if text is None else form._replace(text=text)
+
+
+def _unmarked(form: Form, old: str, new: str) -> Sources:
+    """Before each `old` became `new`."""
+    if old != new and old in form.text:
+        return set()
+    if form.text.count(new) > _MOST_MARKERS:
+        return None
+    choices = ({old, new} if character == new else character for character in form.text)
+    return {form._replace(text="".join(text)) for text in product(*choices)}
+
+
+def _unprefixed(forms: Sources, prefix: str) -> Sources:
+    """Before `prefix` was put in front of the piece."""
+    if forms is None or not prefix:
+        return forms
+    if any(form.text in prefix for form in forms):
+        return None
+    ends = [prefix[at:] for at in range(len(prefix) + 1)]
+    return {Form(f.text.removeprefix(end), after=f.after) for f in forms for end in ends}
