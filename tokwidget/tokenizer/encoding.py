@@ -1,15 +1,21 @@
 """The result of encoding one text or a pair."""
 
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from tokwidget.pipeline.output.post_processors import Columns
+from tokwidget.tokenizer.habits import OF_ENCODINGS, Redirecting
 from tokwidget.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_lists = attrgetter(
+    "ids", "tokens", "offsets", "type_ids", "attention_mask", "special_tokens_mask", "word_ids"
+)
 
-class Encoding:
+
+class Encoding(Redirecting):
     """A text's tokens. The attributes are lists with an entry per token, as in `tokenizers`.
 
     Attributes:
@@ -21,6 +27,8 @@ class Encoding:
         special_tokens_mask: 1 for what the template or padding added, else 0.
         word_ids: The number of the token's word, or None for what was added.
     """
+
+    _instead = OF_ENCODINGS
 
     def __init__(self, columns: Columns, vocabulary: Vocabulary) -> None:
         self.ids = columns.ids
@@ -35,6 +43,14 @@ class Encoding:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Encoding):
+            return NotImplemented
+        return _lists(self) == _lists(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.ids))
 
     def __repr__(self) -> str:
         shown = ", ".join([*map(repr, self.tokens[:20]), "…"][: len(self)])
