@@ -1,11 +1,15 @@
+import unicodedata
+
 import pytest
+import tokenizers
 
 import tokwidget as tw
 from resources import corpus, hub, shared
-from tiny_configs import WHITESPACE, bpe, config, wordlevel, wordpiece
+from tiny_configs import WHITESPACE, added, bpe, config, wordlevel, wordpiece
 
 BERT = "google-bert/bert-base-uncased"
 GPT2 = "openai-community/gpt2"
+XLMR = "FacebookAI/xlm-roberta-base"
 
 
 def assert_finding(tok, text, *parts):
@@ -60,6 +64,62 @@ def test_nothing_is_said_of_decoding_without_a_decoder():
 def test_a_model_without_an_unknown_token_drops_text():
     assert_finding(hub("HuggingFaceTB/SmolLM2-135M-Instruct"), "a\x04b", "BPE", "U+0004", "drops")
     assert_finding(config(bpe("ab")), "axb", "BPE has no token for “x”", "drops")
+
+
+def test_the_normalizer_that_makes_a_known_word_unknown_is_blamed(tmp_path):
+    (tmp_path / "vocab.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nGAT\n")
+    (tmp_path / "tokenizer_config.json").write_text('{"do_lower_case": true}')
+    spoiled, foreign, *_ = tw.explain(tmp_path, "GAT cat").findings
+    assert spoiled.startswith(
+        "The BertNormalizer turns “GAT”, which the vocabulary has, into “gat”"
+    )
+    assert foreign.startswith("WordPiece turns the whole word “cat”")
+    dropping = config(bpe("Ab"), normalizer={"type": "Lowercase"})
+    assert_finding(dropping, "Ab", "Lowercase normalizer turns “A”", "BPE drops it")
+
+
+def test_the_normalizer_that_turns_a_character_into_a_space_is_blamed():
+    findings = tw.explain(hub(XLMR), "می\u200cخواهم").findings
+    assert findings[0].startswith("The Precompiled normalizer turned U+200C")
+    assert not any("WhitespaceSplit" in finding for finding in findings)
+
+
+def test_an_added_token_that_cuts_words_is_named():
+    stored = tokenizers.Tokenizer.from_file(str(hub(GPT2) / "tokenizer.json"))
+    stored.add_tokens(["ing"])
+    assert_finding(stored, "morning things", "added token “ing” cuts", "“morning”")
+    assert tw.explain(stored, "an ing").findings == []
+    whole = config(bpe("abc"), added_tokens=[added(3, "bc", single_word=True)])
+    assert tw.explain(whole, "abc").findings == []
+
+
+def test_text_that_is_not_composed():
+    tok, text = tw.load(hub(GPT2)), unicodedata.normalize("NFD", "a café")
+    counts = f"takes {tok.count('a café')} tokens, not {tok.count(text)}"
+    assert_finding(tok, text, "not composed", f"“{text[2:]}”", counts)
+    assert not any("not composed" in line for line in tw.explain(hub(BERT), text).findings)
+    assert_finding("french-bpe", "e\u0301", "composed form (NFC) works")
+
+
+def test_text_that_spells_a_control_token():
+    assert_finding(hub(XLMR), "a＜s＞", "Unigram reads “＜s＞” as the special “<s>”")
+    pieces = tw.load(shared("tokenizers/mistral-v0.3/tokenizer.model"))
+    assert 2 not in pieces.encode("a</s>").ids
+    assert_finding(pieces, "a</s>", "spells the special “</s>”", "ordinary text")
+    assert_finding(shared("tokenizers/qwen3"), "a <think>", "“<think>” as the chat template's")
+
+
+def test_a_decoder_that_changes_the_text_is_named():
+    assert_finding(hub("facebook/wav2vec2-base-960h"), "COFFEE", "“COFE”", "the CTC decoder")
+    steps = [{"type": "Replace", "pattern": {"String": "b"}, "content": "c"}, {"type": "Fuse"}]
+    tok = config(bpe("ab"), decoder={"type": "Sequence", "decoders": steps})
+    assert_finding(tok, "ab", "the Replace decoder alters")
+    for text in ("Hello", "a  b"):
+        assert not any("decoder" in line for line in tw.explain(hub(BERT), text).findings)
+
+
+def test_a_long_run_of_marks():
+    assert_finding(hub(BERT), "a" + "\u0301\u0323" * 100_000, "stripped the marks")
 
 
 def test_a_pre_tokenizer_can_delete():

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tokwidget.analysis import findings_of_loss, findings_of_tokens
+from tokwidget.analysis import findings_of_decoding, findings_of_loss, findings_of_tokens
 from tokwidget.display import Displayed
 from tokwidget.pipeline.output.results import Trace
 from tokwidget.tokenizer import Tokenizer, internals
@@ -16,19 +16,24 @@ if TYPE_CHECKING:
 _RULES = (
     findings_of_loss.unknown,
     findings_of_loss.dropped,
+    findings_of_loss.not_composed,
     findings_of_tokens.doubled_template_tokens,
     findings_of_tokens.swallowed_spaces,
+    findings_of_tokens.cut_words,
     findings_of_loss.changed,
     findings_of_tokens.typed_special_tokens,
+    findings_of_tokens.spelled_control_tokens,
     findings_of_tokens.inserted,
     findings_of_tokens.cut_into_bytes,
     findings_of_tokens.without_ids,
-    findings_of_loss.not_decoded,
+    findings_of_decoding.not_decoded,
 )
 # The rules whose findings on a word do not depend on where in a text it stands.
 _WORD_RULES = (
     findings_of_loss.unknown,
     findings_of_loss.dropped,
+    findings_of_loss.not_composed,
+    findings_of_tokens.cut_words,
     findings_of_loss.changed,
     findings_of_tokens.cut_into_bytes,
     findings_of_tokens.without_ids,

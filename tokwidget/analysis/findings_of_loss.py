@@ -1,22 +1,26 @@
-"""Findings on text that does not reach the model, or come back from it, as it was written."""
+"""Findings on text that does not reach the model as it was written."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice, takewhile
-from operator import eq
+from itertools import islice
 
 import numpy as np
 
 from tokwidget import spec as specs
+from tokwidget.analysis.culprits import Change, blanked_by_normalizers, spoiled_by_normalizers
 from tokwidget.analysis.wording import (
     MAX_QUOTED,
+    common_start,
+    composed,
+    counted,
     is_mark,
     listed,
     named,
     quoted,
     stage_label,
+    word_at,
+    word_span,
 )
 from tokwidget.errors import TokwidgetError
 from tokwidget.pipeline.output.results import Fate, MatchSteps, Piece, StageText, Trace
@@ -24,26 +28,29 @@ from tokwidget.tokenizer import Tokenizer, internals
 
 _MAX_WORDS = 3
 _MAX_STAGES = 3
-_CONTEXT = 12
 _NO_WARNING = "with no unknown token to warn you"
 _ACCENT_STRIPPERS = (specs.StripAccents, specs.BertNormalizer)
 
 
 def unknown(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
-    pieces, model = trace.stages[-1].pieces, internals(tok).spec.model
+    parts = internals(tok)
+    pieces, model = trace.stages[-1].pieces, parts.spec.model
     places = [
         (pieces[word], span)
         for id, word, span in zip(trace.ids, trace.word_ids, trace.offsets, strict=True)
-        if id == internals(tok).pipeline.unk_id and pieces[word].added_id is None
+        if id == parts.pipeline.unk_id and pieces[word].added_id is None
     ]
+    name, token = type(model).__name__, quoted(parts.vocabulary.unknown_token or "")
+    spoiled = spoiled_by_normalizers(tok, trace, (text[start:end] for _, (start, end) in places))
+    yield from _spoilings(spoiled, f"{name} puts the unknown {token} instead")
+    places = [(piece, span) for piece, span in places if text[slice(*span)] not in spoiled]
     if not places:
         return
-    name, token = type(model).__name__, quoted(internals(tok).vocabulary.unknown_token or "")
     sources = [text[start:end] for _, (start, end) in places]
     takes_words = isinstance(model, specs.WordPiece | specs.WordLevel)
     if not takes_words or all(len(source) == 1 for source in sources):
         missing = sources if takes_words else "".join(sources)
-        word = _word_at(text, places[0][1][0])
+        word = word_at(text, places[0][1][0])
         yield (
             f"{name} has no token for {listed(missing)}, and puts the unknown {token} instead."
             f"{_advice(tok, word)}"
@@ -57,6 +64,15 @@ def unknown(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
         )
     if others := list(words)[_MAX_WORDS:]:
         yield f"Also unknown to {name}: {listed(others)}."
+
+
+def _spoilings(spoiled: dict[str, Change], outcome: str) -> Iterator[str]:
+    for source, (stage, result) in islice(spoiled.items(), 1):
+        others = list(spoiled)[1:]
+        yield (
+            f"The {stage_label(stage)} turns {named(source)}, which the vocabulary has, into "
+            f"{named(result)}, which it lacks, so {outcome}."
+        ) + f" The same goes for {listed(others)}." * bool(others)
 
 
 def _why_unknown(tok: Tokenizer, word: Piece) -> str:
@@ -79,6 +95,7 @@ def _advice(tok: Tokenizer, source: str) -> str:
     """A respelling that the engine confirms to lose nothing, as a further sentence."""
     source = source.strip()[:MAX_QUOTED]
     respellings = {
+        "The composed form (NFC) works": composed(source),
         "Spaced letters work": " ".join(source),
         "Lower case works": source.lower(),
         "Upper case works": source.upper(),
@@ -94,18 +111,26 @@ def _advice(tok: Tokenizer, source: str) -> str:
 
 def dropped(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
     positions = np.flatnonzero((trace.fates == Fate.DROPPED) & ~trace.is_space)
+    blanked = blanked_by_normalizers(trace, (text[position] for position in positions.tolist()))
+    for stage in trace.stages:
+        if characters := [char for char, change in blanked.items() if change.stage is stage]:
+            yield (
+                f"The {stage_label(stage)} turned {listed(characters)} into whitespace, "
+                f"{_NO_WARNING}."
+            )
+    positions = positions[[text[position] not in blanked for position in positions.tolist()]]
     culprits = trace.dropped_by[positions]
     for index in np.unique(culprits)[:_MAX_STAGES].tolist():
         own = positions[culprits == index]
         characters = [text[position] for position in own.tolist()]
         if index == len(trace.stages):
-            yield _dropped_by_model(tok, characters)
+            yield from _dropped_by_model(tok, trace, characters)
             continue
         stage = trace.stages[index]
         marks = _marks(characters) if isinstance(stage.component, _ACCENT_STRIPPERS) else {}
         deeds = []
         if marks:
-            words = (_word_at(text, at) for at in own.tolist() if text[at] in marks)
+            words = _words_at(text, [at for at in own.tolist() if text[at] in marks])
             deeds.append(
                 f"stripped the marks {listed(''.join(marks.values()))} from {listed(words)}"
             )
@@ -114,10 +139,14 @@ def dropped(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
         yield f"The {stage_label(stage)} {', and '.join(deeds)}, {_NO_WARNING}."
 
 
-def _dropped_by_model(tok: Tokenizer, characters: list[str]) -> str:
-    name = type(internals(tok).spec.model).__name__
-    part = "a byte of " if internals(tok).vocabulary.spelling.byte_level else ""
-    return f"{name} has no token for {part}{listed(characters)} and drops it, {_NO_WARNING}."
+def _dropped_by_model(tok: Tokenizer, trace: Trace, characters: list[str]) -> Iterator[str]:
+    parts = internals(tok)
+    name = type(parts.spec.model).__name__
+    spoiled = spoiled_by_normalizers(tok, trace, characters)
+    yield from _spoilings(spoiled, f"{name} drops it, {_NO_WARNING}")
+    if others := [character for character in characters if character not in spoiled]:
+        part = "a byte of " if parts.vocabulary.spelling.byte_level else ""
+        yield f"{name} has no token for {part}{listed(others)} and drops it, {_NO_WARNING}."
 
 
 def _marks(characters: list[str]) -> dict[str, str]:
@@ -134,18 +163,34 @@ def _runs(text: str, positions: list[int]) -> list[str]:
     return [text[run[0] : run[-1] + 1] for run in runs]
 
 
-def _word_span(text: str, position: int) -> tuple[int, int]:
-    """The word around a character, as far as a quotation could show it; empty at a space."""
-    if not text[position : position + 1].strip():
-        return position, position
-    reach = MAX_QUOTED // 2
-    before = text[max(position - reach, 0) : position + 1].split()[-1]
-    after = text[position : position + reach].split()[0]
-    return position + 1 - len(before), position + len(after)
+def _words_at(text: str, positions: list[int]) -> Iterator[str]:
+    end = 0
+    for position in positions:
+        if position >= end:
+            start, end = word_span(text, position)
+            yield text[start:end]
 
 
-def _word_at(text: str, position: int) -> str:
-    return text[slice(*_word_span(text, position))]
+def not_composed(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+    """Letters and their marks as separate characters, where the tokenizer minds the difference."""
+    whole = composed(text)
+    if len(whole) >= len(text):
+        return
+    try:
+        other = internals(tok).pipeline.trace(whole)
+    except TokwidgetError:
+        return
+    if other.ids == trace.ids:
+        return
+    effect = f"takes {counted(len(other.ids), 'token')}, not {len(trace.ids):,}"
+    if len(other.ids) == len(trace.ids):
+        effect = "gets other ids"
+    if trace.lost.any() and not other.lost.any():
+        effect += ", and loses nothing"
+    yield (
+        f"The text is not composed: {quoted(word_at(text, common_start(text, whole)))} has letters "
+        f"and marks as separate characters. After unicodedata.normalize('NFC', text) it {effect}."
+    )
 
 
 def changed(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
@@ -176,7 +221,7 @@ def _joined(stage: StageText) -> str:
 
 def _example(tok: Tokenizer, text: str, trace: Trace, position: int) -> str:
     """What the word at `position` turns into, as the end of a sentence."""
-    start, end = _word_span(text, position)
+    start, end = word_span(text, position)
     tokens = zip(trace.ids, trace.offsets, trace.inserted, strict=True)
     ids = [
         id for id, span, inserted in tokens if start < span[1] and span[0] < end and not inserted
@@ -187,23 +232,3 @@ def _example(tok: Tokenizer, text: str, trace: Trace, position: int) -> str:
         b"".join(map(internals(tok).vocabulary.token_bytes, ids)).decode(errors="replace").strip()
     )
     return f": {quoted(text[start:end])} reaches the model as {quoted(result)}"
-
-
-def not_decoded(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
-    if internals(tok).spec.decoders is None or -1 in trace.ids:
-        return
-    decoded = tok.decode(trace.ids, skip_special_tokens=False)
-    if decoded == text:
-        return
-    first = sum(takewhile(bool, map(eq, text, decoded)))
-    start = 0 if max(len(text), len(decoded)) <= MAX_QUOTED else max(first - _CONTEXT, 0)
-    where = f"from character {start:,} on, " if start else ""
-    finding = (
-        f"The text does not come back from decode: {where}"
-        f"{quoted(text[start:])} returns as {quoted(decoded[start:])}."
-    )
-    if re.sub(r"\s", "", text) == re.sub(r"\s", "", decoded):
-        finding += " Only the whitespace differs."
-    elif unicodedata.normalize("NFC", text) == unicodedata.normalize("NFC", decoded):
-        finding += " They look alike, but are composed differently."
-    yield finding

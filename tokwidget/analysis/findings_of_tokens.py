@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
 from tokwidget import spec as specs
-from tokwidget.analysis.wording import counted, listed, quoted, stage_label
+from tokwidget.analysis.wording import counted, listed, quoted, stage_label, word_at
 from tokwidget.pipeline.output.results import Piece, Trace
 from tokwidget.tokenizer import Tokenizer, internals
 
@@ -13,17 +13,16 @@ def doubled_template_tokens(
     tok: Tokenizer, text: str, trace: Trace, add_special_tokens: bool = True
 ) -> Iterator[str]:
     """A BOS or EOS that the text brings along, as a rendered chat does, and so gets twice."""
+    spec, vocabulary = internals(tok).spec, internals(tok).vocabulary
     # A marker that a normalizer prepends, or a line break after the pasted text, hides nothing.
     spans = zip(trace.ids, trace.offsets, trace.inserted, strict=True)
     typed = [id for id, (start, end), inserted in spans if text[start:end].strip() and not inserted]
-    templates = [
-        step for step in internals(tok).spec.post_processors if isinstance(step, specs.Template)
-    ]
+    templates = [step for step in spec.post_processors if isinstance(step, specs.Template)]
     for role, side, direction in (("bos", "starts", 1), ("eos", "ends", -1)):
         edge = typed[::direction][:2]
-        if not edge or edge[0] not in internals(tok).vocabulary.added:
+        if not edge or edge[0] not in vocabulary.added:
             continue
-        token = internals(tok).vocabulary.added[edge[0]].content
+        token = vocabulary.added[edge[0]].content
         added = {
             item.id
             for template in templates
@@ -35,7 +34,7 @@ def doubled_template_tokens(
                 f"Doubled {role.upper()}: the text {side} with {quoted(token)}, and the "
                 "post-processor adds a second one. Remove it, or pass add_special_tokens=False."
             )
-        elif edge[1:] == edge[:1] and token == internals(tok).spec.special_tokens.get(role):
+        elif edge[1:] == edge[:1] and token == spec.special_tokens.get(role):
             yield f"Doubled {role.upper()}: the text {side} with {quoted(token)} twice. Remove one."
 
 
@@ -45,14 +44,15 @@ def _is_token(item: specs.TemplateText | specs.TemplateToken) -> bool:
 
 def swallowed_spaces(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
     """Added tokens that strip whitespace which the vocabulary would have had a token for."""
-    spelling = internals(tok).vocabulary.spelling
-    if not (spelling.space or spelling.byte_level or " " in internals(tok).vocabulary.id_of):
+    vocabulary = internals(tok).vocabulary
+    spelling = vocabulary.spelling
+    if not (spelling.space or spelling.byte_level or " " in vocabulary.id_of):
         return
     swallowers = []
     for piece in trace.stages[-1].pieces:
         if piece.added_id is None:
             continue
-        token = internals(tok).vocabulary.added[piece.added_id]
+        token = vocabulary.added[piece.added_id]
         source = text[piece.start : piece.end]
         left = text[max(piece.start - 1, 0) : piece.start] + source[:1]
         right = source[-1:] + text[piece.end : piece.end + 1]
@@ -76,6 +76,59 @@ def typed_special_tokens(tok: Tokenizer, text: str, trace: Trace) -> Iterator[st
     if special:
         what = "a special token" if len(special) == 1 else "special tokens"
         yield f"The added-token matcher reads {listed(special)} as {what}, not as ordinary text."
+    templates = "".join(internals(tok).spec.chat_templates.values())
+    plain = (vocabulary.text(id) for id in ids if id is not None and vocabulary.kind(id) == "added")
+    if markup := [token for token in plain if token[0] in "<[" and token in templates]:
+        yield f"The added-token matcher reads {listed(markup)} as the chat template's own markup."
+
+
+def spelled_control_tokens(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+    """A control token that the model finds by itself, or one that stays ordinary text."""
+    parts = internals(tok)
+    vocabulary, pieces = parts.vocabulary, trace.stages[-1].pieces
+    control = {id for id in set(trace.ids) if id >= 0 and vocabulary.kind(id) == "special"}
+    found = {
+        id: text[start:end]
+        for id, word, (start, end), inserted in zip(
+            trace.ids, trace.word_ids, trace.offsets, trace.inserted, strict=True
+        )
+        if id in control and not inserted and pieces[word].added_id is None
+    }
+    if found:
+        yield (
+            f"{type(parts.spec.model).__name__} reads {listed(found.values())} as the special "
+            f"{listed(map(vocabulary.text, found))}, because its own vocabulary has that spelling."
+        )
+    unmatched = (t for t in parts.spec.added_tokens if t.special and not t.matched)
+    if typed := [t.content for t in unmatched if t.id not in found and t.content in text]:
+        yield (
+            f"The text spells the special {listed(typed)}, which this tokenizer reads as ordinary "
+            "text. Only its id stands for the token."
+        )
+
+
+def cut_words(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+    """Added tokens are cut out first, also from inside words that the model would have kept."""
+    parts = internals(tok)
+    if (
+        isinstance(parts.spec.model, specs.WordLevel)
+        and specs.FixedLength(1) in parts.spec.pre_tokenizers
+    ):
+        return
+    cuts: dict[str, int] = {}
+    for piece in trace.stages[-1].pieces:
+        if piece.added_id is None:
+            continue
+        for edge in (piece.start, piece.end):
+            if 0 < edge < len(text) and text[edge - 1 : edge + 1].isalpha():
+                cuts.setdefault(parts.vocabulary.added[piece.added_id].content, edge)
+    if cuts:
+        subject = "token {} cuts" if len(cuts) == 1 else "tokens {} cut"
+        words = listed(word_at(text, edge) for edge in cuts.values())
+        yield (
+            f"The added {subject.format(listed(cuts))} into words, such as {words}, so the model "
+            "sees only the rest of them. Add it with single_word=True to leave them whole."
+        )
 
 
 def inserted(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:

@@ -2,6 +2,8 @@
 
 import unicodedata
 from collections.abc import Iterable
+from itertools import takewhile
+from operator import eq
 
 from tokwidget.pipeline.output.results import StageText
 
@@ -49,6 +51,36 @@ def counted(count: int, noun: str) -> str:
 
 def is_mark(character: str) -> bool:
     return unicodedata.category(character).startswith("M")
+
+
+def composed(text: str) -> str:
+    """NFC. Python orders a run of marks in quadratic time, so a run that no language has stays."""
+    if text.isascii():
+        return text
+    import regex
+
+    parts = regex.split(r"(\p{M}{32,})", text)
+    parts[::2] = [unicodedata.normalize("NFC", part) for part in parts[::2]]
+    return "".join(parts)
+
+
+def common_start(a: str, b: str) -> int:
+    """How many characters the two share before they first differ."""
+    return sum(takewhile(bool, map(eq, a, b)))
+
+
+def word_span(text: str, position: int) -> tuple[int, int]:
+    """The word around a character, as far as a quotation could show it; empty at a space."""
+    if not text[position : position + 1].strip():
+        return position, position
+    reach = MAX_QUOTED // 2
+    before = text[max(position - reach, 0) : position + 1].split()[-1]
+    after = text[position : position + reach].split()[0]
+    return position + 1 - len(before), position + len(after)
+
+
+def word_at(text: str, position: int) -> str:
+    return text[slice(*word_span(text, position))]
 
 
 def stage_name(stage: StageText) -> str:

@@ -50,7 +50,9 @@ class Cuts:
     def _openings(self, kinds: Kinds, at: int) -> Iterator[int]:
         """The states after the character at `at`, if a new segment begins with it."""
         previous = kinds[at - 1] if at else _ANY
-        starts = set(self._dfa.starts.tolist() if previous is None else [self._dfa.starts[previous]])
+        starts = set(
+            self._dfa.starts.tolist() if previous is None else [self._dfa.starts[previous]]
+        )
         yield from self._moves(starts, kinds[at])
         if not all(self._must_match(start, kinds[at:]) for start in starts):
             yield _IN_GAP

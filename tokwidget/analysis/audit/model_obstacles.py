@@ -48,8 +48,7 @@ def model_obstacles(tok: Tokenizer, ids: list[int]) -> dict[int, str]:
         instead = [
             tokens[other] or ""
             for other in produced[start:middle]
-            if other >= 0
-            and not (_INERT in words[2 * index] and other == parts.pipeline.unk_id)
+            if other >= 0 and not (_INERT in words[2 * index] and other == parts.pipeline.unk_id)
         ]
         causes[id] = f"{cause}: it comes out as {sequence(instead)}"
     return causes

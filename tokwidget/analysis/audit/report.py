@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tokwidget import spec as specs
+from tokwidget.analysis.audit.idle import idle_tokens
 from tokwidget.analysis.audit.reachability import unreachable
 from tokwidget.analysis.audit.stage_obstacles import NEVER_IN_UTF8
-from tokwidget.analysis.audit.idle import idle_tokens
 from tokwidget.analysis.stats import token_counts
-from tokwidget.analysis.wording import counted, listed, quoted
+from tokwidget.analysis.wording import listed, quoted
 from tokwidget.errors import TokwidgetError
 from tokwidget.pipeline.alphabet import BYTE_TO_CHAR
 from tokwidget.tokenizer import Tokenizer, internals
@@ -39,7 +39,15 @@ class _Row(NamedTuple):
     detail: str
 
 
-def audit(tok: Any, corpus: Any = None, *, column: Hashable = None, encoding: str | None = None, sep: str | None = None, document: str | None = None) -> pd.DataFrame:
+def audit(
+    tok: Any,
+    corpus: Any = None,
+    *,
+    column: Hashable = None,
+    encoding: str | None = None,
+    sep: str | None = None,
+    document: str | None = None,
+) -> pd.DataFrame:
     """Find what is wrong with the vocabulary of a tokenizer, or of anything that `load` takes.
 
     Args:
@@ -52,7 +60,12 @@ def audit(tok: Any, corpus: Any = None, *, column: Hashable = None, encoding: st
         "unreachable", "unused" or "rare", and the rows are in that order.
     """
     tok = load(tok)
-    options: dict[str, Any] = {"column": column, "encoding": encoding, "sep": sep, "document": document}
+    options: dict[str, Any] = {
+        "column": column,
+        "encoding": encoding,
+        "sep": sep,
+        "document": document,
+    }
     if corpus is not None:
         return audit_with_counts(tok, token_counts(tok, corpus, **options))
     if given := [name for name, value in options.items() if value is not None]:
@@ -94,9 +107,7 @@ def _missing_unknown(tok: Tokenizer) -> Iterator[_Row]:
         if not getattr(model, "incomplete", False):
             detail = "the model's unknown token is not in its vocabulary; text that needs it fails"
             yield _Row(tok.token_to_id(token), token, "missing_unknown", detail)
-    elif (token := parts.spec.special_tokens.get("unk")) and tok.token_to_id(
-        token
-    ) is None:
+    elif (token := parts.spec.special_tokens.get("unk")) and tok.token_to_id(token) is None:
         detail = "the config's unknown token is not in the vocabulary"
         yield _Row(None, token, "missing_unknown", detail)
 
@@ -107,11 +118,7 @@ def _missing_bytes(tok: Tokenizer) -> Iterator[_Row]:
     if isinstance(model, specs.WordLevel) or not (spelling.byte_level or spelling.byte_fallback):
         return
     entries = set(model.pieces) if isinstance(model, specs.Unigram) else model.vocab
-    fate = (
-        "is silently dropped"
-        if parts.vocabulary.unknown_token is None
-        else "becomes unknown"
-    )
+    fate = "is silently dropped" if parts.vocabulary.unknown_token is None else "becomes unknown"
     for byte, fallback in enumerate(FALLBACK_BYTES):
         token = BYTE_TO_CHAR[byte] if spelling.byte_level else fallback
         forms = [token, spelling.prefix + token, token + spelling.suffix]

@@ -126,7 +126,9 @@ class StageObstacles:
         if any(token.single_word for token in tokens):
             return None
         spellings = (self._spellings[t.id] if t.normalized else t.content for t in tokens)
-        return next((spelling for spelling in spellings if spelling and spelling in form.text), None)
+        return next(
+            (spelling for spelling in spellings if spelling and spelling in form.text), None
+        )
 
     def _padded(self, form: Form) -> Form:
         """If BertNormalizer puts a space before the first character, that is what precedes it."""
