@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from tokwidget import spec
-from tokwidget.formats.fields import Fields, damaged
+from tokwidget.formats.fields import Fields
 from tokwidget.formats.models import find_ids, model_size
 
 UNNUMBERED = -1
@@ -46,8 +46,6 @@ def number_tokens(
         if token.id != ids[token.content] or was_special:
             token = replace(token, id=ids[token.content], special=token.special or was_special)
         numbered[token.content] = token
-    if next_id > spec.MAX_ID:
-        raise damaged(f"there are more than the limit of {spec.MAX_ID:,} tokens")
     if moved:
         first = moved[0]
         notes.append(

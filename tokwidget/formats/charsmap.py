@@ -1,4 +1,4 @@
-"""Checks and extends SentencePiece's compiled character map.
+"""Extends SentencePiece's compiled character map.
 
 It is the byte size of a double-array trie, the trie's 32-bit units, and the replacement strings,
 each ended by a zero byte.
@@ -9,6 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from tokwidget.formats.fields import damaged
+from tokwidget.spec.validation import check_charsmap
 
 _HAS_VALUE = 1 << 8
 _IS_VALUE = 1 << 31
@@ -16,25 +17,9 @@ _LABEL = _IS_VALUE | 0xFF
 _BLOCK = 256
 
 
-def check_charsmap(charsmap: bytes) -> bytes:
-    """Refuses a map whose parts do not fit. The kernel checks each index that it follows."""
-    fault = damaged("the precompiled character map is cut short or corrupt")
-    size = int.from_bytes(charsmap[:4], "little")
-    if size == 0 or size % 4 or 4 + size > len(charsmap):
-        raise fault
-    strings = charsmap[4 + size :]
-    if strings and not strings.endswith(b"\0"):
-        raise fault
-    try:
-        strings.decode()
-    except UnicodeDecodeError:
-        raise fault from None
-
-    return charsmap
-
-
 def protect_symbols(charsmap: bytes, symbols: Iterable[str]) -> bytes:
     """Adds a rule that keeps each symbol as it is, where the map's own rules would change it."""
+    check_charsmap(charsmap)
     size = int.from_bytes(charsmap[:4], "little")
     units: list[int] = np.frombuffer(charsmap, "<u4", size // 4, 4).tolist()
     strings = charsmap[4 + size :]

@@ -1,19 +1,21 @@
 """Checked access to parsed JSON, with errors that say where the bad value is."""
 
-import reprlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from tokwidget.errors import TokwidgetError
-from tokwidget.spec import MAX_ID
+from tokwidget.spec.faults import (
+    MAX_COUNT,
+    Invalid,
+    brief,
+    check_integer,
+    check_text,
+    damaged,
+    wrong,
+)
 
-MAX_COUNT = 2**31 - 1
 REQUIRED: Any = object()
-
-
-class Invalid(TokwidgetError):
-    """A fault in content, raised by code that does not know which file it is reading."""
 
 
 @contextmanager
@@ -23,43 +25,6 @@ def reading(source: object) -> Iterator[None]:
         yield
     except Invalid as fault:
         raise TokwidgetError(f"{source}: {fault}") from None
-
-
-def damaged(cause: str) -> Invalid:
-    return Invalid(f"{cause}. Correct that, or save the tokenizer again.")
-
-
-def brief(value: object) -> str:
-    """A value, short enough for a message."""
-    if isinstance(value, Mapping):
-        return "an object"
-    if isinstance(value, list | tuple):
-        return "a list"
-    if isinstance(value, bytes):
-        return value[:30].decode(errors="replace")
-    if isinstance(value, int) and value.bit_length() > 64:
-        return "a huge number"
-    return "null" if value is None else reprlib.repr(value)
-
-
-def wrong(where: str, value: object, expected: str) -> Invalid:
-    return damaged(f"{where} is {brief(value)}, but must be {expected}")
-
-
-def check_text(value: object, where: str) -> str:
-    if not isinstance(value, str):
-        raise wrong(where, value, "a string")
-    try:
-        value.encode()
-    except UnicodeEncodeError:
-        raise wrong(where, value, "text without a lone surrogate") from None
-    return value
-
-
-def check_integer(value: object, where: str, low: int = 0, high: int = MAX_ID) -> int:
-    if type(value) is not int or not low <= value <= high:
-        raise wrong(where, value, f"a whole number from {low} to {high:,}")
-    return value
 
 
 class Fields:
@@ -91,12 +56,6 @@ class Fields:
     def optional_text(self, key: str) -> str | None:
         return self.text(key) if key in self else None
 
-    def character(self, key: str, default: str = REQUIRED) -> str:
-        value = self.text(key, default)
-        if len(value) != 1:
-            raise wrong(self.path(key), value, "one character")
-        return value
-
     def flag(self, key: str, default: bool = REQUIRED) -> bool:
         value = self.get(key, default)
         if not isinstance(value, bool):
@@ -106,11 +65,11 @@ class Fields:
     def id(self, key: str, default: int = REQUIRED) -> int:
         return check_integer(self.get(key, default), self.path(key))
 
-    def count(self, key: str, default: int = REQUIRED, *, low: int = 0) -> int:
+    def count(self, key: str, default: int = REQUIRED) -> int:
         """A length or a limit. Files write "no limit" as any huge number, so those are capped."""
         value = self.get(key, default)
         capped = min(value, MAX_COUNT) if type(value) is int else value
-        return check_integer(capped, self.path(key), low, MAX_COUNT)
+        return check_integer(capped, self.path(key), high=MAX_COUNT)
 
     def number(self, key: str, default: float = REQUIRED) -> float:
         value = self.get(key, default)

@@ -14,11 +14,12 @@ from tokwidget.formats.fields import (
     Invalid,
     brief,
     check_integer,
-    check_text,
     damaged,
     wrong,
 )
 from tokwidget.formats.scores import read_scores
+from tokwidget.spec.faults import check_texts
+from tokwidget.spec.validation import check_entries
 
 
 def read_model(fields: Fields, notes: list[str], *, exact_scores: bool) -> spec.Model:
@@ -71,20 +72,8 @@ def model_size(model: spec.Model) -> int:
 def check_vocab(fields: Fields) -> dict[str, int]:
     """A private copy of a token -> id object."""
     vocab = dict(fields.values)
-    _check_tokens(vocab, f"a token in {fields.where or 'the vocabulary'}")
-    ids = vocab.values()
-    if set(map(type, ids)) - {int} or min(ids, default=0) < 0 or max(ids, default=0) > spec.MAX_ID:
-        for token, value in vocab.items():
-            check_integer(value, f"the id of {brief(token)}")
+    check_entries(vocab)
     return vocab
-
-
-def _check_tokens(tokens: Collection[Any], where: str) -> None:
-    try:
-        "".join(tokens).encode()
-    except (TypeError, UnicodeEncodeError):
-        for token in tokens:
-            check_text(token, where)
 
 
 def _read_bpe(fields: Fields, notes: list[str]) -> spec.BPE:
@@ -177,10 +166,8 @@ def _read_unigram(fields: Fields, exact_scores: bool) -> spec.Unigram:
     entries = fields.items("vocab")
     if set(map(type, entries)) - {list, tuple} or set(map(len, entries)) != {2}:
         raise damaged("model.vocab must be a list of [piece, score] pairs, with at least one")
-    if len(entries) > spec.MAX_ID:
-        raise damaged(f"model.vocab has more than the limit of {spec.MAX_ID:,} pieces")
     pieces = list(map(itemgetter(0), entries))
-    _check_tokens(pieces, "a piece in model.vocab")
+    check_texts(pieces, "a piece in model.vocab")
     unk_id = fields.get("unk_id", None)
     return spec.Unigram(
         pieces,

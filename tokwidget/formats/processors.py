@@ -54,8 +54,6 @@ def _read_processor(fields: Fields, spell: Speller) -> Iterator[spec.PostProcess
         yield _bert_template(read_token(fields, "cls"), read_token(fields, "sep"))
     elif kind == "TemplateProcessing":
         single = tuple(_read_parts(fields, "single", spell))
-        if any(isinstance(part, spec.TemplateText) and part.sequence == "B" for part in single):
-            raise damaged(f"{fields.path('single')} names sequence B, which only a pair has")
         pair = tuple(_read_parts(fields, "pair", spell)) if "pair" in fields else None
         yield spec.Template(single, pair)
     elif kind != "ByteLevel":

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tokwidget.formats.fields import damaged, wrong
+from tokwidget.formats.fields import wrong
 
 # With a point or a sign among them, this many characters cannot overflow 64 bits.
 _PLAIN_WIDTH = 20
@@ -21,10 +21,7 @@ def read_scores(values: list[Any], *, exact: bool) -> NDArray[np.float64]:
     """Scores from JSON literals or numbers. `exact` ones come from memory and are not rounded."""
     if set(map(type, values)) - {bytes}:
         values = [_literal(value) for value in values]
-    scores = np.array(list(map(float, values))) if exact else _round(values)
-    if not np.isfinite(scores).all():
-        raise damaged("a score in model.vocab is not a finite number")
-    return scores
+    return np.array(list(map(float, values))) if exact else _round(values)
 
 
 def _literal(value: object) -> bytes:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokwidget import spec
-from tokwidget.formats.charsmap import check_charsmap, protect_symbols
+from tokwidget.formats.charsmap import protect_symbols
 from tokwidget.formats.fields import Invalid, damaged
 from tokwidget.formats.models import implied_merges
 
@@ -54,19 +54,18 @@ def parse_sentencepiece(data: bytes) -> PieceFile:
         raise cut_short from None
     if not proto.HasField("trainer_spec") or not proto.HasField("normalizer_spec"):
         raise cut_short
-    charsmap = proto.normalizer_spec.precompiled_charsmap
     file = PieceFile(
         [piece.piece for piece in proto.pieces],
         np.array([piece.score for piece in proto.pieces]),
         np.array([piece.type for piece in proto.pieces]),
-        charsmap and check_charsmap(charsmap),
+        proto.normalizer_spec.precompiled_charsmap,
         proto,
     )
     texts = [*file.pieces, proto.trainer_spec.unk_surface]
     if set(map(type, texts)) != {str} or "" in file.pieces or not np.isfinite(file.scores).all():
         raise cut_short
-    if len(file.ids_of(UNKNOWN)) != 1 or len(file.pieces) > spec.MAX_ID:
-        raise damaged(f"the model needs one unknown piece, and at most {spec.MAX_ID:,} pieces")
+    if len(file.ids_of(UNKNOWN)) != 1:
+        raise damaged("the model needs one unknown piece")
     return file
 
 

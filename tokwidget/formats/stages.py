@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from typing import get_args
 
 from tokwidget import spec
-from tokwidget.formats.charsmap import check_charsmap
 from tokwidget.formats.fields import Fields, Invalid, wrong
+from tokwidget.spec.faults import check_character
 
 MAX_NESTING = 32
-MAX_STAGES = 4096
 
 
 def flatten(parent: Fields, key: str, members: str) -> list[Fields]:
@@ -26,10 +25,7 @@ def flatten(parent: Fields, key: str, members: str) -> list[Fields]:
         for member in fields.children(members):
             yield from walk(member, depth + 1)
 
-    components = list(walk(parent.child(key), 0)) if key in parent else []
-    if len(components) > MAX_STAGES:
-        raise Invalid(f"{key} has more than the limit of {MAX_STAGES:,} steps. Combine them.")
-    return components
+    return list(walk(parent.child(key), 0)) if key in parent else []
 
 
 def read_normalizers(root: Fields) -> tuple[spec.Normalizer, ...]:
@@ -115,7 +111,7 @@ def _read_precompiled(fields: Fields) -> spec.Precompiled | None:
         charsmap = base64.b64decode(fields.text(key, ""), validate=True)
     except ValueError:
         raise wrong(fields.path(key), fields.get(key), "base64") from None
-    return spec.Precompiled(check_charsmap(charsmap)) if charsmap else None
+    return spec.Precompiled(charsmap) if charsmap else None
 
 
 def _read_pre_tokenizer(fields: Fields) -> spec.PreTokenizer:
@@ -138,9 +134,9 @@ def _read_pre_tokenizer(fields: Fields) -> spec.PreTokenizer:
         case "Digits":
             return spec.Digits(fields.flag("individual_digits"))
         case "CharDelimiterSplit":
-            return spec.CharDelimiterSplit(fields.character("delimiter"))
+            return spec.CharDelimiterSplit(fields.text("delimiter"))
         case "FixedLength":
-            return spec.FixedLength(fields.count("length", 5, low=1))
+            return spec.FixedLength(fields.count("length", 5))
         case "Metaspace":
             return _read_metaspace(fields)
     raise fields.unknown_type()
@@ -153,7 +149,7 @@ def _read_piece_normalizer(
         return [spec.PrefixSpace()]
     if fields.text("type") != "Metaspace":
         raise fields.unknown_type()
-    marker = fields.character("replacement")
+    marker = check_character(fields.get("replacement"), fields.path("replacement"))
     scheme = fields.choice("prepend", get_args(spec.PrependScheme), "always")
     metaspace = spec.Metaspace(marker, scheme, split=False, first_is_stretch=True)
     if (
@@ -186,7 +182,7 @@ def _read_decoder(fields: Fields) -> spec.Decoder:
         case "BPEDecoder" | "BPE":
             return spec.BPEDecoder(fields.text("suffix", "</w>"))
         case "Strip":
-            content = fields.character("content")
+            content = fields.text("content")
             return spec.StripDecoder(content, fields.count("start"), fields.count("stop"))
         case "CTC":
             return spec.CTC(
@@ -200,7 +196,7 @@ def _read_decoder(fields: Fields) -> spec.Decoder:
 def _read_metaspace(fields: Fields) -> spec.Metaspace:
     legacy_scheme = "always" if fields.flag("add_prefix_space", True) else "never"
     return spec.Metaspace(
-        fields.character("replacement"),
+        fields.text("replacement"),
         fields.choice("prepend_scheme", get_args(spec.PrependScheme), legacy_scheme),
         fields.flag("split", True),
     )

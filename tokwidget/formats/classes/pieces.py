@@ -9,7 +9,7 @@ from tokwidget import spec
 from tokwidget.formats.added_tokens import special_token
 from tokwidget.formats.classes.assembly import BERT_LAYOUT, Layout, assemble
 from tokwidget.formats.classes.roles import name_tokens, required_token, sentinel_tokens
-from tokwidget.formats.fields import Fields, check_integer
+from tokwidget.formats.fields import Fields
 from tokwidget.formats.models import implied_merges
 from tokwidget.formats.sentencepiece_model import CONTROL, MARKER, UNKNOWN, USER_DEFINED, PieceFile
 from tokwidget.formats.settings import Settings
@@ -116,7 +116,6 @@ def _arrange_pieces(
     head_scores = [-100.0 if piece == "<unk>NOTUSED" else 0.0 for piece in head]
     scores = np.concatenate([head_scores, file.scores[skipped:], np.zeros(len(tail))])
     unk_id = _UNKNOWN_IDS.get(kind, file.ids_of(UNKNOWN)[0])
-    check_integer(unk_id, "the class's unknown id", high=len(scores) - 1)
     return spec.Unigram([*head, *file.pieces[skipped:], *tail], scores, unk_id)
 
 

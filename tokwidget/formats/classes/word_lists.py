@@ -4,7 +4,7 @@ from tokwidget import spec
 from tokwidget.formats.classes.assembly import BERT_LAYOUT, ROBERTA_LAYOUT, assemble
 from tokwidget.formats.classes.characters import escape_pattern
 from tokwidget.formats.classes.roles import name_tokens, required_token
-from tokwidget.formats.fields import Invalid, damaged
+from tokwidget.formats.fields import Invalid
 from tokwidget.formats.settings import Settings
 
 CLASSES = ("Bert", "MPNet", "Esm")
@@ -27,8 +27,6 @@ def guess_class(lines: list[str], settings: Settings) -> str:
 
 
 def read_word_list(lines: list[str], kind: str, settings: Settings, name: str) -> spec.Spec:
-    if len(lines) > spec.MAX_ID:
-        raise damaged(f"there are more than the limit of {spec.MAX_ID:,} tokens")
     # An editor's blank lines at the end are no tokens, unless added tokens count on from them.
     while len(lines) > 1 and not lines[-1].strip(" \t") and not settings.added:
         lines.pop()
