@@ -1,23 +1,42 @@
-"""Which characters and tokens of a rendered chat are content, overhead and the assistant's."""
+"""Which tokens of a rendered chat are content, overhead and the assistant's."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tokwidget.chat.spans import Span
+Positions = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
 class ChatLayout:
     """Covers the whole text, whatever truncation cut. Arrays have an entry per token."""
 
-    # The messages' own text, in order and disjoint.
-    spans: list[Span]
+    # The messages' own text, in order and disjoint: start, end, and the message's index.
+    spans: list[tuple[int, int, int]]
     overhead: NDArray[np.bool_]
     # The tokens that truncation left, which are `Chat.ids`.
     kept: range
     # The mask. An end-of-turn token is both the assistant's and overhead.
-    assistant: NDArray[np.bool_] | None = None
+    assistant: NDArray[np.bool_] | None
     # Why there is no mask, as a sentence for the user.
-    no_mask: str | None = None
+    no_mask: str | None
+
+
+def touched(starts: NDArray, ends: NDArray, stretches: Positions) -> Positions:
+    """For each stretch of text, a row with the range of tokens that overlap it.
+
+    Stretches are rows of (start, end), in order. A token that overlaps two belongs to the first,
+    so the ranges are disjoint. Tokens `(0, 3), (3, 5), (5, 9)` and the stretch `(4, 6)` give
+    `(1, 3)`.
+    """
+    lows = np.searchsorted(ends, stretches[:, 0], "right")
+    highs = np.maximum.accumulate(np.searchsorted(starts, stretches[:, 1], "left"))
+    lows[1:] = np.maximum(lows[1:], highs[:-1])
+    return np.column_stack([np.minimum(lows, highs), highs])
+
+
+def covered(ranges: Positions, size: int) -> NDArray[np.bool_]:
+    """A flag for each of `size` tokens, from disjoint ranges in order."""
+    runs = np.diff(ranges.ravel(), prepend=0, append=size)
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs)

@@ -1,55 +1,135 @@
 """Jinja as chat templates expect it, sandboxed, with limits on time and size."""
 
 import json
-import time
-from collections.abc import Mapping
-from datetime import datetime
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import accumulate
+from types import BuiltinMethodType
 from typing import Any, NoReturn
 
-from jinja2 import TemplateError, nodes
+from jinja2 import TemplateError, nodes, pass_context
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
-from jinja2.runtime import Context
+from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.utils import Namespace
+
+from tokwidget.chat.budget import GROWING, MAX_TOTAL_CHARACTERS, Budget, current, growth, weight
+from tokwidget.chat.metering import METERS, Metering, charged, concatenated, metered
 
 MAX_SECONDS = 5
-MAX_CHARACTERS = 50_000_000
-_MAX_POWER_BITS = 100_000
+_CONSTANT_CHARACTERS = 1_000_000
+_TAGGED = "generation tag"
+_DICT_ATTRIBUTES = frozenset(dir(dict))
+_LOOP_ATTRIBUTES = frozenset({"first", "last", "index", "index0"})
+_STRING_METHODS = frozenset(name for name in dir(str) if not name.startswith(("_", "format")))
+# These return a number, or a value that exists already.
+_FREE_FILTERS = ("length", "count", "default", "d", "first", "last")
 
 
 class _Generation(Extension):
-    """`{% generation %}` marks the assistant's text for training, and renders as its body."""
+    """`{% generation %}` renders as its body, and says that the assistant wrote it."""
 
     tags = {"generation"}  # noqa: RUF012
 
     def parse(self, parser: Parser) -> nodes.Node:
         line = next(parser.stream).lineno
         body = parser.parse_statements(("name:endgeneration",), drop_needle=True)
-        return nodes.Scope(body, lineno=line)
+        return nodes.FilterBlock(body, nodes.Filter(None, _TAGGED, [], [], None, None), lineno=line)
+
+
+@pass_context
+def _note_generation(context: Context, body: str) -> str:
+    chunks, tagged = context[_TAGGED]
+    tagged.append((len(chunks), body))
+    return body
+
+
+class _Namespace(Namespace):
+    """Quicker to read than Jinja's, and it does not print what it holds, which has no bound."""
+
+    __getattribute__ = object.__getattribute__
+
+    def __init__(self, /, *args: Any, **kwargs: Any) -> None:
+        self._values = dict(*args, **kwargs)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self._values[name] = value
+
+    def __repr__(self) -> str:
+        return "<Namespace>"
+
+    def lookup(self, name: str, environment: ImmutableSandboxedEnvironment) -> Any:
+        values = self._values
+        return values[name] if name in values else environment.undefined(obj=self, name=name)
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset({"*", "**"})
+    """Jinja's checks take most of a rendering's time, so plainly safe cases go round them."""
+
+    concat = staticmethod(concatenated)  # type: ignore[assignment]
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        kind = type(obj)
+        if kind is dict:
+            if attribute not in _DICT_ATTRIBUTES:
+                if attribute in obj:
+                    return obj[attribute]
+                return self.undefined(obj=obj, name=attribute)
+            if attribute == "get":
+                return obj.get
+        elif kind is _Namespace:
+            return obj.lookup(attribute, self)
+        elif (kind is LoopContext and attribute in _LOOP_ATTRIBUTES) or (
+            kind is str and attribute in _STRING_METHODS
+        ):
+            return getattr(obj, attribute)
+        return super().getattr(obj, attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        try:
+            return obj[argument]
+        except (TypeError, LookupError):
+            if isinstance(argument, str):
+                return self.getattr(obj, str(argument))
+        return self.undefined(obj=obj, name=argument)
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if time.monotonic() > context["_deadline"]:
-            raise TemplateError(f"it ran for more than {MAX_SECONDS} seconds")
-        return super().call(context, function, *args, **kwargs)
+        kind = type(function)
+        if kind is Macro and not (function.catch_varargs or function.catch_kwargs):
+            return context.call(function, *args, **kwargs)
+        # Jinja passes these for `Context.call` alone.
+        kwargs.pop("_loop_vars", None)
+        kwargs.pop("_block_vars", None)
+        name = getattr(function, "__name__", None)
+        if isinstance(name, str) and name in GROWING:
+            args = _pay_for_method(name, function, args, kwargs)
+        if kind is BuiltinMethodType:
+            result = function(*args, **kwargs)
+            return result if name == "get" else charged(result)
+        current.budget.spend(weight((args, kwargs)) if kind is Macro else 0)
+        return charged(super().call(context, function, *args, **kwargs))
 
-    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        if operator == "*":
-            for items, times in ((left, right), (right, left)):
-                if isinstance(items, str | list | tuple) and isinstance(times, int):
-                    _check_size(len(items) * times)
-        elif isinstance(left, int) and left.bit_length() * right > _MAX_POWER_BITS:
-            raise TemplateError(f"it computes a number of more than {_MAX_POWER_BITS:,} bits")
-        return super().call_binop(context, operator, left, right)
+    def call_test(self, *args: Any, **kwargs: Any) -> Any:
+        current.budget.spend(0)
+        return super().call_test(*args, **kwargs)
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_CHARACTERS:
-        raise TemplateError(f"it writes more than {MAX_CHARACTERS:,} characters")
+def _pay_for_method(
+    name: str, method: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]
+) -> tuple[Any, ...]:
+    """Returns the arguments, since pricing them uses an iterator up."""
+    subject = getattr(getattr(method, "__wrapped__", method), "__self__", None)
+    args = tuple(charged(list(a)) if isinstance(a, Iterator) else a for a in args)
+    if name == "join" and args:
+        current.budget.spend(growth(name, args[0], [subject]))
+    elif subject is not None:
+        current.budget.spend(growth(name, subject, [*args, *kwargs.values()]))
+    return args
+
+
+def _printed(value: Any) -> Any:
+    return value if type(value) is str else charged(value)
 
 
 def _refuse(message: str) -> NoReturn:
@@ -69,36 +149,64 @@ def _to_json(
     )
 
 
-_SANDBOX = _Sandbox(trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, loopcontrols])
-_SANDBOX.filters["tojson"] = _to_json
-_SANDBOX.globals.update(raise_exception=_refuse, _same=lambda value: value)
+def _build_sandbox() -> _Sandbox:
+    sandbox = _Sandbox(
+        trim_blocks=True,
+        lstrip_blocks=True,
+        extensions=[_Generation, loopcontrols],
+        finalize=_printed,
+    )
+    for name, function in {**sandbox.filters, "tojson": _to_json}.items():
+        sandbox.filters[name] = function if name in _FREE_FILTERS else metered(name, function)
+    sandbox.filters.update({**METERS, _TAGGED: _note_generation})
+    sandbox.globals.update(raise_exception=_refuse, namespace=_Namespace)
+    # Random filler, of any length that is asked for.
+    del sandbox.globals["lipsum"]
+    return sandbox
+
+
+_SANDBOX = _build_sandbox()
+
+
+def start_clock() -> None:
+    """Gives this thread the time for one conversation, however often it is rendered."""
+    current.budget = Budget(MAX_SECONDS)
 
 
 class Program:
-    """A compiled template, and the strings that it looks for in its inputs."""
+    """A compiled template, the variables that it reads, and the strings that it looks for."""
 
     def __init__(self, source: str) -> None:
         tree = _SANDBOX.parse(source)
+        self.variables = {name.name for name in tree.find_all(nodes.Name) if name.ctx == "load"}
+        self.has_tags = any(node.name == _TAGGED for node in tree.find_all(nodes.Filter))
         self.inspected_strings = {
             constant.value
             for test in tree.find_all((nodes.Compare, nodes.Call, nodes.Filter))
             for constant in (*test.iter_child_nodes(), *_operands(test))
             if isinstance(constant, nodes.Const) and isinstance(constant.value, str)
         } - {""}
-        # The clock is read at calls, so each loop is made to start with one.
-        for loop in list(tree.find_all(nodes.For)):
-            loop.iter = nodes.Call(nodes.Name("_same", "load"), [loop.iter], [], None, None)
+        Metering().visit(tree)
         tree.set_lineno(1).set_environment(_SANDBOX)
+        # Jinja works out constant expressions now, and leaves for later those that fail.
+        start_clock()
+        current.budget.room = _CONSTANT_CHARACTERS
         self._template = _SANDBOX.from_string(tree)
 
-    def run(self, variables: Mapping[str, Any], now: datetime) -> str:
-        context = {"strftime_now": now.strftime, **variables}
-        chunks, size = [], 0
-        for chunk in self._template.generate(context, _deadline=time.monotonic() + MAX_SECONDS):
-            chunks.append(chunk)
-            size += len(chunk)
-            _check_size(size)
-        return "".join(chunks)
+    def run(self, variables: Mapping[str, Any]) -> tuple[str, list[tuple[int, str]]]:
+        """The text, and what each `{% generation %}` wrote, with the length of the text by then."""
+        current.budget.room = MAX_TOTAL_CHARACTERS
+        chunks: list[str] = []
+        tagged: list[tuple[int, str]] = []
+        scope = {**_SANDBOX.globals, **variables, _TAGGED: (chunks, tagged)}
+        context = Context(_SANDBOX, scope, None, self._template.blocks)
+        # `extend` appends as it goes, so a tag sees how many chunks came before it.
+        chunks.extend(self._template.root_render_func(context))
+        text = concatenated(chunks)
+        if tagged:
+            before = [0, *accumulate(map(len, chunks))]
+            tagged = [(before[count], body) for count, body in tagged]
+        return text, tagged
 
 
 def _operands(test: nodes.Node) -> list[nodes.Expr]:

@@ -7,20 +7,18 @@ out gives the real text back.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import groupby, islice, takewhile
 from typing import Any, NamedTuple
 
-from tokwidget.errors import TokwidgetError
+from tokwidget.chat.messages import REASONING_FIELDS, STRUCTURAL_KEYS, Message
+from tokwidget.chat.template import ChatTemplate, RefusedChatError
 
-Message = dict[str, Any]
 # Start, end, and the index of the message.
 Span = tuple[int, int, int]
 
-REASONING_FIELDS = ("reasoning_content", "thinking", "reasoning")
 _FIELD_GROUPS = (("content",), REASONING_FIELDS, ("tool_calls",))
-# Keys whose values tell a template what to do, and are not what the message says.
-_STRUCTURAL_KEYS = ("type", "id")
+_FIELDS = tuple(field for fields in _FIELD_GROUPS for field in fields)
 _PRIVATE_USE = range(0xF0000, 0x10FFFE)
 
 
@@ -32,19 +30,56 @@ class _Core(NamedTuple):
     after: str
 
 
+class Cutters:
+    """Ways to cut a string into cores, at the even places, and what stays outside the marks.
+
+    A mark hides from the template the whitespace that it would trim and the words that it looks
+    for. Each way leaves more of those outside.
+    """
+
+    def __init__(self, inspected_strings: Collection[str]) -> None:
+        words = sorted({s.strip() or s for s in inspected_strings}, key=lambda s: (-len(s), s))
+        self._tags = [word for word in words if word[0] in "<[" and len(word) > 2]
+        self._by_tag = re.compile(f"({'|'.join(map(re.escape, self._tags))})").split
+        inspected = "|".join(map(re.escape, words)) or "(?!)"
+        margin = r"\A\s+|(?<!\s)\s+\Z"
+        self.at_words = re.compile(rf"((?:(?<!\s)\s+)?(?:(?:{inspected})\s*)+|{margin})").split
+
+    def whole(self, string: str) -> list[str]:
+        return [string]
+
+    def at_margins(self, string: str) -> list[str]:
+        core = string.strip()
+        start = string.find(core)
+        return ["", string[:start], core, string[start + len(core) :], ""]
+
+    def at_tags(self, string: str) -> list[str]:
+        """Leaves out tags such as `</think>` with the whitespace beside them, if there are any."""
+        if not any(tag in string for tag in self._tags):
+            return [string]
+        parts = ["", ""]
+        for place, piece in enumerate(self._by_tag(string)):
+            if place % 2 or not piece.strip():
+                parts[-1] += piece
+            else:
+                _, before, core, after, _ = self.at_margins(piece)
+                parts[-1] += before
+                parts += [core, after]
+        return [*parts, ""] if len(parts) > 2 else [string]
+
+    def at_tags_and_margins(self, string: str) -> list[str]:
+        parts = self.at_tags(string)
+        return parts if len(parts) > 1 else self.at_margins(string)
+
+
 def content_spans(
-    text: str,
-    messages: list[Message],
-    render: Callable[[list[Message]], str],
-    inspected_strings: Collection[str],
+    text: str, messages: list[Message], template: ChatTemplate, cutters: Cutters
 ) -> list[Span]:
-    """Where `text`, which is `render(messages)`, comes from the messages; in order and disjoint."""
-    locator = _Locator(text, messages, render)
-    # What to leave outside the marks: nothing; what `trim` removes; what the template looks for.
-    margin = r"\A\s+|(?<!\s)\s+\Z"
-    words = sorted({string.strip() or string for string in inspected_strings}, key=len)
-    inspected = "|".join(map(re.escape, reversed(words))) or "(?!)"
-    separators = ["(?!)", margin, rf"(?:(?<!\s)\s+)?(?:(?:{inspected})\s*)+|{margin}"]
+    """Where `text`, which `template` wrote, comes from the messages; in order and disjoint."""
+    locator = _Locator(text, messages, template)
+    for cut in (cutters.at_tags, cutters.at_tags_and_margins):
+        if (found := locator.by_marks(range(len(messages)), _FIELDS, cut)) is not None:
+            return _joined(found)
 
     # A template treats the messages of one role alike, so that few renderings are needed.
     by_role = defaultdict(list)
@@ -53,7 +88,8 @@ def content_spans(
     spans: list[Span] = []
     for indexes in by_role.values():
         for fields in _FIELD_GROUPS:
-            attempts = (locator.by_marks(indexes, fields, separator) for separator in separators)
+            cuts = (cutters.whole, cutters.at_margins, cutters.at_words)
+            attempts = (locator.by_marks(indexes, fields, cut) for cut in cuts)
             found = next((attempt for attempt in attempts if attempt is not None), None)
             if found is None:
                 found = [span for index in indexes for span in locator.by_mask(index, fields)]
@@ -62,27 +98,26 @@ def content_spans(
 
 
 class _Locator:
-    def __init__(
-        self, text: str, messages: list[Message], render: Callable[[list[Message]], str]
-    ) -> None:
+    def __init__(self, text: str, messages: list[Message], template: ChatTemplate) -> None:
         self._text = text
         self._messages = messages
-        self._render = render
-        used = set(text)
-        unused = (mark for mark in map(chr, _PRIVATE_USE) if mark not in used)
-        self._marks = "".join(islice(unused, 3))
+        self._template = template
+        self._marks = "".join(map(chr, _PRIVATE_USE[:3]))
+        if any(mark in text for mark in self._marks):
+            used = set(text)
+            self._marks = "".join(islice((m for m in map(chr, _PRIVATE_USE) if m not in used), 3))
 
     def by_marks(
-        self, indexes: list[int], fields: tuple[str, ...], separator: str
+        self, indexes: Iterable[int], fields: tuple[str, ...], cut: Callable[[str], list[str]]
     ) -> list[Span] | None:
-        """The spans of the text between separators, or None if marking it changed the chat."""
+        """The spans of the cores, or None if marking them changed the chat."""
         if len(self._marks) < 3:
             return None
         opening, body, closing = list(self._marks)
         cores: list[_Core] = []
 
         def mark(string: str, message: int) -> str:
-            parts = ["", *re.split(f"({separator})", string), ""]
+            parts = ["", *cut(string), ""]
             for at in range(1, len(parts), 2):
                 if parts[at]:
                     parts[at] = f"{opening}{len(cores)}{body}{parts[at]}{closing}"
@@ -92,13 +127,17 @@ class _Locator:
         marked = self._render_rewritten(indexes, fields, mark)
         if marked is None:
             return None
-        parts = re.split(f"{opening}([0-9]+){body}([^{self._marks}]*){closing}", marked)
-        spans, position = [], len(parts[0])
-        for number, inside, outside in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        first, *rest = marked.split(opening)
+        spans, unmarked, position = [], [first], len(first)
+        for piece in rest:
+            number, _, piece = piece.partition(body)
+            inside, is_closed, outside = piece.partition(closing)
+            if not (is_closed and number.isdecimal() and int(number) < len(cores)):
+                return None
             spans.append(self._widened(position, position + len(inside), cores[int(number)]))
             position += len(inside) + len(outside)
-        del parts[1::3]
-        return spans if "".join(parts) == self._text else None
+            unmarked += (inside, outside)
+        return spans if "".join(unmarked) == self._text else None
 
     def _widened(self, start: int, end: int, core: _Core) -> Span:
         """The core's span with the separators beside it, where the template kept them."""
@@ -127,7 +166,7 @@ class _Locator:
                 yield positions[0], positions[-1] + 1, index
 
     def _render_rewritten(
-        self, indexes: list[int], fields: tuple[str, ...], rewrite: Callable[[str, int], str]
+        self, indexes: Iterable[int], fields: tuple[str, ...], rewrite: Callable[[str, int], str]
     ) -> str | None:
         def rewritten(value: Any, index: int) -> Any:
             if isinstance(value, str):
@@ -136,7 +175,7 @@ class _Locator:
                 return type(value)(rewritten(item, index) for item in value)
             if isinstance(value, dict):
                 return {
-                    key: item if key in _STRUCTURAL_KEYS else rewritten(item, index)
+                    key: item if key in STRUCTURAL_KEYS else rewritten(item, index)
                     for key, item in value.items()
                 }
             return value
@@ -150,8 +189,8 @@ class _Locator:
         if messages == self._messages:
             return self._text
         try:
-            return self._render(messages)
-        except TokwidgetError:
+            return self._template.render(messages)[0]
+        except RefusedChatError:
             return None
 
 

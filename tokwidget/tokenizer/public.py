@@ -180,17 +180,20 @@ class Tokenizer(Displayed, Redirecting):
         messages: Sequence[Mapping[str, Any]],
         *,
         add_generation_prompt: bool = True,
+        truncation: bool = False,
+        max_length: int | None = None,
         **variables: Any,
     ) -> "Chat":
         """Renders messages with the chat template, and tells their tokens from its overhead.
 
+        `truncation=True` cuts the ids and the mask to `max_length`, else to the model's limit.
         `variables` go to the template, as in `transformers`: `tools`, `documents` and any other.
         """
         from tokwidget.chat import render_chat
 
-        return render_chat(
-            self._spec, self._pipeline.trace, messages, add_generation_prompt, variables
-        )
+        limit = choose_truncation(self._spec, truncation, max_length)
+        arguments = {"add_generation_prompt": add_generation_prompt, **variables}
+        return render_chat(self._spec, self._pipeline.cut, messages, arguments, limit, max_length)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Writes a folder that `tokwidget`, `tokenizers` and `AutoTokenizer` read to the same ids.

@@ -1,0 +1,96 @@
+"""Renders conversations, and finds their content and their assistant's turns.
+
+`Tokenizer.chat` and `stats` both go through here, so they cannot disagree.
+"""
+
+import functools
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from tokwidget.chat.messages import Message, joined_text, plain_dicts, plain_messages
+from tokwidget.chat.notes import ChatNote, argument_notes, message_notes, tool_notes
+from tokwidget.chat.probes import probes_for
+from tokwidget.chat.sandbox import start_clock
+from tokwidget.chat.skeleton import Shape, Skeleton, shape_of
+from tokwidget.chat.spans import Cutters, Span, content_spans
+from tokwidget.chat.template import ChatTemplate, RefusedChatError
+from tokwidget.chat.turns import NoMaskError, Turn, TurnFinder, tagged_turns
+from tokwidget.spec import Spec
+
+_KEPT_SKELETONS = 256
+
+
+class Rendering(NamedTuple):
+    text: str
+    messages: list[Message]
+    spans: list[Span]
+    turns: list[Turn]
+    # Why the turns cannot be told, as a clause.
+    no_mask: str | None
+    notes: list[ChatNote]
+
+
+class Renderer:
+    """One template with one set of arguments. It keeps what it learns about them."""
+
+    def __init__(self, spec: Spec, arguments: Mapping[str, Any], now: datetime) -> None:
+        self._template = ChatTemplate(spec, arguments, now)
+        self.notes = argument_notes(self._template, arguments)
+        self._probes = probes_for(self._template)
+        self._skeleton = functools.lru_cache(_KEPT_SKELETONS)(self._build_skeleton)
+        self._cutters = Cutters(self._template.program.inspected_strings)
+
+    def render(self, given: Sequence[Any], tools: Any = None) -> Rendering:
+        """`tools` take the place of those among the arguments, which chose the template."""
+        start_clock()
+        template, messages = self._template, plain_messages(given)
+        if tools is not None:
+            template = template.given(tools=plain_dicts("tools", tools))
+        shape, notes = shape_of(messages), []
+        if shape is None and (joined := self._with_parts_joined(messages)):
+            messages, shape, notes = joined, shape_of(joined), [_JOINED]
+        text, tagged = template.render(messages)
+
+        skeleton = self._skeleton(shape) if shape and tools is None else None
+        fitted = skeleton and skeleton.fit(text, messages)
+        spans, turns = fitted or (content_spans(text, messages, template, self._cutters), [])
+        if not (fitted and skeleton and skeleton.holds_all):
+            notes += message_notes(text, messages, spans)
+        notes += tool_notes(template, text, spans)
+        try:
+            if template.program.has_tags:
+                turns = tagged_turns(text, tagged)
+            elif not fitted:
+                turns = TurnFinder(text, messages, spans, self._probes, template.continues).turns()
+        except NoMaskError as error:
+            return Rendering(text, messages, spans, [], str(error), notes)
+        return Rendering(text, messages, spans, turns, None, notes)
+
+    def _build_skeleton(self, shape: Shape) -> Skeleton | None:
+        try:
+            return Skeleton(shape, self._template, self._probes)
+        except (RefusedChatError, NoMaskError):
+            return None
+
+    def _with_parts_joined(self, messages: list[Message]) -> list[Message] | None:
+        """Only where the template would fail on the parts. None if nothing is to be joined."""
+        texts = {
+            index: text
+            for index, message in enumerate(messages)
+            if (text := joined_text(message.get("content"))) is not None
+            and self._probes.refuses_parts(message["role"])
+        }
+        if not texts:
+            return None
+        return [
+            {**message, "content": texts[index]} if index in texts else message
+            for index, message in enumerate(messages)
+        ]
+
+
+_JOINED = ChatNote(
+    "joined",
+    "The template takes no lists of parts, so each message's text parts were joined into one str. "
+    "Do the same before training.",
+)
