@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tokwidget.analysis.stats import Stats, measurements
+from tokwidget.analysis.stats.examples import Examples
 from tokwidget.analysis.stats.part import of_tokenizer
 from tokwidget.analysis.stats.worst import (
     MEASURES,
@@ -112,7 +113,7 @@ class CorpusData:
         elif kind == "bin":
             documents = self._measured.worst.by_length_bin(tokenizer, key)
         else:
-            documents = self._measured.containing(tokenizer, kind, key)
+            documents = Examples(self._measured)._containing(tokenizer, kind, key)
         return [self._entry(kept, tokenizer) for kept in documents]
 
     def _entry(self, kept: Kept, tokenizer: int) -> dict[str, Any]:

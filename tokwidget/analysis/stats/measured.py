@@ -5,13 +5,11 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from tokwidget.analysis.stats.part import ID_SHIFT, Usage, lost_values
+from tokwidget.analysis.stats.part import ID_SHIFT, Usage
 from tokwidget.analysis.stats.totals import Totals
-from tokwidget.analysis.stats.worst import KEPT_PER_LIST, Kept
 from tokwidget.corpus import Passed, ReadOptions
 from tokwidget.corpus.request import listed
 from tokwidget.errors import TokwidgetError
-from tokwidget.pipeline.text.batch import Batch
 from tokwidget.tokenizer import Tokenizer, internals
 
 
@@ -26,6 +24,7 @@ class Measurements:
         part = passed.total.as_part()
         self.tokenizers = tokenizers
         self.worst = passed.total.worst
+        self.witnesses = passed.total.witnesses
         self.is_grouped = options.by is not None
         self.labels = passed.labels if self.is_grouped else []
         self.reference = _group_number(self.labels, reference)
@@ -53,18 +52,6 @@ class Measurements:
             "count": used.counts[order],
         }
         return pd.DataFrame(columns, ids).astype({"tokenizer": str, "token": str, "text": str})
-
-    def containing(self, tokenizer: int, kind: str, key: int) -> list[Kept]:
-        """The kept documents that have the token, or lose the character, most often."""
-        kept = self.worst.all()
-        pipeline = internals(list(self.tokenizers.values())[tokenizer]).pipeline
-        tally = pipeline.tally(Batch.from_strings([document.text for document in kept]))
-        if kind == "token":
-            owners = np.searchsorted(tally.first, np.flatnonzero(tally.ids == key), "right") - 1
-        else:
-            owners = tally.lost_documents[lost_values(tally) == key]
-        places, counts = np.unique(owners, return_counts=True)
-        return [kept[place] for place in places[np.argsort(-counts, kind="stable")[:KEPT_PER_LIST]]]
 
     def row_name(self, row: int) -> str:
         return f"row {row:,}"

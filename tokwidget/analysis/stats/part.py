@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from tokwidget import unicode
 from tokwidget.analysis.stats.counter import Counts, Integers
+from tokwidget.analysis.stats.witnesses import Finder, block_finder, lost_values
 from tokwidget.corpus import CorpusBlock
 from tokwidget.kernels.counting import count_by_group, measure_documents
-from tokwidget.pipeline.output.results import Fate, Tally
 from tokwidget.tokenizer import Tokenizer, internals
 
 SIZES = ("documents", "missing", "bytes", "characters", "words", "visible")
@@ -49,16 +49,12 @@ class Part(NamedTuple):
     sizes: Integers
     usages: list[Usage]
     documents: Documents
+    finders: list[Finder]
 
 
 def of_tokenizer(figures: NDArray[np.int32], number: int) -> NDArray[np.int32]:
     """One tokenizer's tokens, lost characters and length, out of `Documents.figures`."""
     return figures[2 + 3 * number : 5 + 3 * number]
-
-
-def lost_values(tally: Tally) -> NDArray[np.int32]:
-    """Twice each lost character's code point, plus 1 if it became unknown."""
-    return tally.lost_characters * 2 + (tally.lost_fates == Fate.UNKNOWN)
 
 
 def measure(tokenizers: Sequence[Tokenizer], block: CorpusBlock) -> Part:
@@ -80,7 +76,7 @@ def measure(tokenizers: Sequence[Tokenizer], block: CorpusBlock) -> Part:
     order = np.argsort(groups, kind="stable")
     group_keys = groups[present].astype(np.int64) << 32
     ones = np.ones(len(group_keys), np.int64)
-    usages = []
+    usages, finders = [], []
     for number, tokenizer in enumerate(tokenizers):
         pipeline = internals(tokenizer).pipeline
         tally = pipeline.tally(batch)
@@ -98,7 +94,8 @@ def measure(tokenizers: Sequence[Tokenizer], block: CorpusBlock) -> Part:
             Counts(group_keys | lengths[present], ones),
         )
         usages.append(usage)
-    return Part(sizes.astype(np.int64), usages, documents)
+        finders.append(block_finder(pipeline, block, tally))
+    return Part(sizes.astype(np.int64), usages, documents, finders)
 
 
 def _counted(

@@ -6,6 +6,7 @@ import pandas as pd
 from tokwidget.analysis.stats.counter import Counter
 from tokwidget.analysis.stats.lengths import LengthColumn
 from tokwidget.analysis.stats.part import SIZES, Part, Usage, of_tokenizer
+from tokwidget.analysis.stats.witnesses import Witnesses
 from tokwidget.analysis.stats.worst import Worst
 from tokwidget.corpus import Place
 
@@ -15,6 +16,7 @@ class Totals:
 
     def __init__(self, names: list[str], *, keep_lengths: bool) -> None:
         self.worst = Worst(len(names))
+        self.witnesses = [Witnesses() for _ in names]
         self._group_count = 0
         self._sizes = np.zeros((len(SIZES), 0), np.int64)
         self._counters = [[Counter() for _ in Usage._fields] for _ in names]
@@ -29,12 +31,15 @@ class Totals:
             for counter, counts in zip(counters, usage, strict=True):
                 counter.add(counts, place.groups)
         self.worst.add(part.documents, place.first_row, place.groups)
+        for witnesses, usage, find in zip(self.witnesses, part.usages, part.finders, strict=True):
+            witnesses.add(usage.lost.values, find, place)
         for number, column in enumerate(self._lengths.values()):
             column.extend(of_tokenizer(part.documents.figures, number)[2])
 
     def as_part(self) -> Part:
         usages = [Usage(*(counter.counts() for counter in counters)) for counters in self._counters]
-        return Part(self._sizes[:, : self._group_count], usages, self.worst.documents())
+        finders = [witnesses.finder() for witnesses in self.witnesses]
+        return Part(self._sizes[:, : self._group_count], usages, self.worst.documents(), finders)
 
     def take_lengths(self, index: pd.Index | None) -> pd.DataFrame:
         lengths = {name: column.take() for name, column in self._lengths.items()}
