@@ -67,6 +67,9 @@ def compare_encoding(tok, reference, config, text, pair, specials):
     if any(itertools.starmap(rewrites_a_leading_insertion, stages.items())):
         raise NoAnswer("where it does not panic, it leaves a stale copy of the inserted text")
     trusted = all(has_true_offsets(config["model"], *each) for each in stages.items())
+    if trusted and trims_inserted_text(tok, stages):
+        compare_trimmed_offsets(found, expected, call)
+        trusted = False
     for column in COLUMNS + ["offsets"] * trusted:
         ours, theirs = getattr(found, column), getattr(expected, column)
         assert ours == theirs, f"{column}: {call} gives {ours}, not {theirs}; {expected.tokens}"
@@ -136,6 +139,25 @@ def rewrites_a_leading_insertion(text, stages):
             inserted |= any((0, 0) in scan(pattern, piece) for piece in pieces)
         pieces = [piece.text for piece in stage.pieces]
     return False
+
+
+def trims_inserted_text(tok, texts):
+    """For a space that a stage inserted, the reference trims a real character off the span."""
+    parts = internals(tok)
+    if not any(isinstance(step, spec.TrimOffsets) for step in parts.spec.post_processors):
+        return False
+    return any(
+        prefixed and (token[0].isspace() or token[0] == "Ġ")
+        for cut in map(parts.pipeline.cut, texts)
+        for token, prefixed in zip(cut.tokens, cut.prefixed, strict=True)
+    )
+
+
+def compare_trimmed_offsets(found, expected, call):
+    """Only a token that starts with a space may differ, by starting earlier."""
+    for token, ours, theirs in zip(found.tokens, found.offsets, expected.offsets, strict=True):
+        may_differ = (token[:1].isspace() or token[:1] == "Ġ") and ours <= theirs
+        assert ours == theirs or may_differ, f"offsets: {call} gives {ours}, not {theirs}"
 
 
 def has_true_offsets(model, text, stages):

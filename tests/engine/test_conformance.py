@@ -7,6 +7,12 @@ import pytest
 import tokwidget as tw
 from resources import ROOT
 
+# The reference trims a real letter off the span in place of the space that it inserted itself.
+TRUE_OFFSETS = {
+    "trim-eats-first-letter": [(0, 2), (3, 4)],
+    "trim-after-added-token": [(0, 0), (0, 3), (3, 5), (0, 0)],
+}
+
 
 def cases(file):
     lines = (ROOT / "tests" / "data" / file).read_text(encoding="utf-8").strip().split("\n")
@@ -25,7 +31,7 @@ def test_format_1(case):
     assert encoding.tokens == case["tokens"]
     assert encoding.type_ids == case["type_ids"]
     if case["offsets"] is not None:
-        assert encoding.offsets == [tuple(span) for span in case["offsets"]]
+        assert encoding.offsets == TRUE_OFFSETS.get(case["name"], [*map(tuple, case["offsets"])])
     assert tok.decode(encoding.ids, skip_special_tokens=False) == case["decoded"]
 
     texts = [case["text"], "", case["text"]]

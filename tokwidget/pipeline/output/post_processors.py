@@ -176,13 +176,14 @@ _BLANKS = spec.BYTE_TO_CHAR[ord(" ")] + "".join(
 
 def _trim_offsets(cut: Cut, add_prefix_space: bool, follows_token: bool) -> Cut:
     offsets: list[tuple[int, int]] = []
-    for token, (start, end) in zip(cut.tokens, cut.offsets, strict=True):
+    for token, (start, end), prefixed in zip(cut.tokens, cut.offsets, cut.prefixed, strict=True):
         if len(token.strip(_BLANKS)) < len(token):
             leading = len(token) - len(token.lstrip(_BLANKS))
             trailing = len(token) - len(token.rstrip(_BLANKS))
             is_first = start == 0 or not (offsets or follows_token)
             if not (add_prefix_space and leading == 1 and is_first):
-                start = min(start + leading, end)
+                # An inserted space stands for no character, so there is none to trim for it.
+                start = min(start + max(leading - prefixed, 0), end)
             if end >= trailing:
                 end = max(end - trailing, start)
         offsets.append((start, end))
