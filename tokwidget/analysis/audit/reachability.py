@@ -5,12 +5,18 @@ from the model. Encoding the tokens' own texts in bulk first clears nearly all, 
 """
 
 import dataclasses
+from collections import Counter
 
 import numpy as np
 
 from tokwidget import spec as specs
 from tokwidget.analysis.audit.model_obstacles import model_obstacles
-from tokwidget.analysis.audit.stage_obstacles import Form, StageObstacles, whole_characters
+from tokwidget.analysis.audit.stage_obstacles import (
+    INVALID_BYTES,
+    NEVER_IN_UTF8,
+    Form,
+    StageObstacles,
+)
 from tokwidget.analysis.wording import quoted
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.tokenizer import Tokenizer, internals
@@ -24,27 +30,16 @@ _NEIGHBOUR = "q"
 def unreachable(tok: Tokenizer) -> dict[int, str]:
     """The cause, by id. Tokens with a role are used by their id, and need no text."""
     vocabulary, probe = internals(tok).vocabulary, _forgiving(tok)
-    exempt = _role_ids(tok) | _spelled_fallbacks(probe)
-    causes, texts, partial = {}, {}, []
-    for id in vocabulary.ids:
-        data = vocabulary.all_bytes[id]
-        if id in exempt:
-            continue
-        if not vocabulary.fragments[id]:
-            texts[id] = data.decode()
-        elif whole_characters(data) is None:
-            causes[id] = "no text has these bytes: they are invalid in UTF-8"
-        else:
-            partial.append(id)
+    exempt = _role_ids(tok) | _shared_ids(tok) | _spelled_fallbacks(probe)
+    judged = [id for id in vocabulary.ids if id not in exempt]
+    texts = {id: vocabulary.all_bytes[id].decode() for id in judged if not vocabulary.fragments[id]}
+    partial = [id for id in judged if id not in texts]
     for left in ("", _NEIGHBOUR):
         texts = _unwitnessed(probe, texts, [left + text for text in texts.values()])
     suspects = [*texts, *partial]
-    causes |= model_obstacles(probe, suspects)
-    stages = StageObstacles(tok)
-    for id in suspects:
-        if id not in causes and (cause := _obstacle(tok, id, stages)):
-            causes[id] = cause
-    return causes
+    passed_over, stages = model_obstacles(probe, suspects), StageObstacles(tok)
+    causes = {id: passed_over.get(id) or _obstacle(tok, id, stages) for id in suspects}
+    return {id: cause for id, cause in causes.items() if cause}
 
 
 def _obstacle(tok: Tokenizer, id: int, stages: StageObstacles) -> str | None:
@@ -57,7 +52,9 @@ def _obstacle(tok: Tokenizer, id: int, stages: StageObstacles) -> str | None:
         is_only_added = added.normalized and token not in parts.pipeline.model.vocab
         return stages.before_matching(token) if is_only_added else None
     if spelling.is_fallback(token):
-        # An affix, or a character of ByteLevel's alphabet, is turned into fallback bytes too.
+        if FALLBACK_BYTES[token][0] in NEVER_IN_UTF8:
+            return INVALID_BYTES
+        # An affix is turned into fallback bytes too.
         if vocabulary.fragments[id] or spelling.prefix or spelling.suffix:
             return None
         character = chr(int(token[1:-1], 16))
@@ -86,6 +83,14 @@ def _role_ids(tok: Tokenizer) -> set[int | None]:
             items = step.single + (step.pair or ())
             roles |= {item.id for item in items if isinstance(item, specs.TemplateToken)}
     return roles | {internals(tok).pipeline.unk_id, spec.padding.pad_id if spec.padding else None}
+
+
+def _shared_ids(tok: Tokenizer) -> set[int]:
+    """A text may give such an id by its other spelling. The audit lists them as duplicates."""
+    parts = internals(tok)
+    tokens, added = parts.vocabulary.tokens, Counter(t.id for t in parts.spec.added_tokens)
+    hidden = {id for token, id in parts.pipeline.model.vocab.items() if tokens[id] != token}
+    return hidden | {id for id, count in added.items() if count > 1}
 
 
 def _spelled_fallbacks(tok: Tokenizer) -> set[int]:

@@ -23,6 +23,7 @@ from tokwidget.pipeline.text.block import Block
 from tokwidget.tokenizer import Tokenizer, internals
 
 NEVER_IN_UTF8 = frozenset({0xC0, 0xC1, *range(0xF5, 0x100)})
+INVALID_BYTES = "no text has these bytes: they are invalid in UTF-8"
 
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 # Each marker may have been a space, or a marker already.
@@ -162,7 +163,10 @@ class StageObstacles:
             token = quoted(self._added_inside(at, form) or "")
             return f"the added token {token} is always cut out of it"
         if isinstance(stage.component, spec.ByteLevel):
-            form = _unspelled(form) or form
+            plain = _unspelled(form)
+            if plain is None and to_bytes(form.text) is not None:
+                return INVALID_BYTES
+            form = plain or form
         probe = "a" * form.before + form.text + "a" * form.after
         pieces = self._output(at, probe)
         if stage.role == "normalizer":
@@ -185,7 +189,7 @@ def _by_length(form: Form) -> tuple[int, Form]:
     return len(form.text), form
 
 
-def whole_characters(fragment: bytes) -> str | None:
+def _whole_characters(fragment: bytes) -> str | None:
     """The characters between a fragment's partial ends, or None if no UTF-8 text contains it."""
     body = fragment.lstrip(_CONTINUATION_BYTES)
     if len(fragment) - len(body) > 3 or not NEVER_IN_UTF8.isdisjoint(body):
@@ -199,7 +203,7 @@ def whole_characters(fragment: bytes) -> str | None:
 def _unspelled(form: Form) -> Form | None:
     """From ByteLevel's alphabet to text, or None if no text is spelled so."""
     data = to_bytes(form.text)
-    text = None if data is None else whole_characters(data)
+    text = None if data is None else _whole_characters(data)
     return None if text is None else form._replace(text=text)
 
 
