@@ -14,6 +14,7 @@ from tokwidget.formats.fields import Invalid
 from tokwidget.formats.overlay import overlay
 from tokwidget.formats.request import LoadRequest
 from tokwidget.formats.settings import Settings, parse_settings, read_model_config
+from tokwidget.formats.tekken import read_tekken
 from tokwidget.formats.tokenizer_json import read_tokenizer_json
 from tokwidget.formats.vocabularies import read_json_vocabulary
 
@@ -33,6 +34,8 @@ def read_json_file(path: Path, request: LoadRequest) -> spec.Spec:
 def read_parsed(content: object, name: str) -> spec.Spec:
     if recognise.is_settings(content):
         return read_settings_alone(parse_settings(content), name)
+    if recognise.is_tekken(content):
+        return read_tekken(content, name)
     return read_tokenizer_json(content, name)
 
 

@@ -14,6 +14,7 @@ from tokwidget.formats.overlay import apply_settings, cleanup_decoders
 from tokwidget.formats.request import LoadRequest
 from tokwidget.formats.sentencepiece_model import parse_sentencepiece, read_sentencepiece
 from tokwidget.formats.settings import parse_settings
+from tokwidget.formats.tekken import read_tekkenizer
 from tokwidget.formats.tiktoken_ranks import read_ranks
 from tokwidget.formats.tokenizer_json import read_tokenizer_json
 
@@ -34,6 +35,8 @@ def read_object(source: Any, name: str) -> spec.Spec:
         # 1.0's CompiledTokenizer gives its JSON only to pickle.
         text = source.__reduce__()[1][0].decode()
         return read_tokenizer_json(files.parse_json(text), name, exact_scores=True)
+    if "mistral_common" in libraries or type(source).__name__ == "MistralCommonBackend":
+        return _read_mistral(source, name)
     if "transformers" in libraries and hasattr(source, "backend_tokenizer"):
         return _read_backed(source, name)
     if "transformers" in libraries and hasattr(source, "added_tokens_decoder"):
@@ -45,9 +48,18 @@ def read_object(source: Any, name: str) -> spec.Spec:
     if "sentencepiece" in libraries and hasattr(source, "serialized_model_proto"):
         return read_sentencepiece(parse_sentencepiece(source.serialized_model_proto()), name)
     raise TypeError(
-        "A tokenizer source is a path, a name, a parsed config, or a tokenizers, transformers or "
-        f"tiktoken object, not {type(source).__name__}."
+        "A tokenizer source is a path, a name, a parsed config, or a tokenizers, transformers, "
+        f"tiktoken or mistral-common object, not {type(source).__name__}."
     )
+
+
+def _read_mistral(source: Any, name: str) -> spec.Spec:
+    """`mistral-common` wraps its tokenizer in two objects, and `transformers` in a third."""
+    for wrapped in ("tokenizer", "instruct_tokenizer", "tokenizer"):
+        source = getattr(source, wrapped, source)
+    if hasattr(source, "id_to_byte_piece") and hasattr(source, "num_special_tokens"):
+        return read_tekkenizer(source, name)
+    raise Invalid("it holds no Tekken tokenizer. Pass the path of its SentencePiece .model file.")
 
 
 def _read_tokenizers(source: Any, name: str) -> spec.Spec:

@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from tokwidget import spec
-from tokwidget.formats import files, json_files, sentencepiece_model, tiktoken_ranks, vocabularies
+from tokwidget.formats import (
+    files,
+    foreign,
+    gguf,
+    json_files,
+    sentencepiece_model,
+    tekken,
+    tiktoken_ranks,
+    vocabularies,
+)
 from tokwidget.formats.classes import byte_pairs, characters, pieces, word_lists
 from tokwidget.formats.request import LoadRequest
 
@@ -44,6 +53,8 @@ FORMATS = (
         companions=("*merges.txt", "vocab.bpe"),
     ),
     _WORD_LIST,
+    Format((), foreign.holds_foreign, foreign.read_foreign),
+    Format(("tekken.json", "tekken*.json"), tekken.holds_tekken, tekken.read_tekken_file),
     Format(
         ("tokenizer.model", "spiece.model", "*.model"),
         sentencepiece_model.holds_sentencepiece,
@@ -56,6 +67,7 @@ FORMATS = (
         tiktoken_ranks.read_rank_file,
         takes_pattern=True,
     ),
+    Format(("*.gguf",), gguf.holds_gguf, gguf.read_gguf, fetch=gguf.fetch_header),
 )
 SUFFIXES = tuple({PurePath(name).suffix: None for row in FORMATS for name in row.files})
 

@@ -10,6 +10,8 @@ from tokwidget.kernels.utf8 import previous_start, read_char
 from tokwidget.kernels.vectors import LANES, first_equal
 
 SINGLE_WORD, LSTRIP, RSTRIP = 1, 2, 4
+# With RSTRIP: no entry starts in the whitespace that this one took.
+SKIPS_STRIPPED = 8
 
 
 class AddedTables(NamedTuple):
@@ -74,6 +76,8 @@ def find_added(text: Bytes, starts: Ints, ends: Ints, tables: AddedTables, found
                     if not tables.is_space[char]:
                         break
                     stop += width
+                if flags & SKIPS_STRIPPED:
+                    i = _next_candidate(tables.openers, text, stop, end)
             if start >= stop:
                 continue
             if count == len(found):

@@ -7,7 +7,14 @@ import numpy as np
 
 from tokwidget import unicode
 from tokwidget.kernels import NO_ROOM
-from tokwidget.kernels.added_tokens import LSTRIP, RSTRIP, SINGLE_WORD, AddedTables, find_added
+from tokwidget.kernels.added_tokens import (
+    LSTRIP,
+    RSTRIP,
+    SINGLE_WORD,
+    SKIPS_STRIPPED,
+    AddedTables,
+    find_added,
+)
 from tokwidget.kernels.memory import Ints
 from tokwidget.pipeline import tables
 from tokwidget.pipeline.text.block import Added, Block, Step
@@ -21,7 +28,7 @@ class CutAddedTokens(Step):
         spellings: Sequence[str],
         unk_id: int | None,
         *,
-        ascii_spaces: bool = False,
+        as_llama_cpp: bool = False,
     ) -> None:
         """`spellings` are what to look for: the tokens' contents, normalized if they ask for it."""
         self._ids = tables.integers(token.id for token in tokens)
@@ -33,9 +40,9 @@ class CutAddedTokens(Step):
         is_space = unicode.mask("white_space")
         self._tables = AddedTables(
             tables.trie(spellings, np.arange(len(tokens), dtype=np.int32)),
-            np.array(flags, np.uint8),
+            np.array(flags, np.uint8) | np.uint8(as_llama_cpp * SKIPS_STRIPPED),
             np.array(sorted(openers), np.uint8),
-            np.pad(is_space[:128], (0, len(is_space) - 128)) if ascii_spaces else is_space,
+            np.pad(is_space[:128], (0, len(is_space) - 128)) if as_llama_cpp else is_space,
             unicode.mask("word" if any(token.single_word for token in tokens) else "white_space"),
         )
 

@@ -33,7 +33,7 @@ def build_stages(source: spec.Spec, unk_id: int | None) -> tuple[list[Stage], di
         tokens = [t for t in source.added_tokens if t.matched and t.normalized == normalized]
         by_length = source.longest_added_first
         return [
-            CutAddedTokens(some, [spellings[t] for t in some], unk_id, ascii_spaces=by_length)
+            CutAddedTokens(some, [spellings[t] for t in some], unk_id, as_llama_cpp=by_length)
             for some in (rounds_by_length(tokens) if by_length else [tokens])
             if some
         ]

@@ -1,0 +1,191 @@
+"""Only a GGUF file's header is read, from a disk or the Hub, and a damaged one is refused."""
+
+import http.server
+import random
+import re
+import struct
+import threading
+import tracemalloc
+
+import huggingface_hub
+import pytest
+
+import tokwidget as tw
+from gguf_files import byte_pair_keys, piece_keys, write_gguf
+from tokwidget.formats import gguf
+
+GIGABYTES = 40 * 2**30
+
+
+@pytest.fixture
+def small(tmp_path):
+    return write_gguf(tmp_path / "small.gguf", **byte_pair_keys())
+
+
+def peak_memory(job):
+    tracemalloc.start()
+    try:
+        job()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def refusal(source):
+    with pytest.raises(tw.TokwidgetError) as caught:
+        tw.load(source)
+    return str(caught.value)
+
+
+def test_a_huge_file_takes_the_memory_of_its_header(small):
+    expected = tw.load(small).encode("abc ab").ids
+    with small.open("r+b") as file:
+        file.truncate(GIGABYTES)
+    assert peak_memory(lambda: tw.formats.read(small)) < 4 * 2**20
+    assert tw.load(small).encode("abc ab").ids == expected
+
+
+def test_any_name_a_folder_and_either_byte_order(small, tmp_path):
+    expected = tw.load(small).encode("abc ab").ids
+    assert tw.load(small).name == "small"
+    assert tw.load(tmp_path).encode("abc ab").ids == expected
+    assert tw.load(small.rename(tmp_path / "sha256-0a1b")).encode("abc ab").ids == expected
+    big_endian = write_gguf(tmp_path / "s390x.gguf", big_endian=True, **byte_pair_keys())
+    assert tw.load(big_endian).encode("abc ab").ids == expected
+
+
+@pytest.mark.parametrize("number", [2**24 + 1, 2**31, 2**34, 2**63, 2**64 - 1])
+@pytest.mark.parametrize(
+    "before, distance",
+    [(b"GGUF", 12), (b"ggml.tokens", 8), (b"ggml.tokens", 16), (b"ggml.token_type", 8)],
+)
+def test_a_count_or_length_is_checked_before_it_is_allocated(small, before, distance, number):
+    data = bytearray(small.read_bytes())
+    struct.pack_into("<Q", data, data.index(before) + len(before) + distance, number)
+    small.write_bytes(data)
+    assert peak_memory(lambda: refusal(small)) < 2**20
+    if number >= 2**31:
+        with small.open("r+b") as file:
+            file.truncate(GIGABYTES)
+        assert peak_memory(lambda: refusal(small)) < 4 * 2**20
+
+
+def test_every_truncation_is_refused(small):
+    data = small.read_bytes().rstrip(b"\0")
+    for size in [*range(1, 120), *range(120, len(data), 41)]:
+        small.write_bytes(data[:size])
+        assert re.search("truncated|Download it again", refusal(small)), size
+
+
+@pytest.mark.parametrize("model", ["gpt2", "llama", "t5", "bert"])
+def test_a_damaged_file_loads_or_is_refused(tmp_path, model):
+    keys = byte_pair_keys() if model == "gpt2" else piece_keys() | {"model": model}
+    others = {"tokenizer.chat_template": "{{ bos_token }}", "llama.context_length": 9}
+    path = write_gguf(tmp_path / "a.gguf", others, **keys, bos_token_id=1, add_bos_token=True)
+    sound, rng, outcomes = path.read_bytes(), random.Random(8), set()
+    # Most of a file is tokens. The structure is around its keys.
+    key_ends = [found.end() for found in re.finditer(rb"[a-z_]+\.[a-z_.]+", sound)]
+    for _ in range(150):
+        data = bytearray(sound)
+        for _ in range(rng.randint(1, 3)):
+            near_key = rng.choice(key_ends) + rng.randint(-6, 18)
+            at = min(rng.choice([near_key, rng.randrange(len(data))]), len(data) - 1)
+            data[at] = rng.choice([0, 1, 8, 9, 0x7F, 0xFF, rng.randrange(256)])
+        path.write_bytes(data)
+        try:
+            tok = tw.load(path)
+            tok.decode(tok.encode("abc é").ids)
+            outcomes.add("loaded")
+        except tw.TokwidgetError as error:
+            assert len(str(error)) < len(str(path)) + 260
+            outcomes.add("refused")
+    assert outcomes == {"loaded", "refused"}
+
+
+@pytest.mark.parametrize(
+    "keys, others, message",
+    [
+        ({"model": None}, {}, "has no tokenizer"),
+        ({"model": None}, {"split.no": 1}, "first part"),
+        ({"model": "rwkv"}, {}, "kind 'rwkv', which is not supported"),
+        ({"merges": None}, {}, "merges is missing"),
+        ({"tokens": ["a", "b", "a"]}, {}, "'a' occurs twice"),
+        ({"token_type": [1]}, {}, "too few numbers"),
+        ({"add_bos_token": 1}, {}, "is not true or false"),
+    ],
+)
+def test_refusals_name_the_cause(tmp_path, keys, others, message):
+    assert message in refusal(write_gguf(tmp_path / "a.gguf", others, **byte_pair_keys() | keys))
+
+
+class Hub(http.server.BaseHTTPRequestHandler):
+    """One repository with one file: the server's `header`, then gigabytes of zeros."""
+
+    def do_HEAD(self):
+        exists = self.path.endswith("/model.gguf")
+        self.send_response(200 if exists else 404)
+        self.send_header("X-Repo-Commit", self.server.commit)
+        self.send_header("ETag", '"1"')
+        self.send_header("Content-Length", GIGABYTES if exists else 0)
+        if not exists:
+            self.send_header("X-Error-Code", "EntryNotFound")
+        self.end_headers()
+
+    def do_GET(self):
+        first, last = map(int, re.findall(r"\d+", self.headers["Range"]))
+        self.server.ranges.append((first, last))
+        start, end = (first, last + 1) if self.server.takes_ranges else (0, GIGABYTES)
+        self.send_response(206 if self.server.takes_ranges else 200)
+        self.send_header("Content-Length", end - start)
+        self.end_headers()
+        try:
+            for at in range(start, end, 2**16):
+                size = min(2**16, end - at)
+                self.wfile.write(self.server.header[at : at + size].ljust(size, b"\0"))
+        except ConnectionError:
+            pass
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub)
+    path = write_gguf(tmp_path / "a.gguf", {"general.description": "." * 2_500_000}, **piece_keys())
+    server.header, server.commit = path.read_bytes(), "a" * 40
+    server.ranges, server.takes_ranges = [], True
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    address = f"http://127.0.0.1:{server.server_port}"
+    constants = huggingface_hub.constants
+    template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, address)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(constants, "ENDPOINT", address)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.mark.parametrize("takes_ranges", [True, False])
+def test_from_the_hub_only_the_header_is_fetched(hub, takes_ranges):
+    hub.takes_ranges = takes_ranges
+    tok = tw.load(gguf.fetch_header("owner/name", "q4/model.gguf", None))
+    assert (tok.name, tok.encode("ab").tokens) == ("model", ["<s>", "▁ab"])
+    assert hub.ranges[0][0] == 0 and len(hub.ranges) <= 4
+    assert hub.ranges[-1][1] <= 2 * len(hub.header)
+
+
+def test_a_fetched_header_is_kept_until_the_repository_changes(hub, monkeypatch):
+    def fetch():
+        hub.ranges.clear()
+        return tw.load(gguf.fetch_header("owner/name", "model.gguf", None)).token_to_id("bc")
+
+    assert fetch() and hub.ranges
+    assert fetch() and not hub.ranges
+    hub.header, hub.commit = hub.header.replace(b"bc", b"cb"), "b" * 40
+    assert fetch() is None and hub.ranges
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    assert fetch() is None and not hub.ranges

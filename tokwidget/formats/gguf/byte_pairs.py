@@ -1,0 +1,150 @@
+"""BPE vocabularies, which list their merges and name their pre-tokenizer."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise, repeat
+from operator import add
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokwidget import spec
+from tokwidget.formats.fields import Invalid, brief
+from tokwidget.formats.gguf import names, parts
+from tokwidget.formats.gguf.header import corrupt
+from tokwidget.formats.gguf.keys import Keys
+from tokwidget.formats.gguf.tokens import TokenList
+from tokwidget.formats.sentencepiece_model import MARKER
+
+_DEFAULT_ID = 11
+_UTF8_BYTES = [*range(0xC0), *range(0xC2, 0xF5)]
+
+
+def read_byte_pairs(keys: Keys, tokens: TokenList, name: str) -> spec.Spec:
+    kind = keys.text(".model")
+    stated = kind if kind == "gemma4" else keys.text(".pre")
+    pre, notes = _look_up(stated)
+    if ".merges" not in keys and stated != "kimi-k2":
+        raise corrupt("tokenizer.ggml.merges is missing")
+    merges = _read_merges(keys.strings(".merges"), tokens.ids, notes)
+    if stated in names.WHOLE_LINE_BREAKS:
+        notes += _unmerged_line_breaks(tokens, merges)
+
+    defaults = {} if kind == "gemma4" else {"bos": _DEFAULT_ID, "eos": _DEFAULT_ID}
+    if stated in names.NO_DEFAULT_BOS:
+        defaults.pop("bos")
+    roles = tokens.roles(defaults)
+    scheme = parts.prepend_scheme(keys, "always" if stated == "mmbert" else "never")
+    if scheme != "never" and pre.spelling != "marker":
+        raise Invalid(
+            f"a prepend scheme under the pre-tokenizer {stated!r} is not supported. "
+            "Load the model's tokenizer.json instead."
+        )
+    normalizers = list(pre.normalizers)
+    if pre.spelling == "marker":
+        normalizers.append(parts.ESCAPE_SPACES)
+    if kind == "whitespace" and keys.flag(".normalizer.lowercase", stated != "whitespace"):
+        normalizers.append(spec.Lowercase())
+    return spec.Spec(
+        name,
+        spec.BPE(
+            tokens.ids,
+            merges,
+            parts.role_token(roles, "unk") if stated == "soprano" else None,
+            byte_fallback=pre.spelling != "bytes" and stated != "soprano",
+            ignore_merges=pre.ignore_merges,
+        ),
+        normalizers=tuple(normalizers),
+        pre_tokenizers=tuple(_pre_tokenizers(kind, pre, scheme, tokens)),
+        post_processors=parts.template(
+            tokens,
+            roles,
+            bos=keys.flag(".add_bos_token", pre.add_bos) or stated in names.ALWAYS_BOS,
+            eos=keys.flag(".add_eos_token", False),
+        ),
+        decoders=parts.decoders(
+            keys, tokens, pre.spelling, strip_space=scheme == "first", clean_spaces=pre.clean_spaces
+        ),
+        special_tokens=roles,
+        remarks=spec.Remarks(tuple(notes)),
+    )
+
+
+def _look_up(stated: str) -> tuple[names.Pre, list[str]]:
+    if stated in ("", "default"):
+        return names.TESTED["default"], [
+            "The file names no pre-tokenizer (tokenizer.ggml.pre), so the text is cut by "
+            "llama.cpp's default, which is probably not how the model was trained. "
+            "Check it with `disagreements` against the original, or convert the model again."
+        ]
+    if pre := names.TESTED.get(stated):
+        change = f"{stated!r} is cut as by llama.cpp's build {names.BUILD}. Later ones {pre.later}."
+        return pre, [f"The pre-tokenizer {change}"] if pre.later else []
+    if pre := names.UNTESTED.get(stated):
+        return pre, [
+            f"The pre-tokenizer {stated!r} is newer than llama.cpp's build {names.BUILD}. "
+            "It follows llama.cpp's source, and was not compared with a running one."
+        ]
+    raise Invalid(
+        f"tokenizer.ggml.pre is {brief(stated)}, a pre-tokenizer that tokwidget does not know, and "
+        "a guess could give wrong ids. Load the model's tokenizer.json instead."
+    )
+
+
+def _pre_tokenizers(
+    kind: str, pre: names.Pre, scheme: str, tokens: TokenList
+) -> Iterator[spec.PreTokenizer | spec.Normalizer]:
+    if kind == "whitespace":
+        yield spec.WhitespaceSplit()
+    if scheme == "first":
+        yield parts.MARK_THE_START
+    for source in pre.patterns:
+        yield spec.Split(spec.Pattern(source, "llama_cpp"))
+    if scheme == "always":
+        yield spec.Replace(spec.Pattern(rf"\A(?=[^\n{MARKER}])", "oniguruma"), MARKER)
+        yield parts.SPLIT_AT_MARKERS
+    if pre.spelling == "bytes":
+        yield spec.ByteLevel()
+        spelled = (spec.BYTE_TO_CHAR[byte] for byte in _UTF8_BYTES)
+        # llama.cpp drops a byte that has no token only after merging, so no merge crosses it.
+        if lacking := "".join(rf"\x{{{ord(c):x}}}" for c in spelled if c not in tokens.ids):
+            yield spec.Split(spec.Pattern(f"[{lacking}]", "oniguruma"), "Removed")
+
+
+def _read_merges(lines: list[str], ids: Mapping[str, int], notes: list[str]) -> NDArray[np.int32]:
+    # A token may be a space, so the search for the one between them starts at 1.
+    cuts = [line.find(" ", 1) for line in lines]
+    lefts = [line[:cut] for line, cut in zip(lines, cuts, strict=True)]
+    rights = [line[cut + 1 :] for line, cut in zip(lines, cuts, strict=True)]
+    table = np.empty((len(lines), 4), np.int32)
+    for column, texts in enumerate([lefts, rights, map(add, lefts, rights)]):
+        table[:, column] = np.fromiter(map(ids.get, texts, repeat(-1)), np.int32, len(lines))
+    table[:, 3] = np.arange(len(lines))
+    is_pair = np.greater(cuts, 0)
+    usable = is_pair & (table[:, :3].min(axis=1) >= 0)
+    if len(strays := np.flatnonzero(is_pair & ~usable)):
+        notes.append(
+            f"Merges that name a missing token are left out: {len(strays):,}, such as "
+            f"{brief(lines[strays[0]])}. Where llama.cpp applies one, it gives other ids."
+        )
+    table = table[usable]
+    # Of two merges of one pair, the first counts.
+    pairs = table[:, 0].astype(np.int64) << 32 | table[:, 1]
+    return table[np.sort(np.unique(pairs, return_index=True)[1])]
+
+
+def _unmerged_line_breaks(tokens: TokenList, merges: NDArray[np.int32]) -> Iterator[str]:
+    """A note, unless the merges arrive at each run of line breaks that llama.cpp looks up."""
+    lengths = {i: len(text) for text, i in tokens.ids.items() if text == "\n" * min(len(text), 256)}
+    rows = merges[np.isin(merges[:, 2], list(lengths))].tolist()
+    ranks = {(lengths[left], lengths[right]): rank for left, right, _, rank in rows}
+    for length in sorted(lengths.values()):
+        runs = [1] * length
+        while joins := [(ranks[two], k) for k, two in enumerate(pairwise(runs)) if two in ranks]:
+            k = min(joins)[1]
+            runs[k : k + 2] = [runs[k] + runs[k + 1]]
+        if len(runs) > 1:
+            yield (
+                f"llama.cpp gives one token for exactly {length} line breaks. The merges do not "
+                "reach it, so here such a run gets several."
+            )
+            return
