@@ -28,6 +28,10 @@ export default {{ render: async (props) => (await load()).render(props) }};
 _STATIC_REMARK = "A static copy. Run the cell to use the view."
 
 
+class InvalidValue(TokwidgetError, traitlets.TraitError):
+    """Also a TraitError, so that traitlets rolls back a batch of changes."""
+
+
 def bundle(name: str) -> str:
     """The module built from `js/src/<name>/index.ts`."""
     source = (Path(__file__).parent.parent / "static" / f"{name}.js").read_text(encoding="utf-8")
@@ -79,7 +83,7 @@ class View(anywidget.AnyWidget):
         It is also written to `path`, if given.
         """
         self._require_open()
-        state = {**self.get_state(self._state_names()), "_held": self._snapshot(roomy=True)}
+        state = {**self._state(), "_held": self._snapshot(roomy=True)}
         page = saved_page(type(self).__name__, markup.to_html(self._static()), self._esm, state)
         if path is not None:
             write_page(path, page)
@@ -101,6 +105,9 @@ class View(anywidget.AnyWidget):
     def _require_open(self) -> None:
         if self.comm is None:
             raise TokwidgetError(f"This {type(self).__name__} is closed. Make a new one.")
+
+    def _state(self) -> dict[str, Any]:
+        return self.get_state(self._state_names())
 
     def _state_names(self) -> list[str]:
         return sorted(set(self.keys) - {*View.class_trait_names(), "_esm", "_anywidget_id"})

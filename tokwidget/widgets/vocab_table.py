@@ -1,5 +1,6 @@
 """VocabTable: a vocabulary to search, filter and sort."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -7,15 +8,10 @@ import traitlets
 
 from tokwidget.analysis.stats import token_counts
 from tokwidget.errors import TokwidgetError
-from tokwidget.tokenizer import internals
 from tokwidget.tokenizer.loading import load
 from tokwidget.widgets import markup
-from tokwidget.widgets.chips import chip, visible
-from tokwidget.widgets.view import Request, View, bundle
-from tokwidget.widgets.vocab_rows import VocabRows
-
-_SAVED_PAGES = 20
-_STATIC_ROWS = 15
+from tokwidget.widgets.view import InvalidValue, View, bundle
+from tokwidget.widgets.vocab_data import ROWS_IN_A_FILE, ROWS_IN_A_NOTEBOOK, VocabData
 
 
 class VocabTable(View):
@@ -25,7 +21,7 @@ class VocabTable(View):
         tok: A tokenizer, or anything that `load` takes.
         corpus: Anything that `stats` takes. It adds the columns `finding` and `detail` from
             `audit`, and `count`.
-        column: The corpus's text column.
+        column, encoding, sep, document: How to read the corpus, as in `stats`.
 
     Attributes:
         query: Text to find in a token's readable or stored form, an id, or a `/regex/`. A trait,
@@ -35,51 +31,54 @@ class VocabTable(View):
 
     _esm = bundle("vocab")
     query = traitlets.Unicode().tag(sync=True)
-    selected_ids: Any = traitlets.List(traitlets.CInt()).tag(sync=True)
+    selected_ids: Any = traitlets.Any().tag(sync=True)
     _options = traitlets.Dict().tag(sync=True)
+    # The row at the top of the table, with the part of it that is scrolled out.
+    _top = traitlets.Float().tag(sync=True)
     _about = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, tok: Any, corpus: Any = None, *, column: str | None = None) -> None:
+    def __init__(
+        self,
+        tok: Any,
+        corpus: Any = None,
+        *,
+        column: Any = None,
+        encoding: str | None = None,
+        sep: str | None = None,
+        document: str | None = None,
+    ) -> None:
         tok = load(tok)
-        if corpus is None and column is not None:
-            raise TokwidgetError("column= names a column of the corpus. Pass a corpus too.")
-        rows = VocabRows(tok, None if corpus is None else token_counts(tok, corpus, column))
-        self._rows = rows
-        super().__init__(
-            {"vocab.search": rows.search, "vocab.page": rows.page, "vocab.ids": rows.ids},
-            _about={
-                "name": tok.name,
-                "model": type(internals(tok).spec.model).__name__,
-                **rows.about(),
-            },
-        )
+        reading = {"column": column, "encoding": encoding, "sep": sep, "document": document}
+        if corpus is None and (given := [key for key in reading if reading[key] is not None]):
+            raise TokwidgetError(f"{given[0]}= says how to read a corpus. Pass a corpus too.")
+        counts = None if corpus is None else token_counts(tok, corpus, **reading)
+        self._data = data = VocabData(tok, tok.name, counts)
+        super().__init__(data.handlers, _about=data.about, selected_ids=[])
 
     def to_frame(self) -> pd.DataFrame:
         """The rows that pass the search and the filters, in the table's order, indexed by id."""
         self._require_open()
-        return self._rows.matching(self.query, self._options).copy()
+        return self._data.table.matching(self.query, self._options).copy()
 
-    def _opening_requests(self) -> list[Request]:
-        return [("vocab.search", {"query": self.query, "options": dict(self._options)})]
+    @traitlets.validate("selected_ids")
+    def _check_ids(self, proposal: Any) -> list[int]:
+        given = proposal["value"]
+        ids = pd.Index(list(given) if isinstance(given, Iterable) else [None]).unique()
+        if len(ids) and ids.dtype.kind not in "iu":
+            raise InvalidValue(f"selected_ids takes a list of token ids, not {given!r:.40}.")
+        if len(unknown := ids[~ids.isin(self._data.table.frame.index)]):
+            raise InvalidValue(f"{self._about['name']} has no token with the id {unknown[0]}.")
+        return ids.tolist()
 
-    def _saved_requests(self) -> list[Request]:
-        ((_, params),) = opening = self._opening_requests()
-        pages = [("vocab.page", {**params, "page": page}) for page in range(1, _SAVED_PAGES)]
-        return [*opening, *pages]
+    @traitlets.observe("query", "_options")
+    def _scroll_to_start(self, _change: object) -> None:
+        self._top = 0
+
+    def _snapshot(self, roomy: bool) -> dict[str, Any]:
+        return self._data.snapshot(self._state(), ROWS_IN_A_FILE if roomy else ROWS_IN_A_NOTEBOOK)
 
     def _static(self) -> markup.Element:
-        try:
-            frame = self._rows.matching(self.query, self._options)
-        except TokwidgetError as error:
-            return markup.card(self._about["name"], str(error))
-        columns = ["text", "token", "kind", "script"]
-        rows: list[list[markup.Child]] = [
-            [str(id), chip(text), visible(token), kind, script]
-            for id, text, token, kind, script in frame[columns].head(_STATIC_ROWS).itertuples()
-        ]
-        table = markup.table(rows, ["id", "text", "stored", "kind", "script"])
-        count = markup.muted(f"{len(rows)} of {len(frame):,} rows")
-        return markup.card(self._about["name"], table, count)
+        return markup.card(self._about["name"], *self._data.static(self._state()))
 
     def _release(self) -> None:
-        del self._rows
+        del self._data

@@ -1,6 +1,7 @@
 /** A table of any length that holds only the rows in sight, and asks for pages as they come up. */
+import { keepScroll } from "../shared/controls";
 import { fill, h } from "../shared/dom";
-import { latest, type Host } from "../shared/host";
+import { latest, type Binding, type Host } from "../shared/host";
 import type { Column } from "./columns";
 import { PAGE, type Entry, type Found, type Search, type VocabState } from "./state";
 
@@ -22,6 +23,7 @@ export class Grid {
   private cursor = -1;
   private anchor = 0;
   private awaited: number | undefined;
+  private restoreScroll: () => void;
   private askPage: (params: Search & { page: number }) => void;
   private askIds: (params: Search & { start: number; end: number }) => void;
 
@@ -38,12 +40,14 @@ export class Grid {
       this.awaited = undefined;
       this.draw();
     });
-    this.askIds = latest(host, "vocab.ids", (ids: number[]) => this.select(ids));
+    this.askIds = latest(host, "vocab.ids", (ids: number[]) =>
+      this.select([...new Set([...host.traits.get("selected_ids"), ...ids])]),
+    );
     fill(
       this.header,
       columns.map((column) => {
         const onclick = () => sortBy(column);
-        const button = h("button", { onclick, disabled: !host.live }, column.title);
+        const button = h("button", { onclick }, column.title);
         return h("div", { role: "columnheader", class: column.className }, button);
       }),
     );
@@ -64,17 +68,27 @@ export class Grid {
       },
       h("div", { class: "sheet" }, this.header, this.body),
     );
+    const position: Binding<number> = {
+      get: () => Math.round((host.traits.get("_top") * ROW_HEIGHT) / this.scale),
+      set: (pixels) => host.traits.set({ _top: (pixels * this.scale) / ROW_HEIGHT }),
+      watch: (listener) => host.traits.watch("_top", listener),
+    };
+    this.restoreScroll = keepScroll(this.element, position, host.signal);
   }
 
   show(found: Found, search: Search): void {
     const { sort, descending } = search.options;
     this.search = search;
     this.total = found.total;
-    this.pages = new Map([[0, found.rows]]);
+    const first = Math.floor(found.top / PAGE);
+    this.pages = new Map([0, 1].map((n) => [first + n, found.rows.slice(n * PAGE, (n + 1) * PAGE)]));
     this.awaited = undefined;
     this.cursor = -1;
-    this.anchor = this.element.scrollTop = 0;
+    this.anchor = 0;
     this.body.style.height = `${Math.min(found.total * ROW_HEIGHT, MAX_HEIGHT)}px`;
+    // Rows that were not saved are left out above it.
+    if (!this.host.live) this.host.traits.set({ _top: found.top });
+    this.restoreScroll();
     this.element.ariaRowCount = String(found.total + 1);
     this.columns.forEach(({ name }, index) => {
       const order = descending ? "descending" : "ascending";
@@ -129,7 +143,7 @@ export class Grid {
     );
   }
 
-  /** Toggles one row, or selects all from the last that was toggled. */
+  /** Toggles one row, or adds to the selection all from the last that was toggled. */
   private choose(index: number, isRange: boolean): void {
     const entry = this.entry(index);
     this.cursor = index;

@@ -1,4 +1,4 @@
-/** What VocabTable shares with Python. Its side is `widgets/vocab_rows.py`. */
+/** What VocabTable shares with Python. Its side is `widgets/vocab_data.py`. */
 
 export interface Entry {
   id: number;
@@ -38,19 +38,30 @@ export interface Found {
   /** Counts by byte length. The last holds all longer tokens too. */
   lengths: number[];
   scripts: [name: string, count: number][];
-  /** The first page. */
+  /** The row to show first. */
+  top: number;
+  /** The page that it is in, and the next. */
   rows: Entry[];
+  /** With no kernel: how many rows were searched, and whether no match can be missing. */
+  saved?: number;
+  isComplete?: boolean;
 }
 
 export interface VocabState {
   query: string;
   selected_ids: number[];
   _options: Options;
-  _about: Record<"kind" | "script" | "finding" | "columns" | "remarks", string[]> & {
-    name: string;
-    model: string;
-    size: number;
-  };
+  _top: number;
+}
+
+export const VOCAB_STATE: VocabState = { query: "", selected_ids: [], _options: {}, _top: 0 };
+
+export interface About extends Record<"kind" | "script" | "finding", string[]> {
+  name: string;
+  model: string;
+  size: number;
+  columns: string[];
+  remarks: string[];
 }
 
 export const PAGE = 100;
