@@ -64,7 +64,7 @@ _MODULES = {
 
 display.DRAWERS.update(
     Explanation="tokwidget.widgets.card:explanation_bundle",
-    Stats="tokwidget.widgets.corpus_view:stats_bundle",
+    Stats="tokwidget.widgets.corpus_view:stats_view",
     Tokenizer="tokwidget.widgets.card:tokenizer_bundle",
 )
 

@@ -2,7 +2,9 @@ import re
 
 import pytest
 
+import tokwidget as tw
 from resources import hub
+from tokwidget.widgets import vocab_table
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = pytest.mark.xdist_group("browser")
@@ -72,3 +74,57 @@ def test_findings_and_counts_are_columns_that_filter(lab):
     view.get_by_label("finding").select_option("rare")
     expect(column(view, 2)).to_have_text(["two"])
     expect(column(view, 5)).to_contain_text(["occurs 1 time"])
+
+
+def test_a_range_adds_to_the_selection_and_no_result_says_so(lab):
+    view = lab.show("view = tw.VocabTable('numbers-bpe'); view")
+    column(view, 1).nth(0).click()
+    column(view, 1).nth(4).click()
+    column(view, 1).nth(6).click(modifiers=["Shift"])
+    lab.wait_for("view.selected_ids", [0, 4, 5, 6])
+    view.get_by_label("Search").fill("zebra")
+    expect(view).to_contain_text("No token matches zebra.")
+
+
+def test_the_table_keeps_its_place_when_its_output_is_collapsed(lab, gpt2):
+    gpt2.get_by_role("grid").evaluate("grid => grid.scrollTop = 28 * 30000")
+    lab.wait_for("view._top", 30_000)
+    for command in ("hide", "show"):
+        lab.page.evaluate(f"jupyterapp.commands.execute('notebook:{command}-cell-outputs')")
+        expect(gpt2).to_be_visible(visible=command == "show")
+    expect(gpt2.get_by_role("gridcell", name="30000", exact=True)).to_be_in_viewport()
+
+
+def test_a_saved_table_searches_filters_and_sorts_as_python_does(open_saved):
+    table = tw.VocabTable(hub("openai-community/gpt2"), ["the cat sat on the mat"])
+    view = open_saved(table)
+    cases = [
+        ("·cat", {}),
+        ("262 ", {}),
+        ("/(?i)^ ?cats?$/", {}),
+        ("tion", {"script": "Latin", "sort": "text"}),
+        ("", {"script": "Common", "sort": "rank"}),
+    ]
+    for query, options in cases:
+        view.get_by_label("Search").fill(query)
+        if options:
+            view.get_by_label("script", exact=True).select_option(options["script"])
+            view.get_by_role("columnheader", name=options["sort"]).get_by_role("button").click()
+        table.query, table._options = query, options
+        ids = table.to_frame().index
+        expect(view.locator(".tally")).to_have_text(f"{len(ids):,} of 50,257 tokens")
+        expect(column(view, 1)).to_have_text([str(id) for id in ids[:20]])
+    expect(view.get_by_role("status")).to_be_empty()
+
+
+def test_a_saved_part_of_a_vocabulary_opens_in_place_and_says_that_it_is_a_part(
+    open_saved, monkeypatch
+):
+    monkeypatch.setattr(vocab_table, "ROWS_IN_A_FILE", 1000)
+    table = tw.VocabTable(hub("openai-community/gpt2"))
+    table._top = 40_000
+    view = open_saved(table)
+    expect(view.get_by_role("gridcell", name="40000", exact=True)).to_be_in_viewport()
+    expect(view.locator(".tally")).to_have_text("1,000 saved of 50,257 tokens")
+    view.get_by_label("Search").fill("Magikarp")
+    expect(view).to_contain_text("No saved token matches Magikarp.")

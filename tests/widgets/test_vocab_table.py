@@ -3,7 +3,7 @@ import pytest
 
 import tokwidget as tw
 from resources import hub
-from tokwidget.widgets import vocab_rows
+from tokwidget.analysis import vocab_search
 
 
 def texts(view, query):
@@ -26,11 +26,36 @@ def test_search_puts_the_id_and_equal_tokens_first():
     assert texts(view, "no such token") == []
 
 
+def test_search_takes_what_the_table_shows_and_a_pasted_id():
+    view = tw.VocabTable(hub("openai-community/gpt2"))
+    assert texts(view, "·cat")[0] == " cat"
+    assert "·" in texts(view, "·")[:5]
+    assert texts(view, "262 ") == [" the"]
+
+
+def test_selected_ids_are_ids_of_the_vocabulary():
+    view = tw.VocabTable("numbers-bpe")
+    view.selected_ids = view.to_frame().index[2:4]
+    assert view.selected_ids == [2, 3]
+    for wrong in ([-4], [10**6], ["a"], [True], 3):
+        with pytest.raises(tw.TokwidgetError, match="id"):
+            view.selected_ids = wrong
+    assert view.selected_ids == [2, 3]
+
+
+def test_reading_options_reach_the_corpus(tmp_path):
+    (tmp_path / "corpus.csv").write_text("n|text\n1|one one", encoding="utf-16-le")
+    view = tw.VocabTable("numbers-bpe", tmp_path / "corpus.csv", sep="|", encoding="utf-16-le")
+    assert view.to_frame().set_index("token")["count"]["one"] == 2
+    with pytest.raises(tw.TokwidgetError, match="Pass a corpus too"):
+        tw.VocabTable("numbers-bpe", sep="|")
+
+
 def test_a_bad_or_slow_regex_is_an_error(monkeypatch):
     view = tw.VocabTable("numbers-bpe")
     with pytest.raises(tw.TokwidgetError, match="not a regular expression"):
         texts(view, "/(/")
-    monkeypatch.setattr(vocab_rows, "_SEARCH_SECONDS", 0)
+    monkeypatch.setattr(vocab_search, "_SEARCH_SECONDS", 0)
     with pytest.raises(tw.TokwidgetError, match="Simplify"):
         texts(view, "/a/")
 

@@ -76,5 +76,5 @@ def _static_row(name: str, row: Any) -> list[markup.Child]:
     return [f"{name} (lossy)" if row["lost_rate"] > 0 else name, *figures]
 
 
-def stats_bundle(stats: Stats) -> Any:
-    return CorpusView(stats)._repr_mimebundle_()
+def stats_view(stats: Stats) -> CorpusView:
+    return CorpusView(stats)

@@ -81,7 +81,9 @@ export class Grid {
     this.search = search;
     this.total = found.total;
     const first = Math.floor(found.top / PAGE);
-    this.pages = new Map([0, 1].map((n) => [first + n, found.rows.slice(n * PAGE, (n + 1) * PAGE)]));
+    this.pages = new Map(
+      [0, 1].map((n) => [first + n, found.rows.slice(n * PAGE, (n + 1) * PAGE)]),
+    );
     this.awaited = undefined;
     this.cursor = -1;
     this.anchor = 0;

@@ -14,7 +14,8 @@ export const vocabStyles = styles;
 /** Without a kernel, a count must not pass for that of the whole vocabulary. */
 function tallyOf({ total, saved, isComplete }: Found, size: number): string {
   const all = plural(size, "token");
-  if (saved === undefined || isComplete) return total === size ? all : `${integer(total)} of ${all}`;
+  if (saved === undefined || isComplete)
+    return total === size ? all : `${integer(total)} of ${all}`;
   return `${total === saved ? "" : `${integer(total)} of the `}${integer(saved)} saved of ${all}`;
 }
 

@@ -11,11 +11,11 @@ import pandas as pd
 from tokwidget.analysis.stats import figures
 from tokwidget.analysis.stats.measured import Measurements
 from tokwidget.analysis.stats.part import Usage
-from tokwidget.display import Displayed
+from tokwidget.display import DisplayedAsView
 from tokwidget.errors import TokwidgetError
 
 
-class Stats(Displayed):
+class Stats(DisplayedAsView):
     """What tokenizers cost and lose on a corpus. `tw.stats` makes it; it displays as a CorpusView.
 
     Ratios are of totals, without the tokens that a template adds; lengths include those. A ratio
