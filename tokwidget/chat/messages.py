@@ -19,6 +19,14 @@ _EXAMPLE = '[{"role": "user", "content": "Hi"}]'
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "observation": "tool"}
 
 
+class RefusedChatError(TokwidgetError):
+    """This conversation cannot be rendered, though the next may well be."""
+
+    def __init__(self, message: str, cause: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause or message.rstrip(".")
+
+
 def plain_messages(messages: Sequence[Any]) -> list[Message]:
     """Messages of JSON types, without None fields, and with reasoning under its usual names."""
     if type(messages) is not list and (
@@ -26,7 +34,7 @@ def plain_messages(messages: Sequence[Any]) -> list[Message]:
     ):
         raise TypeError(f"messages must be a list like {_EXAMPLE}, not {type(messages).__name__}")
     if len(messages) == 0:
-        raise TokwidgetError(f"There are no messages. Pass at least one, as in {_EXAMPLE}.")
+        raise RefusedChatError(f"There are no messages. Pass at least one, as in {_EXAMPLE}.")
     return [
         given
         if type(given) is dict
@@ -45,7 +53,7 @@ def _plain_message(given: Any, index: int) -> Message:
     if "role" not in message and isinstance(message.get("from"), str):
         message = _from_sharegpt(message)
     if not isinstance(message.get("role"), str):
-        raise TokwidgetError(f'Message {index} has no "role". Write messages as {_EXAMPLE}.')
+        raise RefusedChatError(f'Message {index} has no "role". Write messages as {_EXAMPLE}.')
     for field in REASONING_FIELDS:
         if field in message:
             return {"thinking": message[field], **message, "reasoning_content": message[field]}

@@ -11,15 +11,15 @@ import re
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from tokwidget.chat.messages import Message
-from tokwidget.chat.template import ChatTemplate, RefusedChatError
+from tokwidget.chat.messages import Message, RefusedChatError
+from tokwidget.chat.template import ChatTemplate
 
 # Text that has the look of a control token.
 _MARKER = re.compile(r"<[^<>\s]+>|\[[^\[\]\s\"{]+\]")
 # Texts are compared atom by atom, so that `<think>` and `</think>` have no start in common.
 _ATOM = re.compile(rf"{_MARKER.pattern}|\w+|.", re.DOTALL)
-# Nine letters and digits, which is what some templates ask of a call's id.
-_ASKED, _SAID, _THOUGHT, _NEXT, _TOOL, _CALL_ID, _EARLIER = (f"Probe{n}Qzx" for n in range(7))
+# Digits survive any filter, and some templates want nine characters in a call's id.
+_ASKED, _SAID, _THOUGHT, _NEXT, _TOOL, _CALL_ID, _EARLIER = (f"73190264{n}" for n in range(7))
 _USER = {"role": "user", "content": _ASKED}
 _ANSWER = {"role": "assistant", "content": _SAID}
 _SCHEMA = {"type": "object", "properties": {"a": {"type": "string", "description": "A"}}}
@@ -85,6 +85,11 @@ class Probes:
             return False
         messages[-1]["content"] = [{"type": "text", "text": _NEXT}]
         return self._render(chat) is None
+
+    @functools.cached_property
+    def user_opener(self) -> str:
+        """All that stands between an answer and the next question."""
+        return (self._gap_before("user", _ANSWER) or "").strip()
 
     @functools.cached_property
     def _closers(self) -> list[str]:

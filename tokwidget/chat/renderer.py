@@ -8,13 +8,19 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from tokwidget.chat.messages import Message, joined_text, plain_dicts, plain_messages
+from tokwidget.chat.messages import (
+    Message,
+    RefusedChatError,
+    joined_text,
+    plain_dicts,
+    plain_messages,
+)
 from tokwidget.chat.notes import ChatNote, argument_notes, message_notes, tool_notes
 from tokwidget.chat.probes import probes_for
 from tokwidget.chat.sandbox import start_clock
 from tokwidget.chat.skeleton import Shape, Skeleton, shape_of
 from tokwidget.chat.spans import Cutters, Span, content_spans
-from tokwidget.chat.template import ChatTemplate, RefusedChatError
+from tokwidget.chat.template import ChatTemplate
 from tokwidget.chat.turns import NoMaskError, Turn, TurnFinder, tagged_turns
 from tokwidget.spec import Spec
 

@@ -11,8 +11,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import groupby, islice, takewhile
 from typing import Any, NamedTuple
 
-from tokwidget.chat.messages import REASONING_FIELDS, STRUCTURAL_KEYS, Message
-from tokwidget.chat.template import ChatTemplate, RefusedChatError
+from tokwidget.chat.messages import REASONING_FIELDS, STRUCTURAL_KEYS, Message, RefusedChatError
+from tokwidget.chat.template import ChatTemplate
 
 # Start, end, and the index of the message.
 Span = tuple[int, int, int]

@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import TemplateSyntaxError
 
 from tokwidget.chat.budget import OverBudgetError
-from tokwidget.chat.messages import Message, plain, plain_dicts
+from tokwidget.chat.messages import Message, RefusedChatError, plain, plain_dicts
 from tokwidget.chat.sandbox import compile_template
 from tokwidget.errors import TokwidgetError
 from tokwidget.spec import Spec
@@ -17,14 +17,6 @@ from tokwidget.spec import Spec
 _CUT_HERE = "TOKWIDGET_CUT_HERE"
 # Arguments that steer the rendering, and are no variables of the template.
 OPTIONS = ("chat_template", "continue_final_message")
-
-
-class RefusedChatError(TokwidgetError):
-    """The template fails on this conversation, and may well take the next."""
-
-    def __init__(self, message: str, cause: str = "") -> None:
-        super().__init__(message)
-        self.cause = cause or message
 
 
 class ChatTemplate:

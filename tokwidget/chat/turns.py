@@ -72,7 +72,7 @@ class TurnFinder:
             raise NoMaskError(f"message {index} holds a tool's result beside the assistant's words")
         low = max(done, spans[places[0] - 1][1] if places[0] else 0)
         start = self._start(index, low, spans[places[0]][0], is_bare=False)
-        if start is None:
+        if start is None or self._passes_another(start, spans[places[0]][0]):
             raise NoMaskError(f"the template does not show where message {index} starts")
         if self._is_open and index == len(self._messages) - 1:
             return start, len(text)
@@ -90,6 +90,10 @@ class TurnFinder:
 
     def _bare(self, index: int, passed: int, done: int) -> Turn | None:
         """A message with no text in the chat still has a turn, if the template writes one."""
+        while (
+            passed < len(self._spans) and self._spans[passed][2] < index and self._is_name(passed)
+        ):
+            passed += 1
         low = max(done, self._spans[passed - 1][1] if passed else 0)
         high = self._spans[passed][0] if passed < len(self._spans) else len(self._text)
         start = self._start(index, low, high, is_bare=True)
@@ -129,6 +133,11 @@ class TurnFinder:
             if header and text.startswith(header, found.end()):
                 found = ending.search(text, found.end() + len(header), high) or found
         return found.end()
+
+    def _passes_another(self, start: int, first_words: int) -> bool:
+        """Whether a user's empty turn lies between the two: the header was an earlier turn's."""
+        opener = self._probes.user_opener
+        return bool(opener) and self._text.find(opener, start, first_words) >= 0
 
     def _is_closed(self, start: int) -> bool:
         ending = self._probes.ending("user", False)

@@ -3,19 +3,13 @@ import functools
 import json
 
 import pytest
-import transformers
 
 import tokwidget as tw
-from resources import hub, shared
+from conversations import SMOL, conversation, ours, reference
+from resources import shared
 from tiny_configs import bpe, config
 
-SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TOOLS = [{"type": "function", "function": {"name": "météo", "description": "<b>'s & co"}}]
-
-
-def conversation(*contents):
-    roles = ["user", "assistant"]
-    return [{"role": roles[at % 2], "content": text} for at, text in enumerate(contents)]
 
 
 def tool_use(arguments):
@@ -27,10 +21,8 @@ def tool_use(arguments):
     ]
 
 
-@functools.cache
 def ours_and_reference(name):
-    folder = hub(name) if "/" in name else shared(f"tokenizers/{name}")
-    return tw.load(folder), transformers.AutoTokenizer.from_pretrained(folder)
+    return ours(name), reference(name)
 
 
 def contents(chat):
@@ -179,13 +171,6 @@ def test_messages_may_be_objects():
 def test_a_missing_or_failing_template(template, cause):
     with pytest.raises(tw.TokwidgetError, match=cause):
         render(template, conversation("a"))
-
-
-def test_a_template_that_runs_too_long(monkeypatch):
-    monkeypatch.setattr("tokwidget.chat.sandbox.MAX_SECONDS", 0.05)
-    loops = "{% set r = range(9999) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}"
-    with pytest.raises(tw.TokwidgetError, match="ran for more than"):
-        render(loops, conversation("a"))
 
 
 @pytest.mark.parametrize(

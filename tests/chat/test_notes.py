@@ -1,0 +1,84 @@
+import sys
+
+import pytest
+
+import tokwidget as tw
+from conversations import SMOL, TOOLS, call_and_result, conversation, ours, reference, template
+
+HI = conversation("Hi")
+PARTS = [{"type": "text", "text": "H"}, {"type": "text", "text": "i"}]
+
+
+@pytest.mark.parametrize(
+    ("name", "messages", "options", "note"),
+    [
+        (
+            "qwen3",
+            [{"role": "customer", "content": "Hi"}],
+            {},
+            "Message 0, with the role 'customer'",
+        ),
+        ("qwen3", HI, {"add_generation_promt": False}, "promt=, so it left no trace. Did you"),
+        ("qwen3", HI, {"documents": [{"text": "a"}]}, "does not read documents="),
+        ("qwen3", HI, {"max_length": 3}, "Add truncation=True"),
+        (SMOL, HI, {"enable_thinking": False}, "does not read enable_thinking="),
+        (SMOL, HI, {"tools": TOOLS}, "The tool 'weather' in tools="),
+        (SMOL, HI + call_and_result({}, "Wet"), {}, "The call of 'weather' in message 1"),
+        ("qwen3", conversation(PARTS), {}, "joined"),
+    ],
+)
+def test_what_left_no_trace(name, messages, options, note):
+    chat = ours(name).chat(messages, **options)
+    assert [note in found for found in chat.notes] == [True]
+    assert note in repr(chat)
+
+
+def test_what_llama_drops_or_misprints():
+    source = template("meta-llama-Llama-3.2-3B-Instruct")
+    messages = conversation(PARTS) + call_and_result({}, "Wet", content="Let me see.")
+    first, second = ours(SMOL).chat(messages, chat_template=source).notes
+    assert "parts of message 0 as a list" in first
+    assert "text beside the calls of message 1" in second
+
+
+def test_an_ordinary_chat_has_no_notes():
+    messages = conversation("Hi", "<think>\nHm.\n</think>\n\nYes?", "") + call_and_result({}, "Wet")
+    assert ours("qwen3").chat(messages, tools=TOOLS, enable_thinking=True).notes == []
+
+
+def test_parts_are_joined_only_for_a_template_that_fails_on_them():
+    tok = ours("qwen3")
+    assert tok.chat(conversation(PARTS)).ids == tok.chat(HI).ids
+    options = {"chat_template": template("Mistral-Small-3.2-24B-Instruct-2506")}
+    expected = reference("qwen3").apply_chat_template(
+        conversation(PARTS), tokenize=False, **options
+    )
+    chat = tok.chat(conversation(PARTS), **options)
+    assert (chat.text, chat.notes) == (expected, [])
+
+
+def test_sharegpt():
+    call = '{"name": "weather", "arguments": {"city": "Pau"}}'
+    said = {"system": "S", "human": "Hi", "function_call": call, "observation": "Wet", "gpt": "Yes"}
+    chat = ours("qwen3").chat([{"from": speaker, "value": text} for speaker, text in said.items()])
+    messages = [{"role": "system", "content": "S"}, *HI, *call_and_result({"city": "Pau"}, "Wet")]
+    expected = ours("qwen3").chat([*messages, {"role": "assistant", "content": "Yes"}])
+    assert (chat.ids, chat.assistant_mask) == (expected.ids, expected.assistant_mask)
+
+
+def weather(city: str):
+    """Says whether it rains.
+
+    Args:
+        city: Where to look.
+    """
+
+
+def test_a_function_is_a_tool(monkeypatch):
+    expected = reference("qwen3").apply_chat_template(HI, tools=[weather], tokenize=False)
+    assert ours("qwen3").chat(HI, tools=[weather], add_generation_prompt=False).text == expected
+    with pytest.raises(tw.TokwidgetError, match=r"cannot be described.*docstring"):
+        ours("qwen3").chat(HI, tools=[lambda city: city])
+    monkeypatch.setitem(sys.modules, "transformers.utils", None)
+    with pytest.raises(tw.TokwidgetError, match="takes transformers"):
+        ours("qwen3").chat(HI, tools=[weather])
