@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tokwidget.analysis.stats.counter import Counts, Integers
 from tokwidget.analysis.stats.part import ID_SHIFT, SIZES, Usage
+from tokwidget.corpus.counter import Counts, Integers
 from tokwidget.tokenizer import Tokenizer, internals
 
 Floats = NDArray[np.float64]

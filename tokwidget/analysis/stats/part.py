@@ -1,6 +1,5 @@
 """The additive figures of a stretch of corpus, and how a block is measured into them."""
 
-import threading
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -8,18 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokwidget import unicode
-from tokwidget.analysis.stats.counter import Counts, Integers
 from tokwidget.analysis.stats.witnesses import Finder, block_finder, lost_values
 from tokwidget.corpus import CorpusBlock
-from tokwidget.kernels.counting import count_by_group, measure_documents
+from tokwidget.corpus.counter import Counts, Integers, counts_by_group
+from tokwidget.kernels.counting import measure_documents
 from tokwidget.tokenizer import Tokenizer, internals
 
 SIZES = ("documents", "missing", "bytes", "characters", "words", "visible")
 # A token's value is its id plus this, so that one with no id (-1 - code point) is not negative.
 ID_SHIFT = 0x110000
 EXCERPT_BYTES = 4096
-
-_per_thread = threading.local()
 
 
 class Usage(NamedTuple):
@@ -73,7 +70,6 @@ def measure(tokenizers: Sequence[Tokenizer], block: CorpusBlock) -> Part:
         return text[: EXCERPT_BYTES + 1].tobytes()
 
     documents = Documents(np.arange(size), groups, figures, excerpt)
-    order = np.argsort(groups, kind="stable")
     group_keys = groups[present].astype(np.int64) << 32
     ones = np.ones(len(group_keys), np.int64)
     usages, finders = [], []
@@ -84,30 +80,15 @@ def measure(tokenizers: Sequence[Tokenizer], block: CorpusBlock) -> Part:
         np.subtract(tally.first[1:], tally.first[:-1], out=tokens)
         lengths[:] = np.where(present, pipeline.lengths(tokens), -1)
         lost[:] = np.bincount(tally.lost_documents, minlength=size)
-        scratch = _scratch(ID_SHIFT + max(len(internals(tokenizer).vocabulary.tokens), ID_SHIFT))
+        limit = ID_SHIFT + max(len(internals(tokenizer).vocabulary.tokens), ID_SHIFT)
         # A tally lists its losses in the order of the text.
         lost_first = np.zeros(size + 1, np.int32)
         np.cumsum(lost, out=lost_first[1:])
         usage = Usage(
-            _counted(tally.ids, tally.first, groups, order, ID_SHIFT, scratch),
-            _counted(lost_values(tally), lost_first, groups, order, 0, scratch),
+            counts_by_group(tally.ids, tally.first, groups, limit, ID_SHIFT),
+            counts_by_group(lost_values(tally), lost_first, groups, limit),
             Counts(group_keys | lengths[present], ones),
         )
         usages.append(usage)
         finders.append(block_finder(pipeline, block, tally))
     return Part(sizes.astype(np.int64), usages, documents, finders)
-
-
-def _counted(
-    values: NDArray, first: NDArray, groups: NDArray, order: NDArray, shift: int, scratch: NDArray
-) -> Counts:
-    keys, counts = np.empty((2, len(values) + 1), np.int64)
-    size = count_by_group(values, first, groups, order, shift, scratch, keys, counts)
-    return Counts(keys[:size].copy(), counts[:size].copy())
-
-
-def _scratch(size: int) -> NDArray[np.int32]:
-    """Zeros that this thread reuses. Only the pages that a count touches take memory."""
-    if len(getattr(_per_thread, "scratch", ())) < size:
-        _per_thread.scratch = np.zeros(size, np.int32)
-    return _per_thread.scratch

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tokwidget.analysis.stats.counter import Integers
 from tokwidget.analysis.stats.measured import Measurements
 from tokwidget.analysis.stats.part import ID_SHIFT, SIZES, measure
 from tokwidget.analysis.stats.result import Stats, measurements
 from tokwidget.analysis.stats.totals import Totals
 from tokwidget.corpus import ReadOptions, is_lazy, run_pass
+from tokwidget.corpus.counter import Integers
 from tokwidget.corpus.sums import Job
 from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer import Tokenizer, internals

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from tokwidget.analysis.stats.counter import Counter
 from tokwidget.analysis.stats.lengths import LengthColumn
 from tokwidget.analysis.stats.part import SIZES, Part, Usage, of_tokenizer
 from tokwidget.analysis.stats.witnesses import Witnesses
 from tokwidget.analysis.stats.worst import Worst
 from tokwidget.corpus import Place
+from tokwidget.corpus.counter import Counter
 
 
 class Totals:

@@ -1,13 +1,16 @@
 """Sparse counts by (group, value): memory follows what occurs, not groups times vocabulary."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tokwidget.kernels.counting import EMPTY, add_counts
+from tokwidget.kernels.counting import EMPTY, add_counts, count_by_group
 
 Integers = NDArray[np.int64]
+
+_per_thread = threading.local()
 
 
 class Counts(NamedTuple):
@@ -60,3 +63,20 @@ class Counter:
         keys, counts = self._table.T
         used = keys != EMPTY
         return Counts(keys[used], counts[used])
+
+
+def counts_by_group(
+    values: NDArray, first: NDArray, groups: NDArray, limit: int, shift: int = 0
+) -> Counts:
+    """Document d has `values[first[d]:first[d + 1]]`. With `shift` added, all are below `limit`."""
+    keys, counts = np.empty((2, len(values) + 1), np.int64)
+    order = np.argsort(groups, kind="stable")
+    size = count_by_group(values, first, groups, order, shift, _scratch(limit), keys, counts)
+    return Counts(keys[:size].copy(), counts[:size].copy())
+
+
+def _scratch(size: int) -> NDArray[np.int32]:
+    """Zeros that this thread reuses. Only the pages that a count touches take memory."""
+    if len(getattr(_per_thread, "scratch", ())) < size:
+        _per_thread.scratch = np.zeros(1 << size.bit_length(), np.int32)
+    return _per_thread.scratch
