@@ -11,6 +11,11 @@ if TYPE_CHECKING:
     from tokwidget.analysis.explain import Explanation, explain
     from tokwidget.analysis.stats import Stats, stats
     from tokwidget.chat import Chat
+    from tokwidget.editing.curve import size_curve
+    from tokwidget.editing.extension import extend
+    from tokwidget.editing.mapping import id_map
+    from tokwidget.editing.pruning import prune
+    from tokwidget.editing.training import train
     from tokwidget.errors import TokwidgetError
     from tokwidget.samples import SAMPLES
     from tokwidget.tokenizer import Tokenizer
@@ -38,8 +43,13 @@ __all__ = [
     "audit",
     "diff",
     "explain",
+    "extend",
+    "id_map",
     "load",
+    "prune",
+    "size_curve",
     "stats",
+    "train",
 ]
 
 # A name's module is imported when the name is first used, so that encoding a text does not wait
@@ -50,6 +60,11 @@ _MODULES = {
     "analysis.explain": ["Explanation", "explain"],
     "analysis.stats": ["Stats", "stats"],
     "chat": ["Chat"],
+    "editing.curve": ["size_curve"],
+    "editing.extension": ["extend"],
+    "editing.mapping": ["id_map"],
+    "editing.pruning": ["prune"],
+    "editing.training": ["train"],
     "tokenizer.encoding": ["Encoding"],
     "errors": ["TokwidgetError"],
     "tokenizer.loading": ["load"],

@@ -3,7 +3,9 @@
 import json
 import os
 import warnings
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from tokwidget import spec
 from tokwidget.formats.fields import reading
@@ -26,10 +28,22 @@ def write_folder(tokenizer: spec.Spec, folder: str | os.PathLike[str], overwrite
     # The reader keeps a fraction as the bytes of its digits.
     texts[CONFIG] = json.dumps(config, ensure_ascii=False, indent=2, default=float) + "\n"
     path = replace_files(folder, texts, overwrite)
-    if isinstance(tokenizer.model, spec.BPE) and 0 < tokenizer.model.dropout < 1:
-        warnings.warn(
-            f"{tokenizer.name} keeps its BPE dropout of {tokenizer.model.dropout:g}, so other "
-            "libraries skip merges at random. Set model.dropout to null in tokenizer.json to stop.",
-            stacklevel=3,
-        )
+    for caveat in _caveats(tokenizer, config):
+        warnings.warn(f"{tokenizer.name}: {caveat}", stacklevel=3)
     return path
+
+
+def _caveats(tokenizer: spec.Spec, config: Mapping[str, Any]) -> Iterator[str]:
+    model = tokenizer.model
+    if isinstance(model, spec.BPE) and 0 < model.dropout < 1:
+        yield (
+            f"the BPE dropout of {model.dropout:g} is kept, so other libraries skip merges at "
+            "random. To stop that, set model.dropout to null in tokenizer.json."
+        )
+    for role, token in tokenizer.special_tokens.items():
+        # The model names its unknown token itself.
+        if role != "unk" and not config.get(f"{role}_token"):
+            yield (
+                f"the {role} token {token!r} is saved without its role, since it is not an added "
+                "token: transformers would make it one, and that changes ids."
+            )

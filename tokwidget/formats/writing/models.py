@@ -53,8 +53,6 @@ def _options(model: spec.Model) -> dict[str, Any]:
                 "continuing_subword_prefix": model.continuing_subword_prefix,
                 "max_input_chars_per_word": model.max_input_chars_per_word,
             }
-        case spec.WordLevel(incomplete=True):
-            raise unsayable("tokens without ids", "Load a folder that has its vocab.json.")
         case spec.WordLevel():
             # The format wants a name. One that no token has leaves unknown text an error.
             absent = "<unk>" + "_" * max(map(len, model.vocab)) * ("<unk>" in model.vocab)

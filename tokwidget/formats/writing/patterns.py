@@ -11,6 +11,8 @@ from tokwidget import patterns, spec
 from tokwidget.errors import TokwidgetError
 from tokwidget.formats.writing.refusal import unsayable
 
+_POSSESSIVE_INTERVAL = re.compile(r"((?:\\[pP]\{\w+\}|\[[^][]*\]|\\?.)\{[0-9,]+\})\+")
+
 
 def pattern_content(pattern: spec.Pattern) -> dict[str, str]:
     if pattern.syntax == "literal":
@@ -28,7 +30,7 @@ def _respellings(source: str) -> Iterator[str]:
     """Guesses, which need not be right: only one that is proved alike is written."""
     yield source
     # To Oniguruma `{1,3}+` repeats the interval, and `$` ends any line.
-    source = re.sub(r"(\{[0-9,]+\})\+", r"\1", source)
+    source = _POSSESSIVE_INTERVAL.sub(r"(?>\1)", source)
     source = re.sub(r"\$(?=\||\)|\Z)", r"\\z", source)
     yield source
     # llama.cpp's classes stop at Unicode 15.1.

@@ -8,9 +8,12 @@ from tokwidget.formats.writing import processors, stages
 from tokwidget.formats.writing.added_tokens import added_token_entries, pinned_ids
 from tokwidget.formats.writing.decoders import decoder_content
 from tokwidget.formats.writing.models import model_text
+from tokwidget.formats.writing.refusal import unsayable
 
 
 def tokenizer_json_text(tokenizer: spec.Spec) -> str:
+    if isinstance(tokenizer.model, spec.WordLevel) and tokenizer.model.incomplete:
+        raise unsayable("tokens without ids", "Load a folder that has its vocab.json.")
     content: dict[str, Any] = {
         "version": "1.0",
         "truncation": processors.truncation_content(tokenizer),

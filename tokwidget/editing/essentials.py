@@ -1,0 +1,57 @@
+"""The tokens that pruning never drops, since some text or some stage would miss them."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+
+from tokwidget import spec
+from tokwidget.kernels.memory import Flags, Longs
+from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.vocabulary.spelling import Spelling
+
+_FALLBACK_LENGTH = len("<0x00>")
+
+
+def essential_ids(tok: Tokenizer, named: Longs, id_limit: int) -> tuple[Flags, Flags]:
+    """By id: whether it is essential, and whether it is a symbol, which text starts out as."""
+    model, spelling = internals(tok).spec.model, internals(tok).vocabulary.spelling
+    vocab, unk_id = internals(tok).pipeline.model.vocab, internals(tok).pipeline.unk_id
+    longest = max(
+        len(spelling.prefix + spelling.suffix) + 1, _FALLBACK_LENGTH * spelling.byte_fallback
+    )
+    symbols = {t: i for t, i in vocab.items() if len(t) <= longest and _is_symbol(t, spelling)}
+    is_symbol = np.zeros(id_limit, np.bool_)
+    is_symbol[[*symbols.values(), *([] if unk_id is None else [unk_id])]] = True
+
+    is_essential = is_symbol.copy()
+    is_essential[named] = True
+    if isinstance(model, spec.Unigram):
+        is_essential[_sole_holders(vocab, spelling)] = True
+        # The lowest score sets that of an unknown character.
+        is_essential[model.scores.argmin()] = True
+        repeated = {piece for piece, count in Counter(model.pieces).items() if count > 1}
+        is_essential[[i for i, piece in enumerate(model.pieces) if piece in repeated]] = True
+    else:
+        is_essential |= np.bincount(list(vocab.values()), minlength=id_limit) > 1
+    if isinstance(model, spec.WordPiece):
+        is_essential[_sole_holders(vocab, spelling)] = True
+    return is_essential, is_symbol
+
+
+def _is_symbol(token: str, spelling: Spelling) -> bool:
+    return len(spelling.affixes(token)[1]) == 1 or spelling.is_fallback(token)
+
+
+def _sole_holders(vocab: Mapping[str, int], spelling: Spelling) -> list[int]:
+    """The pieces with a character that has no piece of its own for that place in a word."""
+    prefix = spelling.prefix
+    opening = {token for token in vocab if len(token) == 1}
+    inner = {t[-1] for t in vocab if len(t) == len(prefix) + 1 and t.startswith(prefix)}
+
+    def is_needed(token: str) -> bool:
+        continues, stem, _ = spelling.affixes(token)
+        first = inner if continues else opening
+        return bool(stem) and not (stem[0] in first and inner.issuperset(stem[1:]))
+
+    return [token_id for token, token_id in vocab.items() if is_needed(token)]

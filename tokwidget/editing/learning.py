@@ -1,0 +1,143 @@
+"""What `train` and `extend` share: from counted words to further merges of a BPE model."""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tokwidget import spec
+from tokwidget.corpus import ReadOptions
+from tokwidget.corpus.progress import ProgressBar
+from tokwidget.editing.boundaries import Boundaries
+from tokwidget.editing.words import count_words, model_inputs, require_text
+from tokwidget.kernels.memory import Ints, Longs
+from tokwidget.kernels.training import learn_merges, start_training
+from tokwidget.pipeline.models import Model
+from tokwidget.pipeline.text.block import Block
+
+# Between two calls of the kernel, Python can report progress and take an interrupt.
+_MERGES_PER_CALL = 512
+
+
+class Pieces(NamedTuple):
+    """What the model sees of a corpus's distinct words."""
+
+    blocks: list[Block]
+    counts: Longs  # by piece
+    notes: list[str]
+
+    def characters(self) -> list[str]:
+        seen = np.zeros(0x110000, np.bool_)
+        for block in self.blocks:
+            # Pieces do not overlap, so each position starts and ends at most one that has text.
+            filled, edges = block.starts < block.ends, np.zeros(len(block.text) + 1, np.int8)
+            edges[block.starts[filled]] = 1
+            edges[block.ends[filled]] -= 1
+            text = block.text[np.cumsum(edges[:-1], dtype=np.int8).view(np.bool_)]
+            seen[np.frombuffer(text.tobytes().decode().encode("utf-32-le"), np.int32)] = True
+        return list(map(chr, np.flatnonzero(seen).tolist()))
+
+
+class Symbols(NamedTuple):
+    """Piece p has `ids[first[p]:first[p + 1]]`, and occurs `counts[p]` times."""
+
+    ids: Ints
+    first: Ints
+    counts: Longs
+    is_lossy: bool
+
+
+class Merge(NamedTuple):
+    left: str
+    right: str
+    token: str
+    occurrences: int
+
+
+def read_pieces(boundaries: Boundaries, corpus: Any, options: ReadOptions, advice: str) -> Pieces:
+    counted = count_words(boundaries.cutter, corpus, options)
+    require_text(counted, advice)
+    blocks = list(model_inputs(boundaries.cutter, counted.words))
+    per_word = np.concatenate([np.diff(block.first) for block in blocks])
+    return Pieces(blocks, np.repeat(counted.pooled(), per_word), counted.notes)
+
+
+def spellings(model: spec.BPE, characters: Sequence[str]) -> list[str]:
+    """The characters as they are stored at each place in a word, bare ones first."""
+    prefixes = dict.fromkeys(["", model.continuing_subword_prefix])
+    suffixes = dict.fromkeys(["", model.end_of_word_suffix])
+    return list(dict.fromkeys(p + c + s for p in prefixes for s in suffixes for c in characters))
+
+
+def encode_pieces(model: Model, pieces: Pieces) -> Symbols:
+    encoded = [model.encode(block) for block in pieces.blocks]
+    sizes = np.concatenate([[0], *(np.diff(tokens.first) for tokens in encoded)])
+    ids = np.concatenate([tokens.ids for tokens in encoded])
+    is_lossy = any(tokens.lossy.any() for tokens in encoded)
+    return Symbols(ids, np.cumsum(sizes, dtype=np.int32), pieces.counts, is_lossy)
+
+
+def learn(
+    model: spec.BPE,
+    tokens: Sequence[str | None],
+    symbols: Symbols,
+    boundaries: Boundaries,
+    reserved: Set[str],
+    wanted: int,
+) -> list[Merge]:
+    """Up to `wanted` merges, each of a token that is neither in `model` nor `reserved`.
+
+    A merge that would spell such a token is left out, with all that is built on it.
+    """
+    ids, first, counts = _divided(symbols, boundaries, tokens)
+    state = start_training(ids, first, counts, len(tokens))
+    spelled, skipped = list(tokens), len(model.continuing_subword_prefix)
+    merges: dict[str, Merge] = {}
+    with ProgressBar("Learning merges", wanted, " merges") as bar:
+        while len(merges) < wanted:
+            rows = np.empty((min(wanted - len(merges), _MERGES_PER_CALL), 3), np.int64)
+            known, learned = len(merges), learn_merges(state, rows)
+            for left_id, right_id, count in rows[:learned].tolist():
+                left, right, token = spelled[left_id], spelled[right_id], None
+                if left is not None and right is not None:
+                    token = left + right[skipped:]
+                    if token in model.vocab or token in merges or token in reserved:
+                        token = None
+                    else:
+                        merges[token] = Merge(left, right, token, count)
+                spelled.append(token)
+            bar.update(len(merges) - known)
+            if learned < len(rows):
+                break
+    return list(merges.values())
+
+
+def _divided(
+    symbols: Symbols, boundaries: Boundaries, tokens: Sequence[str | None]
+) -> tuple[Ints, Ints, Longs]:
+    """The pieces, cut again at each barrier."""
+    ids, first, counts, _ = symbols
+    is_start = np.zeros(len(ids) + 1, np.bool_)
+    is_start[1:-1] = boundaries.barriers(ids, tokens)
+    if not is_start.any():
+        return ids, first, counts
+    is_start[first] = True
+    starts = np.flatnonzero(is_start).astype(np.int32)
+    # An unknown token without an id is alone now, but must still index the trainer's tables.
+    return np.maximum(ids, 0), starts, counts[np.searchsorted(first, starts[:-1], "right") - 1]
+
+
+def with_tokens(
+    model: spec.BPE, first_id: int, symbols: Iterable[str], merges: Sequence[Merge] = ()
+) -> spec.BPE:
+    """The symbols and then the merged tokens get the ids from `first_id` on."""
+    new = [*symbols, *(merge.token for merge in merges)]
+    vocab: Mapping[str, int] = {**model.vocab, **{t: i for i, t in enumerate(new, first_id)}}
+    rows = np.empty((len(merges), 4), np.int32)
+    for column in range(3):
+        rows[:, column] = [vocab[merge[column]] for merge in merges]  # type: ignore[index]
+    rows[:, 3] = np.arange(len(rows)) + model.merges[:, 3].max(initial=-1) + 1
+    # A dropout of 1 would turn the new merges off in a saved file.
+    dropout = model.dropout % 1
+    return replace(model, vocab=vocab, merges=np.concatenate([model.merges, rows]), dropout=dropout)

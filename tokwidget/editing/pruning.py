@@ -1,0 +1,74 @@
+"""`prune`: a smaller vocabulary that still has every token its other tokens are built from."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from tokwidget import spec
+from tokwidget.corpus import ReadOptions
+from tokwidget.editing.checks import edited, require_within, whole_number
+from tokwidget.editing.lineage import lineage_of
+from tokwidget.editing.usage import encode_words, uses_by_group
+from tokwidget.editing.words import count_words, require_text
+from tokwidget.errors import TokwidgetError
+from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.tokenizer.loading import load
+
+
+def prune(
+    tok: Any,
+    corpus: Any = None,
+    *,
+    vocab_size: int | None = None,
+    column: Hashable = None,
+    encoding: str | None = None,
+    sep: str | None = None,
+    document: str | None = None,
+) -> Tokenizer:
+    """Drops tokens. Bytes, single characters and added tokens stay, and ids close up in order.
+
+    Args:
+        tok: A tokenizer, or a source for one.
+        corpus: Any corpus that `stats` takes, read with the same options. Alone, it drops all that
+            it neither uses nor needs on the way, so it is cut as before.
+        vocab_size: The size to keep. The tokens that the corpus uses least go first, or without
+            a corpus the last learned.
+    """
+    tok = load(tok)
+    if not internals(tok).pipeline.model.is_complete:
+        raise TokwidgetError(
+            f"{tok.name} has no vocabulary. Load a folder that has its vocab.json."
+        )
+    lineage = lineage_of(tok)
+    sizes = f"from {lineage.least_size:,} to {tok.vocab_size:,}"
+    if vocab_size is not None:
+        vocab_size = whole_number(vocab_size, "vocab_size")
+        require_size(tok, vocab_size)
+    options = ReadOptions(column=column, encoding=encoding, sep=sep, document=document)
+    order, notes = lineage.order, []
+    if corpus is not None:
+        counted = count_words(tok, corpus, options)
+        require_text(counted, f"Leave it out, and give a vocab_size {sizes}.")
+        uses = sum(uses_by_group(counted, encode_words(tok, counted.words), lineage.id_limit))
+        # A part is made at least as often as its whole, so it still comes first.
+        needs = lineage.on_the_way(uses, through_whole_words=False)[order]
+        order, notes = order[np.argsort(-needs, kind="stable")], counted.notes
+        length = np.count_nonzero(needs)
+    elif vocab_size is None:
+        raise TokwidgetError(f"prune needs a corpus, a vocab_size {sizes}, or both.")
+    elif options != ReadOptions():
+        raise TokwidgetError("The reading options apply to a corpus. Give one, or leave them out.")
+    if vocab_size is not None:
+        length = lineage.lengths(order)[vocab_size - lineage.least_size]
+    pruned = lineage.keeping(order[:length])
+    if isinstance(pruned.model, spec.WordLevel) and length < len(order):
+        notes = [*notes, "A WordLevel model has no smaller pieces: the dropped words are unknown."]
+    return edited(pruned, f"{tok.name} pruned", notes)
+
+
+def require_size(tok: Tokenizer, vocab_size: int) -> None:
+    reason = "Bytes, single characters and added tokens always stay."
+    if vocab_size > tok.vocab_size:
+        reason = "`extend` makes a vocabulary larger."
+    require_within(vocab_size, "vocab_size", lineage_of(tok).least_size, tok.vocab_size, reason)

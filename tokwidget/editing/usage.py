@@ -1,0 +1,73 @@
+"""Which tokens a corpus is cut into, from its distinct words."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from tokwidget.corpus.counter import Counts
+from tokwidget.editing.words import CountedWords, model_inputs
+from tokwidget.errors import TokwidgetError
+from tokwidget.kernels.memory import Ints, Longs
+from tokwidget.kernels.tokens import ABSENT
+from tokwidget.pipeline.bulk.threads import ordered_map
+from tokwidget.pipeline.models import Model
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.pipeline.text.block import Block
+from tokwidget.tokenizer import Tokenizer, internals
+
+
+class WordTokens(NamedTuple):
+    """Word w has `ids[first[w]:first[w + 1]]`."""
+
+    ids: Ints
+    first: Longs
+
+
+def encode_words(tok: Tokenizer, words: Batch, model: Model | None = None) -> WordTokens:
+    """With `model` in place of the tokenizer's own."""
+    encoder = model or internals(tok).pipeline.model
+
+    def encode(block: Block) -> tuple[Ints, Ints]:
+        tokens = encoder.encode(block)
+        return tokens.ids, np.diff(tokens.first[block.first])
+
+    blocks = list(model_inputs(tok, words))
+    encoded = list((ordered_map if len(blocks) > 1 else map)(encode, blocks))
+    ids = np.concatenate([ids for ids, _ in encoded])
+    first = np.cumsum(np.concatenate([[0], *(sizes for _, sizes in encoded)]))
+    if encoder.can_fail and ABSENT in ids:
+        word = words.document(int(np.searchsorted(first, np.argmax(ids == ABSENT), "right")) - 1)
+        raise TokwidgetError(
+            f"{tok.name} cannot encode {word[:40]!r}: that needs the unknown token, which its "
+            "vocabulary lacks. Leave such text out of the corpus."
+        )
+    return WordTokens(ids, first)
+
+
+def uses_by_group(counted: CountedWords, tokens: WordTokens, id_limit: int) -> Iterator[Longs]:
+    """For each group in turn, how often each id occurs."""
+    groups = len(counted.labels)
+    for words, added in zip(
+        _split(counted.counts, groups), _split(counted.added, groups), strict=True
+    ):
+        owners, places = ranges(tokens.first, words.values)
+        uses = np.zeros(id_limit, np.int64)
+        np.add.at(uses, tokens.ids[places], words.counts[owners])
+        uses[added.values] += added.counts
+        yield uses
+
+
+def ranges(first: Longs, items: Longs) -> tuple[Longs, Longs]:
+    """The rows from `first[i]` up to `first[i + 1]` for each of `items`, after whose each is."""
+    sizes = first[items + 1] - first[items]
+    owners = np.repeat(np.arange(len(items)), sizes)
+    return owners, np.arange(len(owners)) + (first[items] - np.cumsum(sizes) + sizes)[owners]
+
+
+def _split(counts: Counts, groups: int) -> Iterator[Counts]:
+    if groups > 1:
+        counts = counts.sorted()
+    bounds = np.searchsorted(counts.groups, np.arange(groups + 1)).tolist()
+    return (Counts(counts.keys[a:b], counts.counts[a:b]) for a, b in pairwise(bounds))
