@@ -12,7 +12,7 @@ from tokwidget.widgets import markup
 from tokwidget.widgets.chips import chip, chip_line, token_chip, visible
 from tokwidget.widgets.configs import config_of, summary
 from tokwidget.widgets.markup import Child, Element, element, muted
-from tokwidget.widgets.model_steps import model_steps
+from tokwidget.widgets.model_steps import Word, model_steps
 from tokwidget.widgets.stage_table import findings_list, stage_table
 
 _STAGES = ("Normalizer", "Pre-tokenizer", "Post-processor", "Decoder")
@@ -39,12 +39,14 @@ def tokenizer_bundle(tok: Tokenizer) -> dict[str, str]:
 
 
 def _example(tok: Tokenizer) -> Child:
+    text = example_text(internals(tok).spec)
     try:
-        encoding = tok.encode(example_text(internals(tok).spec))
+        encoding = tok.encode(text)
     except TokwidgetError as error:
         return str(error)
     tokens = zip(range(_MAX_HEADING), *labels_of(encoding), strict=False)
-    return chip_line([token_chip(*token) for token in tokens], len(encoding))
+    source = element("div", text, dir="auto", style="white-space:pre-wrap")
+    return element("div", source, chip_line([token_chip(*token) for token in tokens], len(encoding)))
 
 
 def explanation_bundle(explanation: Explanation) -> dict[str, str]:
@@ -79,7 +81,7 @@ def _word_steps(evidence: Evidence) -> list[Element]:
         element(
             "details",
             element("summary", visible(source[:_MAX_HEADING]), style="cursor:pointer"),
-            model_steps(tok, word),
+            model_steps(tok, [Word(word)]),
             **({} if index else {"open": ""}),
         )
         for index, (word, source) in enumerate(words.items())

@@ -1,15 +1,16 @@
 """CompareView: several tokenizers on one text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+import traitlets
 
 from tokwidget.tokenizer.loading import load_several
 from tokwidget.widgets import markup
 from tokwidget.widgets.comparison import Comparison
-from tokwidget.widgets.text_view import TextView
-from tokwidget.widgets.view import Request, bundle
+from tokwidget.widgets.text_view import TextView, texts_for
+from tokwidget.widgets.view import bundle
 
 
 class CompareView(TextView):
@@ -18,7 +19,8 @@ class CompareView(TextView):
     Args:
         tokenizers: A list or a `{name: source}` dict of anything that `load` takes.
         text: By default, an example that suits the first tokenizer.
-        messages: A chat, in place of `text`. Each row shades its own template's overhead.
+        messages: A chat, in place of `text`. Each row draws its own template's prompt.
+        chat: Options for `tok.chat`, such as `tools` or `max_length`.
 
     Attributes:
         text: The text; for a chat, the messages' contents. A trait, synced both ways.
@@ -26,25 +28,32 @@ class CompareView(TextView):
     """
 
     _esm = bundle("compare")
-    _readers_class = Comparison
+    _tab = traitlets.Unicode("Tokens").tag(sync=True)
+    # The names of the tokenizers that are switched off.
+    _off: Any = traitlets.List().tag(sync=True)
+    # The list of tokens that is open in the overlap, as the parameters of its request.
+    _listing: Any = traitlets.Dict(default_value=None, allow_none=True).tag(sync=True)
 
     def __init__(
-        self, tokenizers: Any, text: str | None = None, *, messages: Sequence[Any] | None = None
+        self,
+        tokenizers: Any,
+        text: str | None = None,
+        *,
+        messages: Sequence[Any] | None = None,
+        chat: Mapping[str, Any] | None = None,
     ) -> None:
-        super().__init__(load_several(tokenizers), text, messages)
+        loaded = load_several(tokenizers)
+        super().__init__(texts_for(Comparison, loaded, text, messages, chat), text)
 
     def to_frame(self) -> pd.DataFrame:
         """Every tokenizer's `Encoding.to_frame()`, one under another, with a `tokenizer` column."""
         self._require_open()
         frames = []
-        for name, reader in self._readers.by_name.items():
-            frames.append(reader.encoding(self.text, self._special_tokens).to_frame())
+        for name in self._texts.tokenizers:
+            frames.append(self._passage(name).encoding.to_frame())
             frames[-1].insert(0, "tokenizer", name)
         # An empty frame's columns would loosen the others' dtypes.
         return pd.concat([frame for frame in frames if len(frame)] or frames, ignore_index=True)
-
-    def _saved_requests(self) -> list[Request]:
-        return [*super()._saved_requests(), ("compare.configs", {}), ("compare.overlap", {})]
 
     def _static(self) -> markup.Element:
         return markup.card("Tokenizers compared", *self._static_rows())

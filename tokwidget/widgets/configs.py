@@ -2,7 +2,10 @@
 
 import dataclasses
 import hashlib
+from collections.abc import Iterable, Mapping
 from typing import Any
+
+import numpy as np
 
 from tokwidget import spec as specs
 from tokwidget.analysis.wording import counted
@@ -11,20 +14,58 @@ from tokwidget.tokenizer import Tokenizer, internals
 # A name and its options.
 Component = tuple[str, list[str]]
 
+_MAX_ADDED = 12
+_FLAGS = ("special", "single_word", "lstrip", "rstrip", "normalized")
+# The fields of a spec that each row stands for. Those in no row make up a last one.
+_FIELDS = {
+    "Added tokens": "added_tokens",
+    "Normalizer": "normalizers",
+    "Pre-tokenizer": "pre_tokenizers",
+    "Model": "model",
+    "Post-processor": "post_processors",
+    "Decoder": "decoders",
+    "Special tokens": "special_tokens",
+    "Maximum length": "model_max_length",
+    "Stored truncation": "truncation",
+    "Stored padding": "padding",
+    "Chat template": "chat_templates",
+}
+_NOT_SETTINGS = ("name", "config", "remarks")
+
 
 def summary(tok: Tokenizer) -> str:
     return f"{type(internals(tok).spec.model).__name__}, vocabulary of {tok.vocab_size:,}"
 
 
+def side_by_side(toks: list[Tokenizer]) -> list[tuple[str, list[list[Component]]]]:
+    """By stage, each tokenizer's components. Two cells read alike only if all in them is equal."""
+    configs = [{**config_of(tok), "Other settings": []} for tok in toks]
+    all_specs = [internals(tok).spec for tok in toks]
+    for config, spec in zip(configs, all_specs, strict=True):
+        config["Model"][0][1].extend(_tables(spec.model))
+    rest = [f.name for f in dataclasses.fields(specs.Spec) if f.name not in _FIELDS.values()]
+    fields = {title: [field] for title, field in _FIELDS.items()}
+    fields["Other settings"] = [field for field in rest if field not in _NOT_SETTINGS]
+    for title, names in fields.items():
+        words = [repr(config[title]) for config in configs]
+        if len(set(words)) == len(words):
+            continue
+        digests = [_digest([getattr(spec, name) for name in names]) for spec in all_specs]
+        if len(set(zip(words, digests, strict=True))) > len(set(words)):
+            for config, digest in zip(configs, digests, strict=True):
+                config[title].append((f"details {digest}", []))
+    stages = [(title, [config[title] for config in configs]) for title in configs[0]]
+    return [stage for stage in stages if any(stage[1])]
+
+
 def config_of(tok: Tokenizer) -> dict[str, list[Component]]:
     """Every tokenizer gets the same keys."""
     spec = internals(tok).spec
-    added = spec.added_tokens
     decoders = [_component(decoder) for decoder in spec.decoders or ()]
     length = spec.model_max_length
     return {
         "Vocabulary": [(counted(tok.vocab_size, "token"), [])],
-        "Added tokens": [(f"{len(added):,}", [])] if added else [],
+        "Added tokens": _added_tokens(spec.added_tokens),
         "Normalizer": [_component(stage) for stage in spec.normalizers],
         "Pre-tokenizer": [_component(stage) for stage in spec.pre_tokenizers],
         "Model": [_component(spec.model)],
@@ -38,6 +79,23 @@ def config_of(tok: Tokenizer) -> dict[str, list[Component]]:
             (name, [_fingerprint(source.encode())]) for name, source in spec.chat_templates.items()
         ],
     }
+
+
+def _added_tokens(tokens: Iterable[specs.AddedToken]) -> list[Component]:
+    lines = [
+        " ".join([str(token.id), token.content, *(flag for flag in _FLAGS if getattr(token, flag))])
+        for token in sorted(tokens, key=lambda token: token.id)
+    ]
+    if rest := lines[_MAX_ADDED:]:
+        return [(f"{len(lines):,}", [*lines[:_MAX_ADDED], f"{len(rest):,} more: {_digest(rest)}"])]
+    return [(f"{len(lines):,}", lines)] if lines else []
+
+
+def _tables(model: specs.Model) -> list[str]:
+    """A digest of each table, such as the vocabulary and the merges."""
+    hidden = (field.name for field in dataclasses.fields(model) if not field.repr)
+    tables = {name: getattr(model, name) for name in hidden}
+    return [f"{name}: {_digest(table)}" for name, table in tables.items() if table is not None]
 
 
 def _component(stage: Any) -> Component:
@@ -80,5 +138,27 @@ def _template(parts: tuple[specs.TemplateText | specs.TemplateToken, ...]) -> st
 
 
 def _fingerprint(data: bytes) -> str:
+    return f"{counted(len(data), 'byte')}, {_digest(data)}"
+
+
+def _digest(value: Any) -> str:
     """Tells apart two values that are too long to show."""
-    return f"{counted(len(data), 'byte')}, sha256 {hashlib.sha256(data).hexdigest()[:8]}"
+    data = value if isinstance(value, bytes) else ascii(_plain(value)).encode()
+    return f"sha256 {hashlib.sha256(data).hexdigest()[:8]}"
+
+
+def _plain(value: Any) -> Any:
+    """The whole of a value, in a form whose repr does not depend on the order of a table."""
+    if dataclasses.is_dataclass(value):
+        fields = (getattr(value, field.name) for field in dataclasses.fields(value))
+        return [type(value).__name__, *map(_plain, fields)]
+    match value:
+        case np.ndarray():
+            return _digest(value.tobytes())
+        case Mapping():
+            return sorted(value.items())
+        case frozenset():
+            return sorted(value)
+        case tuple() | list() if not (value and isinstance(value[0], str)):
+            return list(map(_plain, value))
+    return value

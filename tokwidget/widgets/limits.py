@@ -1,9 +1,16 @@
-"""How much text a view takes, and how much of it is drawn at once."""
+"""How much text a view takes, and which part of it is drawn at once."""
 
+from tokwidget.analysis.passage import Span
 from tokwidget.errors import TokwidgetError
 
 MAX_CHARACTERS = 200_000
 WINDOW = 3_000
+
+# A window starts this many characters before the first that is in sight.
+_LEAD = 300
+# The last window starts at a multiple of this, so that typing at the end does not move it.
+_GRID = 500
+_LONGEST_WORD = 60
 
 
 def check_length(text: str) -> None:
@@ -12,3 +19,17 @@ def check_length(text: str) -> None:
             f"The text has {len(text):,} characters, and a view takes at most "
             f"{MAX_CHARACTERS:,}. Pass a part of it, or use tw.stats."
         )
+
+
+def window_of(text: str, top: int) -> Span:
+    """About `WINDOW` characters, for a reader who has scrolled to `top`."""
+    last_start = -((WINDOW - len(text)) // _GRID) * _GRID
+    start = max(0, min(top - _LEAD, last_start))
+    return whole_words(text, start, start + WINDOW)
+
+
+def whole_words(text: str, start: int, end: int) -> Span:
+    """Widens a span to spaces."""
+    before = text.rfind(" ", max(0, start - _LONGEST_WORD), start + 1) if start else 0
+    after = f"{text} ".find(" ", end, end + _LONGEST_WORD)
+    return start if before < 0 else before, min(len(text), end if after < 0 else after)

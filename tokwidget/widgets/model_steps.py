@@ -1,9 +1,10 @@
-"""A model's steps on one word: BPE's merge tree, WordPiece's searches, Unigram's path."""
+"""A model's steps on some words: BPE's merge tree, WordPiece's searches, Unigram's path."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
+from tokwidget.analysis.wording import counted, quoted
 from tokwidget.pipeline.output.results import (
     Attempt,
     Edge,
@@ -15,41 +16,56 @@ from tokwidget.pipeline.output.results import (
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.vocabulary import readable
 from tokwidget.widgets import markup
-from tokwidget.widgets.chips import PLAIN, SMALL, TINTS, UNKNOWN, chip, chip_line, visible
+from tokwidget.widgets.chips import CHOSEN, PLAIN, SMALL, TINTS, UNKNOWN, chip, chip_line, visible
 from tokwidget.widgets.markup import Element, element, muted
 
 # Without a pre-tokenizer a word is the whole text, so only this much of it is drawn.
 _MAX_CHARACTERS = 48
 _TOKENS_BEFORE = 2
+_MAX_WORDS = 24
 
 _Step = TypeVar("_Step", MergeNode, Attempt, Edge)
 
 
-def model_steps(tok: Tokenizer, word: str, focus: int = 0) -> Element:
-    """`word` is as the model sees it. If it is long, the part around token `focus` is drawn."""
-    drawing = _Drawing(tok, word, focus)
-    match internals(tok).pipeline.model.steps(word):
-        case MergeSteps() as steps:
-            caption, figure = drawing.merges(steps)
-        case MatchSteps() as steps:
-            caption, figure = drawing.searches(steps)
-        case PathSteps() as steps:
-            caption, figure = drawing.path(steps)
-    if len(word) > _MAX_CHARACTERS:
-        caption += " The word is long, so a part of it is shown."
-    return element("div", muted(caption), element("div", figure, style="overflow-x:auto"))
+class Word(NamedTuple):
+    """A word as the model sees it, its tokens' ids, and the places of those that stand out."""
+
+    text: str
+    ids: Sequence[int] = ()
+    chosen: Sequence[int] = ()
+
+
+def model_steps(tok: Tokenizer, words: Sequence[Word]) -> Element:
+    """The words side by side. Of a long one, the part around the chosen tokens is drawn."""
+    captions, figures = [], []
+    for word in words[:_MAX_WORDS]:
+        drawing = _Drawing(tok, word)
+        match internals(tok).pipeline.model.steps(word.text):
+            case MergeSteps() as steps:
+                caption, figure = drawing.merges(steps)
+            case MatchSteps() as steps:
+                caption, figure = drawing.searches(steps)
+            case PathSteps() as steps:
+                caption, figure = drawing.path(steps)
+        captions.append(caption)
+        if len(word.text) > _MAX_CHARACTERS:
+            captions.append("The word is long, so a part of it is shown.")
+        figures.append(element("div", figure, style="overflow-x:auto"))
+    if others := words[_MAX_WORDS:]:
+        figures.append(muted(f"and {counted(len(others), 'more word')}"))
+    row = element("div", *figures, style="display:flex;flex-wrap:wrap;gap:0 12px")
+    return element("div", muted(" ".join(dict.fromkeys(captions))), row)
 
 
 class _Drawing:
-    def __init__(self, tok: Tokenizer, word: str, focus: int) -> None:
-        self._tok = tok
+    def __init__(self, tok: Tokenizer, word: Word) -> None:
+        self._parts = internals(tok)
         self._word = word
-        self._focus = focus
-        self._has_bytes = internals(tok).vocabulary.spelling.byte_level
+        self._has_bytes = self._parts.vocabulary.spelling.byte_level
 
     def merges(self, steps: MergeSteps) -> tuple[str, Element]:
-        trees = self._near_focus(steps.trees)
-        height = max(map(_height, trees), default=0)
+        trees = self._styled(steps.trees)
+        height = max((_height(tree) for tree, _ in trees), default=0)
         rows: dict[int, list[Element]] = defaultdict(list)
 
         def place(node: MergeNode, parent_row: int, style: str) -> int:
@@ -60,32 +76,32 @@ class _Drawing:
             rows[row].append(_brick(self._label(node), note, style, width, parent_row - row))
             return width
 
-        for index, tree in enumerate(trees):
-            place(tree, height + 1, self._tint(index, tree.id))
+        for tree, style in trees:
+            place(tree, height + 1, style)
         if steps.whole:
             caption = "The whole word is in the vocabulary, so no merge is tried."
         elif height:
             caption = "BPE merges neighbours from the top down, the lowest rank (#) first."
         else:
-            caption = "BPE has no merge for this word."
+            caption = f"BPE has no merge for {quoted(self._spelled(0, _MAX_CHARACTERS))}."
         return caption, _wall(rows[row] for row in sorted(rows))
 
     def searches(self, steps: MatchSteps) -> tuple[str, Element]:
         if steps.too_long:
             return "The word is over the model's length limit, so it is unknown.", element("div")
-        tokens = internals(self._tok).vocabulary.tokens
+        tokens = self._parts.vocabulary.tokens
         rows = []
-        for index, attempt in enumerate(self._near_focus(steps.attempts)):
+        for attempt, style in self._styled(steps.attempts):
             if attempt.id is None or attempt.id < 0:
-                found = chip("no id", PLAIN) if attempt.id else element("b", "✗ no entry")
+                found = chip("no id", style) if attempt.id else element("b", "✗ no entry")
             else:
-                found = chip(tokens[attempt.id] or "", self._tint(index, attempt.id))
+                found = chip(tokens[attempt.id] or "", style)
             shorter = [chip(tokens[id] or "") for _, id in sorted(attempt.shorter, reverse=True)]
             rest = self._spelled(attempt.start, attempt.start + _MAX_CHARACTERS)
             rows.append(
                 [visible(rest, self._has_bytes), found, chip_line(shorter) if shorter else ""]
             )
-        model = type(internals(self._tok).spec.model).__name__
+        model = type(self._parts.spec.model).__name__
         caption = {
             "WordPiece": "WordPiece takes the longest entry that fits, and never goes back.",
             "WordLevel": "WordLevel looks up the whole word.",
@@ -93,7 +109,8 @@ class _Drawing:
         return caption, markup.table(rows, ["Left to match", "Taken", "Shorter entries"])
 
     def path(self, steps: PathSteps) -> tuple[str, Element]:
-        chosen = self._near_focus(sorted(edge for edge in steps.edges if edge.chosen))
+        styles = dict(self._styled(sorted(edge for edge in steps.edges if edge.chosen)))
+        chosen = list(styles)
         start, end = (chosen[0].start, chosen[-1].end) if chosen else (0, 0)
         others = [e for e in steps.edges if not e.chosen and start <= e.start and e.end <= end]
         lanes = [chosen]
@@ -106,38 +123,55 @@ class _Drawing:
 
         def bricks(lane: list[Edge]) -> Iterable[Element]:
             position = start
-            for index, edge in enumerate(lane):
+            for edge in lane:
                 if edge.start > position:
                     yield element("td", colspan=edge.start - position, style="padding:0")
-                style = self._tint(index, edge.id) if edge.chosen else PLAIN
+                style = styles.get(edge, PLAIN)
                 yield _brick(self._label(edge), f"{edge.score:.2f}", style, edge.end - edge.start)
                 position = edge.end
 
         caption = (
-            f"Unigram takes the path with the highest total score, {steps.score:.2f}. "
+            "Unigram takes the path with the highest total score. "
             "Below it are the other pieces that it weighed."
         )
-        return caption, _wall(map(bricks, lanes))
+        total = element("div", f"Total {steps.score:.2f}", style=SMALL)
+        return caption, element("div", _wall(map(bricks, lanes)), total)
 
-    def _near_focus(self, steps: Sequence[_Step]) -> list[_Step]:
-        if len(self._word) <= _MAX_CHARACTERS or not steps:
-            return list(steps)
-        focus = min(self._focus, len(steps) - 1)
-        first = max(0, focus - _TOKENS_BEFORE)
-        end = max(steps[first].start + _MAX_CHARACTERS, steps[focus].end)
-        return [step for step in steps[first:] if step.end <= end][:_MAX_CHARACTERS]
+    def _styled(self, steps: Sequence[_Step]) -> list[tuple[_Step, str]]:
+        """The steps that are drawn, of those that gave the word's tokens, each with its style."""
+        text, ids, chosen = self._word
+        if len(steps) != len(ids):
+            # An unknown token or fallback bytes stand for other steps than their own.
+            wanted = {ids[place] for place in chosen}
+            unmatched = bool(wanted - {step.id for step in steps}) or self._is_unknown(*wanted)
+            chosen = [
+                place
+                for place, step in enumerate(steps)
+                if step.id in wanted or (unmatched and step.id not in ids)
+            ]
+        drawn = range(len(steps))
+        if len(text) > _MAX_CHARACTERS and steps:
+            first = max(0, min(chosen, default=0) - _TOKENS_BEFORE)
+            last = min(max(chosen, default=0), first + _MAX_CHARACTERS - 1)
+            end = max(steps[first].start + _MAX_CHARACTERS, steps[last].end)
+            drawn = drawn[first : first + sum(step.end <= end for step in steps[first:])]
+        styled = []
+        for place in drawn[:_MAX_CHARACTERS]:
+            tint = UNKNOWN if self._is_unknown(steps[place].id) else TINTS[place % len(TINTS)]
+            styled.append((steps[place], tint + CHOSEN * (place in chosen)))
+        return styled
+
+    def _is_unknown(self, *ids: int | None) -> bool:
+        return self._parts.pipeline.unk_id is not None and self._parts.pipeline.unk_id in ids
 
     def _spelled(self, start: int, end: int) -> str:
-        return readable(internals(self._tok).vocabulary.spelling.stem_bytes(self._word[start:end]))
+        return readable(self._parts.vocabulary.spelling.stem_bytes(self._word.text[start:end]))
 
     def _label(self, step: MergeNode | Edge) -> Element:
-        vocabulary = internals(self._tok).vocabulary
-        if step.id < 0 or step.id == internals(self._tok).pipeline.unk_id:
+        vocabulary = self._parts.vocabulary
+        if step.id < 0 or self._is_unknown(step.id):
             return visible(self._spelled(step.start, step.end), self._has_bytes)
         return visible(vocabulary.text(step.id), vocabulary.kind(step.id) == "byte")
-
-    def _tint(self, index: int, id: int) -> str:
-        return UNKNOWN if id == internals(self._tok).pipeline.unk_id else TINTS[index % len(TINTS)]
 
 
 def _children(node: MergeNode) -> list[MergeNode]:

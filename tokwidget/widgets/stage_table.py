@@ -1,8 +1,10 @@
 """The text after each stage, as markup."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from tokwidget import spec as specs
+from tokwidget.analysis.passage import Span
 from tokwidget.analysis.wording import counted, stage_label
 from tokwidget.pipeline.alphabet import to_bytes
 from tokwidget.pipeline.output.results import Piece, Trace
@@ -10,13 +12,25 @@ from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.encoding import labels_of
 from tokwidget.vocabulary import readable
 from tokwidget.widgets import markup
-from tokwidget.widgets.chips import TINTS, chip, chip_line, token_chip
+from tokwidget.widgets.chips import CHOSEN, PLAIN, TINTS, chip, chip_line, token_chip, visible
 from tokwidget.widgets.markup import Child, Element, element, muted
-
-Span = tuple[int, int]
 
 _MAX_PIECES = 80
 _MAX_CHARACTERS = 400
+
+
+class Focus(NamedTuple):
+    """What stands out: a span of the text, and indices into the trace's tokens."""
+
+    span: Span
+    tokens: list[int]
+
+
+class _Excerpt(NamedTuple):
+    """The shown part of a piece, in three: before the focus, inside it and after it."""
+
+    parts: tuple[str, str, str]
+    is_added: bool = False
 
 
 def overlaps(start: int, end: int, span: Span) -> bool:
@@ -24,22 +38,28 @@ def overlaps(start: int, end: int, span: Span) -> bool:
     return start < span[1] and (span[0] < end or span[0] <= start)
 
 
-def stage_table(tok: Tokenizer, text: str, trace: Trace, shown: Span) -> Element:
+def stage_table(
+    tok: Tokenizer, text: str, trace: Trace, shown: Span, focus: Focus | None = None
+) -> Element:
     """Follows the part `shown` of the text. `trace` has its stages."""
+    parts = internals(tok)
+    places = (shown[0], *(focus.span if focus else (shown[0], shown[0])), shown[1])
     # A piece has no alignment inside it. Running the text up to a place tells how far in that is.
-    leads = [
-        internals(tok).pipeline.trace(text[:place], stages=True).stages
+    leads = {
+        place: parts.pipeline.trace(text[:place], stages=True).stages
+        for place in set(places)
         if 0 < place < len(text)
-        else None
-        for place in shown
-    ]
-    previous = [Piece(_excerpt(text, *shown), *shown)]
+    }
+    previous = [_excerpt(text, [min(place, len(text)) for place in places])]
     rows: list[Sequence[Child]] = [[_label("Source"), _pieces(previous, as_bytes=False)]]
     as_bytes = False
     for index, stage in enumerate(trace.stages):
-        pieces = _within(
-            stage.pieces, shown, [lead[index].pieces if lead else [] for lead in leads]
-        )
+        ends = {place: lead[index].pieces[-1:] for place, lead in leads.items()}
+        pieces = [
+            _excerpt(piece.text, [_cut(piece, at, ends.get(at)) for at in places], piece.added_id)
+            for piece in stage.pieces
+            if overlaps(piece.start, piece.end, shown)
+        ]
         label = stage_label(stage) if stage.component else "Added tokens"
         if isinstance(stage.component, specs.ByteLevel):
             as_bytes, label = True, f"{label}, to bytes"
@@ -48,71 +68,80 @@ def stage_table(tok: Tokenizer, text: str, trace: Trace, shown: Span) -> Element
         elif stage.component:
             rows.append([_label(label), muted("no change")])
         previous = pieces
-    rows.append(
-        [_label(f"{type(internals(tok).spec.model).__name__} model"), _tokens(tok, trace, shown)]
-    )
+    tokens = _tokens(tok, trace, shown, set(focus.tokens if focus else ()))
+    rows.append([_label(f"{type(parts.spec.model).__name__} model"), tokens])
     return markup.table(rows)
 
 
-def _within(pieces: list[Piece], shown: Span, leads: list[list[Piece]]) -> list[Piece]:
-    """The pieces of `shown`, cut to it. `leads` are those of the text up to each of its ends."""
-
-    def cut(piece: Piece) -> Piece:
-        start, end = (
-            len(lead[-1].text) if lead and piece.start < place < piece.end else whole
-            for lead, place, whole in zip(leads, shown, (0, len(piece.text)), strict=True)
-        )
-        return piece._replace(text=_excerpt(piece.text, start, end))
-
-    return [cut(piece) for piece in pieces if overlaps(piece.start, piece.end, shown)]
+def _cut(piece: Piece, place: int, last_before: list[Piece] | None) -> int:
+    """Where a place of the source falls in a piece's text."""
+    if place <= piece.start:
+        return 0
+    if place >= piece.end:
+        return len(piece.text)
+    # The text up to the place may end in several pieces, or in none, where the whole has one.
+    lead = next((last for last in last_before or () if last.start == piece.start), None)
+    return min(len(lead.text) if lead else place - piece.start, len(piece.text))
 
 
-def _excerpt(text: str, start: int, end: int) -> str:
-    end = min(end, start + _MAX_CHARACTERS)
-    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+def _excerpt(text: str, cuts: list[int], added_id: int | None = None) -> _Excerpt:
+    start, first, last, end = (min(cut, cuts[0] + _MAX_CHARACTERS) for cut in sorted(cuts))
+    before, after = "…" * (start > 0) + text[start:first], text[last:end] + "…" * (end < len(text))
+    return _Excerpt((before, text[first:last], after), added_id is not None)
 
 
-def _contents(pieces: list[Piece]) -> list[tuple[str, int | None]]:
-    return [(piece.text, piece.added_id) for piece in pieces]
+def _contents(pieces: list[_Excerpt]) -> list[tuple[str, bool]]:
+    return [("".join(piece.parts), piece.is_added) for piece in pieces]
 
 
 def _label(name: str) -> Element:
     return element("div", name, style=f"{markup.MUTED}min-width:100px")
 
 
-def _pieces(pieces: list[Piece], as_bytes: bool) -> Element:
-    def piece_chip(piece: Piece) -> Element:
-        if piece.added_id is not None:
-            return chip(piece.text, TINTS[3], "added")
-        if not as_bytes:
-            return chip(piece.text)
-        parts = (readable(to_bytes(part) or part.encode()) for part in piece.text.split("…"))
-        return chip("…".join(parts), has_bytes=True)
+def _pieces(pieces: list[_Excerpt], as_bytes: bool) -> Element:
+    def piece_chip(piece: _Excerpt) -> Element:
+        has_bytes = as_bytes and not piece.is_added
+        before, inside, after = map(_from_bytes, piece.parts) if has_bytes else piece.parts
+        style, note = (TINTS[3], "added") if piece.is_added else (PLAIN, "")
+        if inside and (before or after):
+            chosen = slice(len(before), len(before + inside))
+            return chip(visible(before + inside + after, has_bytes, chosen), style, note)
+        return chip(before + inside + after, style + CHOSEN * bool(inside), note, has_bytes)
 
     return chip_line([piece_chip(piece) for piece in pieces[:_MAX_PIECES]], len(pieces), "piece")
 
 
-def _tokens(tok: Tokenizer, trace: Trace, shown: Span) -> Element:
+def _from_bytes(text: str) -> str:
+    return "…".join(readable(to_bytes(part) or part.encode()) for part in text.split("…"))
+
+
+def _tokens(tok: Tokenizer, trace: Trace, shown: Span, chosen: set[int]) -> Element:
     indices = [index for index, span in enumerate(trace.offsets) if overlaps(*span, shown)]
-    drawn = slice(indices[0], indices[:_MAX_PIECES][-1] + 1) if indices else slice(0)
-    labels = labels_of(internals(tok).finish(trace, add_special_tokens=False), drawn)
-    tokens = zip(*labels, map(_id_label, trace.ids[drawn]), strict=True)
-    return chip_line(
-        [token_chip(index, *token) for index, token in enumerate(tokens)], len(indices)
-    )
+    drawn = range(indices[0], indices[-1] + 1) if indices else range(0)
+    # A few characters can be many tokens, so those before the chosen ones give way first.
+    skipped = max(0, min(chosen, default=0) - drawn.start - _MAX_PIECES // 2)
+    drawn = drawn[skipped:][:_MAX_PIECES]
+    encoding = internals(tok).finish(trace, add_special_tokens=False)
+    tokens = zip(drawn, *labels_of(encoding, slice(drawn.start, drawn.stop)), strict=True)
+    chips = [
+        token_chip(index, text, kind, _id_label(trace.ids[index]), index in chosen)
+        for index, text, kind in tokens
+    ]
+    lead = [muted("… ")] * bool(skipped)
+    return chip_line([*lead, *chips], len(indices) - skipped + len(lead))
 
 
 def _id_label(id: int) -> str:
     return "no id" if id < 0 else str(id)
 
 
-def findings_list(findings: list[str], open_count: int | None = None) -> Element:
+def findings_list(findings: list[str], open_count: int | None = None, rest: str = "finding") -> Element:
     """The findings past `open_count` are folded away."""
     style = "margin:3px 0;padding:0 0 0 8px;border-left:3px solid rgba(230,170,30,0.75);"
     style += "overflow-wrap:anywhere;white-space:pre-wrap"
     lines = [element("div", *_isolated(text), style=style) for text in findings]
     if open_count is not None and (folded := lines[open_count:]):
-        summary = element("summary", muted(counted(len(folded), "more finding")))
+        summary = element("summary", muted(counted(len(folded), "more " * bool(open_count) + rest)))
         lines[open_count:] = [element("details", summary, *folded)]
     return element("div", *lines)
 

@@ -2,55 +2,70 @@
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import traitlets
 
+from tokwidget.analysis.passage import Passage
 from tokwidget.analysis.wording import counted
 from tokwidget.errors import TokwidgetError
 from tokwidget.samples import example_text
 from tokwidget.tokenizer import Tokenizer, internals
-from tokwidget.widgets.chips import chip_line, token_chip
 from tokwidget.widgets.limits import check_length
-from tokwidget.widgets.markup import Element, element, muted
-from tokwidget.widgets.readers import Readers
-from tokwidget.widgets.view import Request, View
+from tokwidget.widgets.markup import Element
+from tokwidget.widgets.texts import Texts
+from tokwidget.widgets.view import Handlers, View
 
-_STATIC_TOKENS = 200
-_STATIC_CHARACTERS = 1000
+_Texts = TypeVar("_Texts", bound=Texts)
 
 
 class InvalidValue(TokwidgetError, traitlets.TraitError):
     """Also a TraitError, so that traitlets rolls back a batch of changes."""
 
 
-class TextView(View):
-    _readers_class = Readers
+def texts_for(
+    kind: type[_Texts],
+    tokenizers: Mapping[str, Tokenizer],
+    text: str | None,
+    messages: Sequence[Any] | None,
+    chat: Mapping[str, Any] | None,
+) -> _Texts:
+    """Checks the arguments that the text views share."""
+    if text is not None and not isinstance(text, str):
+        hint = "; pass a chat as messages=, or ids as ids=" if isinstance(text, list) else ""
+        raise TypeError(f"text must be a str, not {type(text).__name__}{hint}")
+    if chat is not None and not isinstance(chat, Mapping):
+        raise TypeError("chat must be a dict of tok.chat's options; pass a chat as messages=")
+    if messages is None:
+        if chat is not None:
+            raise TokwidgetError("chat= has options for a conversation. Pass that as messages=.")
+        return kind(tokenizers)
+    if text is not None:
+        raise TokwidgetError("Pass either text or messages=, not both.")
+    return kind.of_chat(tokenizers, messages, chat or {})
 
+
+class TextView(View):
     text = traitlets.Unicode().tag(sync=True)
     selection: Any = traitlets.Any(None, allow_none=True).tag(sync=True)
     _special_tokens = traitlets.Bool(True).tag(sync=True)
+    # The first character in sight, in the editor and in the tokens below it. None shows the
+    # selection.
+    _top = traitlets.Int(None, allow_none=True).tag(sync=True)
+    _pane_top = traitlets.Int(None, allow_none=True).tag(sync=True)
+    # The last click: the tokenizer's `name`, the `span` and, if several share that, the `token`.
+    _clicked: Any = traitlets.Dict(default_value=None, allow_none=True).tag(sync=True)
 
     def __init__(
-        self,
-        tokenizers: Mapping[str, Tokenizer],
-        text: str | None,
-        messages: Sequence[Any] | None,
-        **traits: Any,
+        self, texts: Texts, text: str | None, handlers: Handlers | None = None, **traits: Any
     ) -> None:
-        if text is not None and not isinstance(text, str):
-            hint = "; pass a chat as messages=" if isinstance(text, list) else ""
-            raise TypeError(f"text must be a str, not {type(text).__name__}{hint}")
-        if text is not None and messages is not None:
-            raise TokwidgetError("Pass either text or messages=, not both.")
-        readers = self._readers_class(tokenizers, messages)
-        if readers.chat_source is not None:
-            text = readers.chat_source
+        if texts.source is not None:
+            text = texts.source
         elif text is None:
-            text = example_text(internals(next(iter(tokenizers.values()))).spec)
-        self._readers = readers
+            text = example_text(internals(next(iter(texts.tokenizers.values()))).spec)
+        self._texts = texts
         self._selected_in: str | None = None
-        super().__init__(readers.handlers, text=text, **traits)
+        super().__init__(handlers or texts.handlers, text=text, **traits)
 
     @traitlets.validate("text")
     def _check_text(self, proposal: Any) -> str:
@@ -83,46 +98,23 @@ class TextView(View):
         self._selected_in = self.text
         return start, end
 
-    @traitlets.observe("text")
-    def _drop_old_selection(self, _change: object) -> None:
+    @traitlets.observe("text", "selection")
+    def _drop_old_places(self, change: Any) -> None:
         if self._selected_in != self.text:
             self.selection = None
+        is_from_page = bool(self._property_lock)
+        if not is_from_page and (change.name == "text" or self.selection):
+            self._top = self._pane_top = None
 
-    def _opening_requests(self) -> list[Request]:
-        return self._readers.opening_requests(self.text, self._special_tokens)
+    def _passage(self, name: str) -> Passage:
+        self._require_open()
+        return self._texts.passage(name, self.text, self._special_tokens)
 
-    def _saved_requests(self) -> list[Request]:
-        requests = self._explain_requests(self.selection)
-        if self.selection:
-            requests += self._explain_requests(None)
-        for special in (True, False):
-            requests += self._readers.opening_requests(self.text, special)
-        return requests
-
-    def _explain_requests(self, selection: tuple[int, int] | None) -> list[Request]:
-        params = {"text": self.text, "selection": selection and list(selection)}
-        return [("text.explain", {"name": name, **params}) for name in self._readers.by_name]
+    def _snapshot(self, roomy: bool) -> dict[str, Any]:
+        return self._texts.snapshot(self.get_state(self._state_names()), roomy)
 
     def _static_rows(self) -> list[Element]:
-        """The text, then each tokenizer's counts and first tokens."""
-        excerpt = self.text[:_STATIC_CHARACTERS] + "…" * (len(self.text) > _STATIC_CHARACTERS)
-        parts = [element("div", excerpt, dir="auto", style="white-space:pre-wrap;font-size:15px")]
-        for row in self._readers.read(self.text, 0, self._special_tokens)["rows"]:
-            name = element("b", row["name"]) if len(self._readers.by_name) > 1 else ""
-            parts.append(element("div", name, " ", *_static_row(row), style="margin-top:8px"))
-        return parts
+        return self._texts.static(self.get_state(self._state_names()))
 
     def _release(self) -> None:
-        self._readers = Readers({})
-
-
-def _static_row(row: dict[str, Any]) -> list[Element]:
-    if "error" in row:
-        return [muted(row["error"])]
-    counts = row["counts"]
-    lost = counts["unknown"] + counts["dropped"]
-    summary = f"{counted(counts['tokens'], 'token')}, {counted(lost, 'character')} lost"
-    if counts["overhead"] is not None:
-        summary += f"; {counts['overhead']:,} tokens are the template's"
-    tokens = zip(range(_STATIC_TOKENS), row["texts"], row["kinds"], strict=False)
-    return [muted(summary), chip_line([token_chip(*token) for token in tokens], counts["tokens"])]
+        self._texts = Texts({})

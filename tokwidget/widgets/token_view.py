@@ -1,16 +1,23 @@
 """TokenView: one tokenizer on an editable text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import traitlets
 
+from tokwidget.analysis.given_ids import checked_ids, trace_ids
+from tokwidget.analysis.passage import Passage
+from tokwidget.analysis.wording import counted
+from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer.encoding import Encoding
 from tokwidget.tokenizer.loading import load
 from tokwidget.widgets import markup
 from tokwidget.widgets.configs import summary
-from tokwidget.widgets.text_view import TextView
-from tokwidget.widgets.view import Request, bundle
+from tokwidget.widgets.text_view import TextView, texts_for
+from tokwidget.widgets.texts import Texts
+from tokwidget.widgets.values import coloured
+from tokwidget.widgets.view import bundle
 
 
 class TokenView(TextView):
@@ -19,7 +26,10 @@ class TokenView(TextView):
     Args:
         tok: A tokenizer, or anything that `load` takes.
         text: By default, an example that suits the tokenizer.
-        messages: A chat, in place of `text`. The template's overhead is shaded.
+        messages: A chat, in place of `text`, drawn as assistant tokens, other content and overhead.
+        chat: Options for `tok.chat`, such as `tools` or `max_length`.
+        ids: Exactly these tokens, in place of `text`, without encoding again.
+        values: A number or a label for each token, shown as its colour. None is no value.
 
     Attributes:
         text: The text; for a chat, the rendered prompt. A trait, synced both ways.
@@ -30,26 +40,49 @@ class TokenView(TextView):
     _about = traitlets.Dict().tag(sync=True)
 
     def __init__(
-        self, tok: Any, text: str | None = None, *, messages: Sequence[Any] | None = None
+        self,
+        tok: Any,
+        text: str | None = None,
+        *,
+        messages: Sequence[Any] | None = None,
+        chat: Mapping[str, Any] | None = None,
+        ids: Any = None,
+        values: Any = None,
     ) -> None:
         tok = load(tok)
+        if ids is not None and (text is not None or messages is not None):
+            raise TokwidgetError("ids= stands in place of text and messages=. Pass one of them.")
+        texts = texts_for(Texts, {tok.name: tok}, text, messages, chat)
+        if ids is not None:
+            given = trace_ids(tok, checked_ids(tok, ids))
+            texts.fix(Passage(tok, *given, special=False, is_given=True), None)
+        if values is not None:
+            _attach(texts, tok.name, text, values)
         about = {"name": tok.name, "summary": summary(tok), "notes": list(tok.notes)}
-        super().__init__({tok.name: tok}, text, messages, _about=about)
+        super().__init__(texts, text, _about=about)
 
     @property
     def encoding(self) -> Encoding:
         """The encoding of `text`, with special tokens unless they are switched off in the view."""
-        self._require_open()
-        (reader,) = self._readers.by_name.values()
-        return reader.encoding(self.text, self._special_tokens)
-
-    def _opening_requests(self) -> list[Request]:
-        return [*super()._opening_requests(), *self._explain_requests(self.selection)]
-
-    def _saved_requests(self) -> list[Request]:
-        params = {"name": self._about["name"], "text": self.text}
-        ids = [("text.ids", {**params, "special": special}) for special in (True, False)]
-        return [*super()._saved_requests(), *ids]
+        return self._passage(self._about["name"]).encoding
 
     def _static(self) -> markup.Element:
         return markup.card(self._about["name"], *self._static_rows())
+
+
+def _attach(texts: Texts, name: str, text: str | None, given: Any) -> None:
+    """The values of a text may cover its special tokens or not; their number says which."""
+    if (text := text if texts.source is None else texts.source) is None:
+        raise TokwidgetError("values= needs its tokens. Pass a text, messages= or ids= too.")
+    values, passage = coloured(given), texts.passage(name, text, True)
+    count = len(values.texts)
+    readings = {len(p.encoding): p for p in (passage, replace(passage, special=False))}
+    if count not in readings:
+        first, *other = readings
+        without = f", or {other[0]:,} without special tokens" if other else ""
+        raise TokwidgetError(
+            f"There {'is' if count == 1 else 'are'} {counted(count, 'value')} for "
+            f"{counted(first, 'token')}{without}. "
+            "Give one for each token, and None where a token has no value."
+        )
+    texts.fix(readings[count], values)

@@ -1,4 +1,5 @@
 /** The second tab: the configs side by side, stage by stage. */
+import { shortName } from "../shared/controls";
 import { fill, h, type Child } from "../shared/dom";
 import { latest, type Host } from "../shared/host";
 import type { Switches } from "./switches";
@@ -6,7 +7,7 @@ import type { Switches } from "./switches";
 /** A component's name and its options. */
 type Component = [name: string, options: string[]];
 
-interface Configs {
+export interface Configs {
   names: string[];
   /** Per stage, each tokenizer's components. */
   stages: [title: string, cells: Component[][]][];
@@ -48,16 +49,18 @@ function stageRow(title: string, cells: Component[][]): Child {
 }
 
 export function configsTab(host: Omit<Host, "traits">, switches: Switches): HTMLElement {
-  const root = h("div", { class: "scroll configs", tabindex: 0 });
+  const table = h("div", { class: "scroll configs", tabindex: 0 });
+  const root = h("div", {}, table);
 
   function draw({ names, stages }: Configs): void {
     const on = <Cell>(cells: Cell[]) => cells.filter((_, index) => switches.isOn(names[index]));
-    const header = on(names).map((name) => h("th", { class: "name" }, h("bdi", {}, name)));
+    const header = on(names).map((name) => h("th", { class: "name" }, shortName(name)));
     const rows = stages.map(([title, cells]) => stageRow(title, on(cells)));
-    fill(root, h("table", { class: "data" }, h("tr", {}, h("th"), header), rows));
+    fill(table, h("table", { class: "data" }, h("tr", {}, h("th"), header), rows));
   }
 
   latest(host, "compare.configs", (configs: Configs) => {
+    root.prepend(switches.bar(configs.names));
     draw(configs);
     switches.watch(() => draw(configs));
   })({});

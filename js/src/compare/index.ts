@@ -1,4 +1,4 @@
 import { widget } from "../shared/adapter";
-import { compareStyles, mountCompare } from "./view";
+import { compareAnswers, compareStyles, mountCompare } from "./view";
 
-export default widget(mountCompare, compareStyles);
+export default widget(mountCompare, compareAnswers, compareStyles);

@@ -1,95 +1,66 @@
 /** The third tab: how much of each vocabulary the others have, down to the tokens. */
+import { needs, shortName } from "../shared/controls";
 import { fill, h, type Child } from "../shared/dom";
 import { integer, percent } from "../shared/format";
 import { latest, type Host } from "../shared/host";
-import { visible } from "../shared/visible";
+import { listingPane, sideTitle } from "./listing";
+import { SIDES, type CompareState, type Listing, type Pair, type Picked } from "./state";
 import type { Switches } from "./switches";
 
-interface Overlap {
+export interface Overlap {
   names: string[];
-  sizes: number[];
+  /** The diagonal has the sizes. */
   common: number[][];
 }
 
-const SIDES = ["a", "both", "b"] as const;
-
-interface Pair {
-  a: string;
-  b: string;
-}
-
-interface Listing extends Pair {
-  side: (typeof SIDES)[number];
-  script: string | null;
-  offset: number;
-}
-
 /** Counts in the order of `SIDES`. The first row, with no script, is the total. */
-type Scripts = [script: string | null, counts: number[]][];
+export type Scripts = [script: string | null, counts: number[]][];
 
-interface Tokens {
-  total: number;
-  tokens: [text: string, hasBytes: boolean, ids: string][];
-}
+const CAPTION =
+  "The share of each row's tokens that the column has too, matched by meaning. Choose a pair.";
 
-function choice(group: Element, attributes: object, label: Child, chosen: () => void): HTMLElement {
-  const button = h("button", { ...attributes, "aria-pressed": false }, label);
-  button.onclick = () => {
-    for (const other of group.querySelectorAll("button"))
-      other.ariaPressed = String(other === button);
-    chosen();
-  };
-  return button;
-}
-
-function sideTitle({ a, b }: Pair, side: Listing["side"]): Child {
-  return side === "both" ? "in both" : ["only in ", h("bdi", {}, side === "a" ? a : b)];
-}
-
-export function overlapTab(host: Omit<Host, "traits">, switches: Switches): HTMLElement {
-  const matrix = h(
-    "div",
-    { class: "scroll matrix" },
-    h("span", { class: "muted" }, "Matching tokens…"),
-  );
+export function overlapTab(host: Host<CompareState>, switches: Switches, picked?: Picked) {
+  const waiting = h("span", { class: "muted" }, "Matching tokens…");
+  const matrix = h("div", { class: "scroll matrix" }, waiting);
   const scripts = h("div", { class: "scroll scripts" });
-  const listing = h("div", { class: "listing" });
+  const listing = listingPane(host, open, picked);
+  const root = h("div", {}, matrix, h("div", { class: "pair" }, scripts, listing.element));
+  const choices = new WeakMap<Element, Partial<Listing>>();
+  let splitPair = "";
 
-  const list = latest(host, "compare.tokens", ({ total, tokens }: Tokens, params: Listing) => {
-    const { offset, script, side } = params;
-    const end = offset + tokens.length;
-    const chips = tokens.map(([text, hasBytes, ids]) =>
-      h("span", { class: "chip" }, h("bdi", {}, visible(text, hasBytes)), h("small", {}, ids)),
-    );
-    const next = () => list({ ...params, offset: end < total ? end : 0 });
-    const hadFocus = listing.matches(":focus-within");
-    const more = h("button", { class: "push", onclick: next }, end < total ? "Next" : "First");
-    fill(
-      listing,
-      h(
-        "div",
-        { class: "bar" },
-        h("span", { class: "title" }, script ?? "All scripts", ", ", sideTitle(params, side)),
-        h(
-          "span",
-          { class: "muted" },
-          `${integer(Math.min(offset + 1, end))}–${integer(end)} of ${integer(total)}`,
-        ),
-        tokens.length < total && more,
-      ),
-      h("div", { class: "scroll" }, chips),
-    );
-    if (hadFocus) more.focus();
-  });
+  /** The list that is open, unless one of its tokenizers is switched off. */
+  function current(): Listing | null {
+    const chosen = host.traits.get("_listing");
+    return chosen && switches.isOn(chosen.a) && switches.isOn(chosen.b) ? chosen : null;
+  }
+
+  function open(wanted: Listing): void {
+    host.traits.set({ _listing: wanted });
+    show();
+  }
+
+  function choice(part: Pair & Partial<Listing>, attributes: object, label: Child): HTMLElement {
+    const wanted: Listing = { side: "both", script: null, query: "", offset: 0, ...part };
+    const availability = needs(host.can("compare.tokens", wanted));
+    const button = h("button", { ...attributes, ...availability }, label);
+    button.onclick = () => open(wanted);
+    choices.set(button, part);
+    return button;
+  }
+
+  function markChoices(): void {
+    const chosen = current();
+    for (const button of root.querySelectorAll("td button")) {
+      const part = Object.entries(choices.get(button) ?? {}) as [keyof Listing, unknown][];
+      button.ariaPressed = String(part.every(([key, value]) => chosen?.[key] === value));
+    }
+  }
 
   const split = latest(host, "compare.scripts", (rows: Scripts, pair: Pair) => {
+    if (JSON.stringify(pair) !== splitPair) return;
     const cell = (script: string | null, count: number, side: Listing["side"]) => {
-      const open = () => list({ ...pair, side, script, offset: 0 });
-      return h(
-        "td",
-        { class: "number" },
-        choice(scripts, { disabled: !count }, integer(count), open),
-      );
+      const button = choice({ ...pair, side, script }, { disabled: !count }, integer(count));
+      return h("td", { class: "number" }, button);
     };
     const header = SIDES.map((side) => h("th", { class: "number" }, sideTitle(pair, side)));
     const body = rows.map(([script, counts]) =>
@@ -101,24 +72,31 @@ export function overlapTab(host: Omit<Host, "traits">, switches: Switches): HTML
       ),
     );
     fill(scripts, h("table", { class: "data" }, h("tr", {}, h("th"), header), body));
-    fill(listing);
-    if (host.live) scripts.querySelectorAll("button")[SIDES.indexOf("both")].click();
+    markChoices();
   });
 
-  function draw({ names, sizes, common }: Overlap): void {
+  function show(): void {
+    const chosen = current();
+    const pair = chosen && { a: chosen.a, b: chosen.b };
+    if (JSON.stringify(pair) !== splitPair) {
+      splitPair = JSON.stringify(pair);
+      fill(scripts, pair && h("span", { class: "muted" }, "Sorting by script…"));
+      if (pair) split(pair);
+    }
+    listing.show(chosen);
+    markChoices();
+  }
+
+  function draw({ names, common }: Overlap): void {
     const on = [...names.keys()].filter((index) => switches.isOn(names[index]));
     const cell = (a: number, b: number) => {
-      if (a === b) return h("td", { class: "muted" }, integer(sizes[a]));
-      const share = common[a][b] / (sizes[a] || 1);
+      if (a === b) return h("td", { class: "muted" }, integer(common[a][a]));
+      const share = common[a][b] / (common[a][a] || 1);
       const style = `--share:${Math.round(share * 45)}%`;
       const label = [h("b", {}, percent(share)), " ", h("small", {}, integer(common[a][b]))];
-      return h(
-        "td",
-        {},
-        choice(matrix, { style }, label, () => split({ a: names[a], b: names[b] })),
-      );
+      return h("td", {}, choice({ a: names[a], b: names[b] }, { style }, label));
     };
-    const heading = (index: number) => h("th", { class: "name" }, h("bdi", {}, names[index]));
+    const heading = (index: number) => h("th", { class: "name" }, shortName(names[index]));
     const rows = on.map((a) =>
       h(
         "tr",
@@ -127,20 +105,16 @@ export function overlapTab(host: Omit<Host, "traits">, switches: Switches): HTML
         on.map((b) => cell(a, b)),
       ),
     );
-    fill(
-      matrix,
-      h(
-        "div",
-        { class: "muted" },
-        "The share of each row's tokens that the column has too, matched by meaning. Choose a pair.",
-      ),
-      h("table", {}, h("tr", {}, h("th"), on.map(heading)), rows),
-    );
+    const table = h("table", {}, h("tr", {}, h("th"), on.map(heading)), rows);
+    fill(matrix, h("div", { class: "muted" }, CAPTION), table);
+    show();
   }
 
   latest(host, "compare.overlap", (overlap: Overlap) => {
+    root.prepend(switches.bar(overlap.names));
     draw(overlap);
     switches.watch(() => draw(overlap));
+    host.traits.watch("_listing", show);
   })({});
-  return h("div", {}, matrix, h("div", { class: "pair" }, scripts, listing));
+  return root;
 }

@@ -1,63 +1,52 @@
 /** One tokenizer's row: its switch, its cost beside its loss, and its tokens. */
-import { toggle } from "../shared/controls";
 import { fill, h } from "../shared/dom";
 import { integer, plural } from "../shared/format";
+import { chatRemarks, partCounts } from "../text/chat";
 import { tokenChip } from "../text/chips";
-import { Pane, type PieceListener } from "../text/pane";
-import { lost, type Row } from "../text/rows";
+import type { Pane } from "../text/pane";
+import type { Row } from "../text/rows";
 import type { Piece } from "../text/strip";
-
-export interface Standing {
-  /** The greatest token count among the rows that are on. */
-  most: number;
-  /** Set for the cheapest rows that lose nothing. */
-  badge: string | null;
-}
+import type { Standing } from "./standing";
 
 export class RowView {
   readonly element: HTMLElement;
-  readonly pane: Pane;
   private counts = h("div", { class: "counts" });
-  private error = h("div", { class: "loss", hidden: true });
+  private remarks = h("div", { class: "row-remarks" });
 
   constructor(
     name: string,
-    listener: PieceListener,
-    turn: (on: boolean) => void,
-    signal: AbortSignal,
+    control: HTMLElement,
+    readonly pane: Pane,
   ) {
-    this.pane = new Pane("flow", `Tokens of ${name}`, listener, signal);
-    const { element: label } = toggle(h("bdi", { class: "title", title: name }, name), true, turn);
     this.element = h(
       "div",
       { class: "row", "data-name": name },
-      h("div", { class: "cost" }, label, this.counts),
-      h("div", { class: "tokens" }, this.pane.element, this.error),
+      h("div", { class: "cost" }, control, this.counts),
+      h("div", { class: "tokens" }, pane.element, this.remarks),
     );
   }
 
   show(row: Row, pieces: Piece[], { most, badge }: Standing): void {
-    const { tokens, overhead } = row.counts;
-    const loss = lost(row.counts);
-    const share = (count: number) => `width:${(100 * count) / (most || 1)}%`;
-    this.reset(true, "");
+    const { tokens, assistant, overhead } = row.counts;
+    const whole = row.flaws.length ? "lossy" : badge ? "best" : "plain";
+    const bars = Object.entries(row.chat ? partCounts(row) : { [whole]: tokens }).map(
+      ([part, count]) => h("div", { class: part, style: `width:${(100 * count) / (most || 1)}%` }),
+    );
+    this.reset(true, true);
     fill(
       this.counts,
       h("b", {}, plural(tokens, "token")),
-      h(
-        "div",
-        { class: `meter${loss ? " lossy" : badge ? " best" : ""}` },
-        h("div", { style: share(tokens - (overhead ?? 0)) }),
-        overhead !== null && h("div", { class: "overhead", style: share(overhead) }),
-      ),
+      h("div", { class: "meter" }, bars),
       h(
         "div",
         { class: "remarks" },
-        loss > 0 && h("span", { class: "loss" }, `${plural(loss, "character")} lost`),
+        row.flaws.map((flaw) => h("span", { class: "loss" }, flaw)),
         badge && h("span", { class: "badge" }, badge),
+        !!assistant && h("span", { class: "muted" }, `${integer(assistant)} assistant`),
         overhead !== null && h("span", { class: "muted" }, `${integer(overhead)} template`),
       ),
     );
+    fill(this.remarks, chatRemarks(row));
     // A template's tokens have no characters to be drawn over, so they stand at the ends.
     const added = row.spans.flatMap((span, token) => (span ? [] : token));
     const leading = added.filter((token, index) => token === index);
@@ -65,16 +54,15 @@ export class RowView {
     this.pane.set([...chips.slice(0, leading.length), ...pieces, ...chips.slice(leading.length)]);
   }
 
-  showNothing(isOn: boolean, error = ""): void {
-    this.reset(isOn, error);
+  showNothing(isOn: boolean, error?: string): void {
+    this.reset(isOn, false);
     fill(this.counts);
+    fill(this.remarks, error && h("div", { class: "loss" }, error));
     this.pane.set([]);
   }
 
-  private reset(isOn: boolean, error: string): void {
+  private reset(isOn: boolean, hasTokens: boolean): void {
     this.element.classList.toggle("off", !isOn);
-    this.pane.element.hidden = !isOn || error !== "";
-    this.error.hidden = !error;
-    this.error.textContent = error;
+    this.pane.element.hidden = !hasTokens;
   }
 }

@@ -3,60 +3,48 @@ import { tooltip } from "../shared/controls";
 import { fill, h } from "../shared/dom";
 import type { Host } from "../shared/host";
 import { describe, legend } from "../text/details";
-import { TextDocument, type TextState } from "../text/document";
-import { explanationPanel } from "../text/explanation";
+import { TextDocument } from "../text/document";
 import { groupsOf } from "../text/groups";
-import { paint } from "../text/paint";
-import type { PieceListener } from "../text/pane";
-import { lost, succeeded, type Reading, type Row } from "../text/rows";
+import { looksOf } from "../text/looks";
+import { pieceOf } from "../text/paint";
+import { Pane, type PieceListener } from "../text/pane";
+import { succeeded, type Reading, type Row } from "../text/rows";
 import { disputes } from "./disputes";
-import { RowView, type Standing } from "./row";
+import { RowView } from "./row";
+import { standing } from "./standing";
+import type { CompareState, Picked } from "./state";
 import type { Switches } from "./switches";
 
-/** A tokenizer that loses text looks cheap, so it never gets the badge. */
-function standing(row: Row, rows: Row[]): Standing {
-  const tokens = (some: Row[]) => some.map((each) => each.counts.tokens);
-  const count = row.counts.tokens;
-  const most = Math.max(...tokens(rows));
-  const lossless = rows.filter((each) => !lost(each.counts));
-  const isBest = lossless.includes(row) && count === Math.min(...tokens(lossless));
-  if (!isBest || (lossless.length === rows.length && count === most)) return { most, badge: null };
-  if (lossless.length === 1) return { most, badge: "only one without loss" };
-  return { most, badge: count === Math.min(...tokens(rows)) ? "fewest" : "fewest without loss" };
-}
-
-export function tokensTab(host: Host<TextState>, switches: Switches): HTMLElement {
+export function tokensTab(host: Host<CompareState>, switches: Switches, picked?: Picked) {
   const root = h("div", { class: "tokens-tab" });
   const list = h("div", { class: "row-list" });
   const key = h("div", { class: "bar legend" });
+  const tip = tooltip(root);
   const views = new Map<string, RowView>();
-  let reading: Reading | undefined;
   let rows: Row[] = [];
-  let explained: string | undefined;
+  const rowOf = (name?: string) => rows.find((row) => row.name === name);
 
-  const explanation = explanationPanel(host, () => text.select(null));
   const text: TextDocument = new TextDocument(root, host, {
-    read(latest) {
-      reading = latest;
-      text.editor.paint(reading.window, []);
-      draw();
-    },
+    panes: () => rows.map(({ name }) => viewOf(name).pane),
+    explained: () => (rowOf(host.traits.get("_clicked")?.name) ?? rows.at(0))?.name,
     changed: () => listenerFor("").hover(),
-    selected: showSelection,
+    read,
   });
 
   function listenerFor(name: string): PieceListener {
     return {
       hover(piece, anchor) {
         views.forEach((view) => view.pane.strip.mark("hovered", piece?.span ?? null));
-        const row = rows.find((each) => each.name === name);
+        const row = rowOf(name);
         const details = row && piece ? describe(row, piece) : [];
         if (anchor && details.length) tip.show(anchor, details);
         else tip.hide();
       },
-      select(span) {
-        explained = name;
-        text.select(span);
+      select(piece) {
+        const row = rowOf(name);
+        text.select(row, piece);
+        const id = piece?.tokens.map((token) => row?.ids[token] ?? -1).find((id) => id >= 0);
+        if (id !== undefined) picked?.(name, id);
       },
     };
   }
@@ -64,23 +52,15 @@ export function tokensTab(host: Host<TextState>, switches: Switches): HTMLElemen
   function viewOf(name: string): RowView {
     let view = views.get(name);
     if (!view) {
-      view = new RowView(name, listenerFor(name), (on) => switches.set(name, on), host.signal);
-      view.pane.lead(() => Array.from(views.values(), ({ pane }) => pane));
-      views.set(name, view);
+      const pane = new Pane("flow", `Tokens of ${name}`, listenerFor(name), host.signal);
+      text.places.follow(pane);
+      views.set(name, (view = new RowView(name, switches.control(name), pane)));
       list.append(view.element);
     }
     return view;
   }
 
-  function showSelection(): void {
-    views.forEach((view) => view.pane.showSelection(text.selection));
-    const row = rows.find((each) => each.name === explained) ?? rows[0];
-    if (row && text.selection) explanation.show(row.name, text.text, text.selection);
-    else explanation.clear();
-  }
-
-  function draw(): void {
-    if (!reading) return;
+  function read(reading: Reading): void {
     rows = reading.rows.filter(succeeded).filter((row) => switches.isOn(row.name));
     const groups = new Map(rows.map((row) => [row, groupsOf(row)]));
     const isDisputed = disputes([...groups]);
@@ -89,8 +69,8 @@ export function tokensTab(host: Host<TextState>, switches: Switches): HTMLElemen
       if (!switches.isOn(row.name)) view.showNothing(false);
       else if (!succeeded(row)) view.showNothing(true, row.error);
       else {
-        const pieces = paint(row, groups.get(row) ?? [], (group) => isDisputed(row, group));
-        view.show(row, pieces, standing(row, rows));
+        const looks = looksOf(row, groups.get(row) ?? [], (group) => isDisputed(row, group));
+        view.show(row, looks.map(pieceOf), standing(row, rows));
       }
     }
     const hasSeveral = [...groups.values()].flat().some((group) => group.tokens.length > 1);
@@ -99,19 +79,17 @@ export function tokensTab(host: Host<TextState>, switches: Switches): HTMLElemen
       h(
         "span",
         {},
-        h("span", { class: "noted disputed" }, h("span", { class: "sample token" }, "cut")),
+        h("span", { class: "noted disputed" }, h("span", { class: "sample token" }, "split")),
         " where another does not",
       ),
       legend(rows),
       hasSeveral && h("span", {}, "a number: tokens in that group"),
     );
-    showSelection();
   }
 
-  const tip = tooltip(root);
   const footer = h("div", { class: "bar footer" }, key, text.specialSwitch.element);
-  root.append(text.editor.element, text.windowNote, list, footer, explanation.element);
-  switches.watch(draw);
+  root.append(text.editor.element, text.remark, list, footer, text.explanation.element);
+  switches.watch(() => text.redraw());
   text.open();
   return root;
 }

@@ -1,28 +1,26 @@
 /** CompareView: several tokenizers on one text, their configs, and their vocabularies. */
 import { tabs } from "../shared/controls";
-import type { Host } from "../shared/host";
-import type { TextState } from "../text/document";
+import { bound, type Host } from "../shared/host";
 import textStyles from "../text/text.css";
 import styles from "./compare.css";
 import { configsTab } from "./configs";
 import { overlapTab } from "./overlap";
+import type { CompareState, Picked } from "./state";
 import { Switches } from "./switches";
 import { tokensTab } from "./tokens";
 
+export { compareAnswers, type HeldComparison } from "./answers";
+export { compareState, type CompareState } from "./state";
 export const compareStyles = textStyles + styles;
 
-/** The traits of a comparison that is mounted inside another view. */
-export function compareState(text: string): TextState {
-  return { text, selection: null, _special_tokens: true };
-}
-
-export function mountCompare(root: HTMLElement, host: Host<TextState>): void {
-  const switches = new Switches();
+/** A tab whose data was not saved is left out. */
+export function mountCompare(root: HTMLElement, host: Host<CompareState>, picked?: Picked): void {
+  const switches = new Switches(bound(host.traits, "_off"));
   const builders = {
-    Tokens: () => tokensTab(host, switches),
-    Configs: () => configsTab(host, switches),
-    Vocabulary: () => overlapTab(host, switches),
+    Tokens: () => tokensTab(host, switches, picked),
+    ...(host.can("compare.configs") && { Configs: () => configsTab(host, switches) }),
+    ...(host.can("compare.overlap") && { Overlap: () => overlapTab(host, switches, picked) }),
   };
   root.classList.add("compare-view");
-  root.append(tabs(builders));
+  root.append(tabs(builders, bound(host.traits, "_tab")));
 }

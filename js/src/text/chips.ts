@@ -2,6 +2,7 @@
 import { h, type Child } from "../shared/dom";
 import { visible } from "../shared/visible";
 import type { Group } from "./groups";
+import { dressOf, type Dress } from "./looks";
 import { toSource, type Row, type Span } from "./rows";
 import type { Piece } from "./strip";
 
@@ -17,22 +18,22 @@ export function fatesIn(row: Row, [start, end]: Span): string {
   return row.fates.slice(Math.max(0, start - row.start), end - row.start);
 }
 
-function chip(className: string, text: Child, note: string): HTMLElement {
-  return h("span", { class: `chip ${className}` }, text, h("small", {}, note));
+function chip({ class: name, style }: Dress, text: Child, note: string): HTMLElement {
+  return h("span", { class: `chip ${name}`, style }, text, h("small", {}, note));
 }
 
-export function tokenChip(row: Row, token: number, isOverhead = false, tint = 0): Piece {
+export function tokenChip(row: Row, token: number, tint = 0): Piece {
   const [kind, span] = [row.kinds[token], row.spans[token]];
-  let className = kind === "inserted" ? kind : `token tint-${tint}`;
-  if (kind === "unknown") className += " unknown";
-  else if (kind !== "inserted" && span && fatesIn(row, span).includes("1")) className += " changed";
-  if (isOverhead) className += " overhead";
+  const dress = dressOf(row, [token], tint);
+  if (kind === "inserted") dress.class = dress.class.replace(/^token tint-\d/, kind);
+  else if (kind !== "unknown" && span && fatesIn(row, span).includes("1"))
+    dress.class += " changed";
   const id = idLabel(row.ids[token]);
   return {
     span: span && span[0] < span[1] ? toSource(row, span) : null,
     tokens: [token],
-    key: `${className} ${id} ${row.texts[token]}`,
-    draw: () => chip(className, tokenText(row, token), id),
+    key: `${dress.class}${dress.style} ${id} ${row.texts[token]}`,
+    draw: () => chip(dress, tokenText(row, token), id),
   };
 }
 
@@ -40,7 +41,6 @@ export function tokenChip(row: Row, token: number, isOverhead = false, tint = 0)
 export function chipsOf(row: Row, groups: Group[]): Piece[] {
   const tints = new Map(groups.flatMap(({ tokens, tint }) => tokens.map((token) => [token, tint])));
   const characters = row.dropped.length ? Array.from(row.text) : [];
-  const overhead = new Set(row.overhead);
   const chips: Piece[] = [];
   let next = 0;
 
@@ -48,7 +48,7 @@ export function chipsOf(row: Row, groups: Group[]): Piece[] {
     for (; next < row.dropped.length && row.dropped[next][0] < position; next++) {
       const [start, end] = row.dropped[next];
       const text = characters.slice(start - row.start, end - row.start).join("");
-      const draw = () => chip("dropped", h("bdi", {}, visible(text)), "dropped");
+      const draw = () => chip({ class: "dropped" }, h("bdi", {}, visible(text)), "dropped");
       chips.push({ span: [start, end], tokens: [], key: `dropped ${text}`, draw });
     }
   }
@@ -57,7 +57,7 @@ export function chipsOf(row: Row, groups: Group[]): Piece[] {
   row.spans.forEach((span, token) => {
     if (span || inText) addDroppedBefore(span ? span[0] : Infinity);
     inText ||= span !== null;
-    chips.push(tokenChip(row, token, overhead.has(token), tints.get(token)));
+    chips.push(tokenChip(row, token, tints.get(token)));
   });
   addDroppedBefore(Infinity);
   return chips;

@@ -2,31 +2,53 @@
 import { h, type Child } from "../shared/dom";
 import { integer, plural } from "../shared/format";
 import { visible } from "../shared/visible";
+import { isCut, partCounts, partOf } from "./chat";
 import { fatesIn, idLabel, tokenText } from "./chips";
-import { overlaps, toSource, type Counts, type Row } from "./rows";
-import type { Piece } from "./strip";
+import { overlaps, toSource, type Row } from "./rows";
+import type { Tokens } from "./strip";
 
 const MOST_TOKENS = 6;
+
+/** The classes of the marks, and their names. */
+const MARKS = {
+  unknown: "unknown",
+  dropped: "dropped",
+  changed: "changed",
+  inserted: "inserted",
+  assistant: "assistant",
+  content: "other content",
+  overhead: "template",
+};
+type Mark = keyof typeof MARKS;
+type MarkCounts = Partial<Record<Mark, number | null>>;
 
 function tokenLine(row: Row, token: number): Child {
   const [kind, span] = [row.kinds[token], row.spans[token]];
   const offsets = row.trimmed[token] ?? span;
+  const [part, value] = [partOf(row, token), row.values?.texts[token]];
   const remarks = [
     kind !== "normal" && kind !== "no id" && kind,
     span && fatesIn(row, span).includes("1") && "changed",
-    row.overhead.includes(token) && "template",
+    part && MARKS[part],
+    isCut(row, token) && "cut",
+    value === null && "no value",
   ];
   return [
     h("span", {}, tokenText(row, token)),
     h("span", {}, row.ids[token] >= 0 && "id ", h("b", {}, idLabel(row.ids[token]))),
     h("span", {}, "stored ", h("bdi", { class: "stored" }, visible(row.stored[token]))),
     h("span", {}, offsets && `span ${offsets[0]}–${offsets[1]}`),
-    h("span", {}, remarks.filter(Boolean).join(", ")),
+    h(
+      "span",
+      {},
+      value && h("b", { class: "value" }, value, " "),
+      remarks.filter(Boolean).join(", "),
+    ),
   ];
 }
 
 /** Empty if there is nothing to say, as of a space between words. */
-export function describe(row: Row, { tokens, span }: Piece): Child[] {
+export function describe(row: Row, { tokens, span }: Tokens): Child[] {
   const lines = tokens.slice(0, MOST_TOKENS).map((token) => tokenLine(row, token));
   const stages = row.dropped
     .filter(([start, end]) => overlaps(toSource(row, [start, end]), span))
@@ -39,19 +61,25 @@ export function describe(row: Row, { tokens, span }: Piece): Child[] {
   ].filter(Boolean);
 }
 
-const MARKS = ["unknown", "dropped", "changed", "inserted", "overhead"] as const;
-
-function sample(mark: string): Child {
-  return h("span", { class: `sample ${mark}` }, mark === "overhead" ? "template" : mark);
+function sample(mark: Mark): Child {
+  return h("span", { class: `sample ${mark}` }, MARKS[mark]);
 }
 
-/** Those of `marks` that occur, each named as it is drawn: a legend too. */
-export function markCounts(counts: Counts, marks: (typeof MARKS)[number][]): Child {
-  return marks
-    .filter((mark) => counts[mark])
-    .map((mark, index) => [index ? ", " : ": ", integer(counts[mark] ?? 0), " ", sample(mark)]);
+function marksIn(counts: MarkCounts): Mark[] {
+  return (Object.keys(MARKS) as Mark[]).filter((mark) => counts[mark]);
+}
+
+/** The marks that occur, each counted and named as it is drawn: a legend too. */
+export function markCounts(counts: MarkCounts): Child {
+  return marksIn(counts).map((mark, index) => [
+    index ? ", " : ": ",
+    integer(counts[mark] ?? 0),
+    " ",
+    sample(mark),
+  ]);
 }
 
 export function legend(rows: Row[]): Child[] {
-  return MARKS.filter((mark) => rows.some((row) => row.counts[mark])).map(sample);
+  const marks = rows.flatMap((row) => marksIn({ ...row.counts, ...(row.chat && partCounts(row)) }));
+  return [...new Set(marks)].map(sample);
 }

@@ -1,45 +1,64 @@
 /** The text and the selection of a view: kept in step with the editor, the traits and the kernel. */
-import { toggle } from "../shared/controls";
+import { needs, toggle } from "../shared/controls";
 import { h } from "../shared/dom";
 import { integer } from "../shared/format";
 import { latest, type Host } from "../shared/host";
+import { withLimit } from "./chat";
 import { Editor } from "./editor";
-import { codePoints, type Reading, type Span } from "./rows";
-
-export interface TextState {
-  text: string;
-  selection: Span | null;
-  _special_tokens: boolean;
-}
+import { explanationPanel } from "./explanation";
+import type { Pane } from "./pane";
+import { Places } from "./places";
+import { codePoints, overlaps, succeeded } from "./rows";
+import type { Reading, Row, Span, TextState } from "./rows";
+import type { Tokens } from "./strip";
 
 export interface DocumentListener {
-  /** The kernel has read the text as it now is. */
+  /** The panes of tokens that are in use. */
+  panes(): Pane[];
+  /** The tokenizer whose reading is to be explained. */
+  explained(): string | undefined;
+  /** Draws the text as it now is. */
   read(reading: Reading): void;
-  selected(span: Span | null): void;
   /** The text changed, so every position that was drawn is out of date. */
   changed(): void;
 }
 
 // As `limits.MAX_CHARACTERS`. It is checked here too because a huge message drops the connection.
 const MAX_CHARACTERS = 200_000;
+const TOO_LONG = `A view takes at most ${integer(MAX_CHARACTERS)} characters. Shorten the text, or use tw.stats.`;
 // The trait follows the typing by this much, so that its messages do not delay the tokens.
 const SYNC_MS = 200;
 const DIM_MS = 600;
-const SCROLL_MS = 60;
-// A window starts this many characters before the first that is wanted.
-const LEAD = 300;
+
+/** Why the text cannot be edited, and which part of it has its tokens drawn. */
+function remarkOn({ rows, fixed, window, characters }: Reading, isLive: boolean): string {
+  const [start, end] = window.map(integer);
+  const isChat = rows.some((row) => succeeded(row) && row.chat);
+  return [
+    fixed && isChat && "A chat is read-only here: change its messages in Python.",
+    fixed && !isChat && "The text is read-only, as its tokens were given in Python.",
+    !isLive && "Without a kernel a token can be hovered, but no edit or new explanation be had.",
+    window[1] - window[0] < characters &&
+      `Tokens are drawn for characters ${start}–${end} of ${integer(characters)}; scroll the text ` +
+        `for ${isLive ? "others" : "any others that were saved"}. Counts cover it all.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
 
 export class TextDocument {
-  readonly editor = new Editor(() => this.edited());
-  readonly windowNote = h("div", { class: "muted window-note", hidden: true });
+  readonly editor: Editor;
+  readonly places: Places;
+  readonly remark = h("div", { class: "muted text-remark", hidden: true });
   readonly specialSwitch: ReturnType<typeof toggle>;
-  selection: Span | null = null;
-  private window: Span = [0, 0];
-  /** A selection from Python that the window has yet to be moved to. */
-  private unseen: Span | null = null;
-  private start = 0;
+  readonly explanation: ReturnType<typeof explanationPanel>;
+  private selection: Span | null = null;
+  private reading: Reading | undefined;
+  /** The character that the last request was to read around. */
+  private top = 0;
   private isStale = false;
   private dimTimer: number | undefined;
+  /** Runs while there is typing that Python has not heard of, which is newer than all it says. */
   private syncTimer: number | undefined;
   private ask: (params: object) => void;
 
@@ -48,32 +67,27 @@ export class TextDocument {
     private host: Host<TextState>,
     private listener: DocumentListener,
   ) {
-    const { traits } = host;
+    const { traits, signal } = host;
+    this.editor = new Editor(() => this.edited(), signal);
+    const rested = (first: number, last: number) => this.followScroll(first, last);
+    this.places = new Places(this.editor, listener.panes, traits, rested, signal);
+    this.explanation = explanationPanel(host, () => this.dismiss());
     this.ask = latest(host, "text.read", (reading: Reading) => this.show(reading));
     this.specialSwitch = toggle("Special tokens", true, (checked) => {
       traits.set({ _special_tokens: checked });
       this.request();
     });
-    // Typing that Python has not yet heard of is newer than anything that Python can say.
     traits.watch("text", () => this.syncTimer === undefined && this.load());
-    traits.watch("selection", () => this.syncTimer === undefined && this.loadSelection());
+    traits.watch("selection", () => this.syncTimer === undefined && this.load());
     traits.watch("_special_tokens", () => this.request());
-
-    let scrollTimer: number | undefined;
-    this.editor.element.onscroll = () => {
-      clearTimeout(scrollTimer);
-      scrollTimer = setTimeout(() => this.followScroll(), SCROLL_MS);
-    };
-    // A view is mounted before it is on the page, and gets its width later still.
-    const resizes = new ResizeObserver(() => {
-      this.revealSelection();
-      this.followScroll();
-    });
-    resizes.observe(this.editor.element);
-    host.signal.addEventListener("abort", () => resizes.disconnect());
-    this.editor.input.onblur = () => this.sync();
-    root.addEventListener("keydown", ({ key }) => key === "Escape" && this.select(null));
-    host.signal.addEventListener("abort", () => clearTimeout(this.syncTimer));
+    traits.watch("_limit", () => this.redraw());
+    this.editor.element.addEventListener("focusout", () => this.sync());
+    // A click anywhere keeps the focus inside, so that Escape is heard.
+    root.tabIndex = -1;
+    root.classList.add("text-root");
+    root.classList.toggle("no-kernel", !host.live);
+    root.addEventListener("keydown", ({ key }) => key === "Escape" && this.dismiss());
+    signal.addEventListener("abort", () => clearTimeout(this.syncTimer));
   }
 
   /** Null while the text is over the limit. */
@@ -83,65 +97,107 @@ export class TextDocument {
     return fits ? text.toWellFormed() : null;
   }
 
+  /** Shows the text of the traits from the start. */
   open(): void {
-    this.editor.input.readOnly = !this.host.live;
-    this.editor.setText(this.host.traits.get("text"));
+    const { traits, live, can } = this.host;
+    const [text, special] = [traits.get("text"), traits.get("_special_tokens")];
+    this.editor.setText(text, !live);
+    this.selection = traits.get("selection");
+    this.top = this.places.top;
     this.request();
-    this.loadSelection();
+    this.places.restore();
+    const { disabled = false, title = "" } = needs(
+      can("text.read", { text, top: 0, special: !special }),
+    );
+    this.specialSwitch.input.disabled = disabled;
+    this.specialSwitch.element.title = title;
   }
 
-  select(span: Span | null): void {
+  /** Selects some tokens of a row, or nothing. */
+  select(row?: Row, chosen?: Tokens): void {
     // Spans drawn for an older text mean nothing in this one.
     if (this.isStale) return;
     this.sync();
-    this.host.traits.set({ selection: span });
-    this.listener.selected((this.selection = span));
+    const span = (this.selection = chosen?.span ?? null);
+    if (row && chosen && span) {
+      const [token] = chosen.tokens;
+      const sharers = row.spans.filter((other) => overlaps(other, row.spans[token] ?? null));
+      const isOneOfSeveral = sharers.length > chosen.tokens.length;
+      const clicked = { name: row.name, span, token: isOneOfSeveral ? row.first + token : null };
+      this.host.traits.set({ selection: span, _clicked: clicked });
+      this.places.reveal(span[0]);
+    } else this.host.traits.set({ selection: null });
+    this.showSelection();
+  }
+
+  /** Draws the last reading again, after a change to what is shown of it. */
+  redraw(): void {
+    if (!this.reading || this.isStale) return;
+    const limit = this.host.traits.get("_limit") ?? null;
+    const rows = this.reading.rows.map((row) => (succeeded(row) ? withLimit(row, limit) : row));
+    this.listener.read({ ...this.reading, rows });
+    this.showSelection();
+    this.places.placePanes();
+  }
+
+  /** Asks again, also after a change to the tokenizer. */
+  request(): void {
+    const { text, top } = this;
+    const special = (this.specialSwitch.input.checked = this.host.traits.get("_special_tokens"));
+    this.setStale(true);
+    this.host.report(this, text === null ? TOO_LONG : null);
+    if (text !== null) this.ask({ text, top, special });
+  }
+
+  private dismiss(): void {
+    if (this.explanation.element.matches(":focus-within")) this.root.focus({ preventScroll: true });
+    this.select();
+  }
+
+  private showSelection(): void {
+    const { selection, text } = this;
+    this.editor.outline("selected", selection);
+    for (const pane of this.listener.panes()) pane.strip.mark("selected", selection);
+    const name = this.listener.explained();
+    const isAlone = this.reading?.rows.length === 1;
+    if (name === undefined || text === null || !(selection || isAlone))
+      return this.explanation.clear();
+    const clicked = this.host.traits.get("_clicked");
+    const isCurrent = clicked?.name === name && String(clicked.span) === String(selection);
+    const [token, special] = [isCurrent ? clicked.token : null, this.specialSwitch.input.checked];
+    this.explanation.show({ name, text, selection, token, special });
   }
 
   private load(): void {
-    if (this.host.traits.get("text") === this.editor.text) return;
-    this.start = this.editor.element.scrollTop = 0;
-    this.listener.changed();
-    this.open();
-  }
-
-  private loadSelection(): void {
-    this.selection = this.unseen = this.host.traits.get("selection");
-    this.revealSelection();
-    this.listener.selected(this.selection);
-  }
-
-  private revealSelection(): void {
-    if (!this.unseen || this.isStale) return;
-    const [position] = this.unseen;
-    if (this.window[0] <= position && position <= this.window[1]) this.unseen = null;
-    else this.editor.scrollTo(position);
+    const { traits } = this.host;
+    if (traits.get("text") !== this.editor.text) {
+      this.listener.changed();
+      this.explanation.clear();
+      return this.open();
+    }
+    this.selection = traits.get("selection");
+    if (this.selection) this.places.reveal(this.selection[0]);
+    if (!this.isStale) this.showSelection();
   }
 
   private edited(): void {
     this.listener.changed();
-    this.unseen = null;
-    if (this.selection) this.listener.selected((this.selection = null));
+    if (this.selection) {
+      this.selection = null;
+      this.showSelection();
+    }
+    this.places.followCaret();
     this.request();
     clearTimeout(this.syncTimer);
     this.syncTimer = setTimeout(() => this.sync(), SYNC_MS);
   }
 
   private sync(): void {
-    const { text } = this;
     if (this.syncTimer === undefined) return;
+    const { text } = this;
     clearTimeout(this.syncTimer);
     this.syncTimer = undefined;
     if (text !== null) this.host.traits.set({ text, selection: null });
-  }
-
-  private request(): void {
-    const { text, start } = this;
-    const special = (this.specialSwitch.input.checked = this.host.traits.get("_special_tokens"));
-    this.setStale(true);
-    const limit = `A view takes at most ${integer(MAX_CHARACTERS)} characters. Shorten the text, or use tw.stats.`;
-    this.host.report(this, text === null ? limit : null);
-    if (text !== null) this.ask({ text, start, special });
   }
 
   /** What is drawn is dimmed only if the wait is long enough to notice. */
@@ -156,27 +212,22 @@ export class TextDocument {
 
   private show(reading: Reading): void {
     if (this.text === null) return;
-    const [start, end] = (this.window = reading.window);
-    const isPart = end - start < reading.characters;
+    this.reading = reading;
     this.setStale(false);
-    this.editor.input.readOnly = reading.chat || !this.host.live;
-    this.specialSwitch.element.hidden = reading.chat;
-    this.windowNote.hidden = !isPart;
-    if (isPart)
-      this.windowNote.textContent =
-        `Tokens are drawn for characters ${integer(start)}–${integer(end)} of ` +
-        `${integer(reading.characters)}; scroll the text for others. Counts cover it all.`;
-    this.listener.read(reading);
-    this.revealSelection();
-    if (isPart) requestAnimationFrame(() => this.followScroll());
+    this.editor.setReadOnly(reading.fixed || !this.host.live);
+    this.specialSwitch.element.hidden = reading.fixed;
+    const remark = remarkOn(reading, this.host.live);
+    if (remark !== this.remark.textContent) this.remark.textContent = remark;
+    this.remark.hidden = !remark;
+    this.redraw();
+    if (reading.window[1] - reading.window[0] < reading.characters) this.places.restSoon();
   }
 
-  private followScroll(): void {
-    if (this.windowNote.hidden || !this.editor.element.offsetHeight) return;
-    const [first, last] = this.editor.visibleSpan();
-    const start = Math.max(0, first - LEAD);
-    if (start === this.start || (this.window[0] <= first && last <= this.window[1])) return;
-    this.start = start;
+  private followScroll(first: number, last: number): void {
+    if (!this.reading || first === this.top) return;
+    const [start, end] = this.reading.window;
+    if (start <= first && last <= end) return;
+    this.top = first;
     this.request();
   }
 }

@@ -1,186 +1,152 @@
-/**
- * A plain text area over a copy of its text that carries the colours. Replies only ever touch the
- * copy, so the caret, undo and IME composition are the browser's own.
- */
+/** The editable text with its marks, on CodeMirror. Positions outside it count code points. */
+import { Compartment, EditorState, type SelectionRange } from "@codemirror/state";
+import { Decoration, EditorView } from "@codemirror/view";
 import { h } from "../shared/dom";
-import { asEdited } from "./paint";
+import { layers, layersOf, mark, setLayers, type Placed } from "./decorations";
+import { plainText } from "./editing";
+import type { Look } from "./looks";
 import type { PieceListener } from "./pane";
-import { codePoints, unitIndex, type Span } from "./rows";
-import { Strip, type Piece } from "./strip";
+import { codePoints, overlaps, unitIndex, type Span } from "./rows";
 
-interface Edit {
-  start: number;
-  end: number;
-  inserted: string;
-}
+type Outline = "hovered" | "selected";
 
-/** The one replacement that turns `before` into `after`. */
-function difference(before: string, after: string): Edit {
-  const common = Math.min(before.length, after.length);
-  let head = 0;
-  let tail = 0;
-  while (head < common && before[head] === after[head]) head++;
-  while (
-    head + tail < common &&
-    before[before.length - 1 - tail] === after[after.length - 1 - tail]
-  )
-    tail++;
-  return {
-    start: head,
-    end: before.length - tail,
-    inserted: after.slice(head, after.length - tail),
-  };
-}
+// The line that counts as the first or last in sight shows at least this much of itself.
+const EDGE = 14;
 
-/** A text area holds CR LF as LF. This is where its `index` falls in the true text. */
-function trueIndex(text: string, index: number): number {
-  for (const pair of text.matchAll(/\r\n/g)) {
-    if (pair.index >= index) break;
-    index++;
-  }
-  return index;
+/** Scrolls the editor alone. CodeMirror's own way would move the notebook too. */
+function scrollInside(view: EditorView, { head }: SelectionRange, margin: number): void {
+  const { node, offset } = view.domAtPos(head, 1);
+  const range = new Range();
+  range.selectNode(node);
+  if (node instanceof Text && offset < node.length) range.setStart(node, offset);
+  const [{ top } = range.getBoundingClientRect()] = range.getClientRects();
+  view.scrollDOM.scrollTop += top - view.scrollDOM.getBoundingClientRect().top - margin;
 }
 
 export class Editor {
-  readonly strip = new Strip();
-  readonly input: HTMLTextAreaElement;
-  readonly element: HTMLElement;
+  readonly element = h("div", { class: "editor" });
   text = "";
-  private inputValue = "";
-  // The copy is: earlier lines, the window's own lines around the strip, and later lines. The
-  // outer two are blocks, so that an edit in the window does not lay them out again.
-  private earlier = h("span", { class: "block" });
-  private before = h("span");
-  private after = h("span");
-  private later = h("span", { class: "later" });
-  private copy = h("div", { class: "copy", "aria-hidden": true });
+  // Until the view is on the page, CodeMirror would put its styles into the notebook's document.
+  private view = new EditorView({
+    parent: this.element,
+    root: h("div").attachShadow({ mode: "open" }),
+  });
+  private readOnly = new Compartment();
+  private placed: Placed[] = [];
+  private outlined: Record<Outline, Span | null> = { hovered: null, selected: null };
 
-  constructor(edited: () => void) {
-    this.input = h("textarea", {
-      dir: "auto",
-      rows: 1,
-      spellcheck: "false",
-      autocapitalize: "off",
-      placeholder: "Type or paste a text",
-      "aria-label": "Text",
-      oninput: () => {
-        this.takeEdit();
-        edited();
-      },
-    });
-    this.copy.append(this.earlier, this.before, this.strip.element, this.after, this.later);
-    this.element = h(
-      "div",
-      { class: "editor" },
-      h("div", { class: "flow" }, this.copy, this.input),
-    );
+  constructor(
+    private edited: () => void,
+    signal: AbortSignal,
+  ) {
+    signal.addEventListener("abort", () => this.view.destroy());
   }
 
-  setText(text: string): void {
-    this.text = this.input.value = text;
-    this.inputValue = this.input.value;
-    this.paint([0, 0], []);
+  get scroller(): HTMLElement {
+    return this.view.scrollDOM;
   }
 
-  /** `pieces` hold exactly the text of `window`; without any, it is left plain. */
-  paint(window: Span, pieces: Piece[]): void {
-    const text = asEdited(this.text);
-    const [start, end] = window.map((position) => unitIndex(text, position));
-    const firstLine = start && text.lastIndexOf("\n", start - 1) + 1;
-    const nextLine = text.indexOf("\n", end) + 1;
-    const parts = new Map<HTMLElement, string>([
-      [this.earlier, text.slice(0, firstLine)],
-      [this.before, text.slice(firstLine, start)],
-      [this.after, text.slice(pieces.length ? end : start, nextLine || undefined)],
-      [this.later, nextLine ? text.slice(nextLine) : ""],
-    ]);
-    for (const [element, part] of parts)
-      if (element.textContent !== part) element.textContent = part;
-    this.later.classList.toggle("block", nextLine > 0);
-    this.strip.set(pieces);
+  get caret(): number {
+    return this.position(this.view.state.selection.main.head);
   }
 
-  /** Reports the pieces under the pointer, which the text area covers. */
+  /** To be called once the editor is on the page. */
+  attach(): void {
+    this.view.setRoot(this.element.getRootNode() as ShadowRoot);
+  }
+
+  /** Starts afresh, with no marks and nothing to undo. */
+  setText(text: string, isReadOnly: boolean): void {
+    const extensions = [
+      plainText,
+      layers,
+      this.readOnly.of(EditorState.readOnly.of(isReadOnly)),
+      EditorView.updateListener.of(({ docChanged }) => docChanged && this.takeEdit()),
+      EditorView.scrollHandler.of((view, range, { y, yMargin }) => {
+        if (y === "start") scrollInside(view, range, yMargin);
+        return y === "start";
+      }),
+    ];
+    this.text = text;
+    this.placed = [];
+    this.outlined = { hovered: null, selected: null };
+    this.view.setState(EditorState.create({ doc: text, extensions }));
+  }
+
+  setReadOnly(isReadOnly: boolean): void {
+    if (isReadOnly === this.view.state.readOnly) return;
+    this.view.dispatch({ effects: this.readOnly.reconfigure(EditorState.readOnly.of(isReadOnly)) });
+  }
+
+  /** `looks` hold the text from `start` on, without gaps. */
+  paint(start: number, looks: Look[]): void {
+    let to = unitIndex(this.text, start);
+    this.placed = looks.map((look) => ({ ...look, from: to, to: (to += look.text.length) }));
+    const selected = this.outlineOf("selected");
+    this.view.dispatch({ effects: setLayers.of({ ...layersOf(this.placed), selected }) });
+  }
+
+  outline(name: Outline, span: Span | null): void {
+    if (String(span) === String(this.outlined[name])) return;
+    this.outlined[name] = span;
+    this.view.dispatch({ effects: setLayers.of({ [name]: this.outlineOf(name) }) });
+  }
+
+  /** Takes in whole groups, where there are any. */
+  private outlineOf(name: Outline) {
+    const span = this.outlined[name];
+    if (!span) return Decoration.none;
+    const inside = this.placed.filter((look) => overlaps(look.span, span));
+    const [from, to] = inside.length
+      ? [inside[0].from, inside[inside.length - 1].to]
+      : span.map((position) => Math.min(unitIndex(this.text, position), this.text.length));
+    return Decoration.set(from < to ? mark({ class: name }, from, to) : []);
+  }
+
+  /** Reports the tokens under the pointer. */
   listen(listener: PieceListener): void {
-    const pieceAt = ({ clientX, clientY }: MouseEvent) => {
-      const root = this.element.getRootNode() as ShadowRoot;
-      const element = root.elementsFromPoint(clientX, clientY).find((e) => this.copy.contains(e));
-      const piece: Piece | undefined = this.strip.pieces[this.strip.indexOf(element)];
-      return { piece, anchor: element?.getBoundingClientRect() };
+    const lookAt = ({ target, clientY }: MouseEvent) => {
+      const element = (target as Element).closest(".token, .gap");
+      if (!element) return {};
+      const at = this.view.posAtDOM(element);
+      const anchor = [...element.getClientRects()].find(({ bottom }) => bottom >= clientY);
+      return { look: this.placed.find(({ to }) => to > at), anchor };
     };
-    this.input.onmousemove = (event) => {
-      const { piece, anchor } = pieceAt(event);
-      listener.hover(event.buttons ? undefined : piece, anchor);
+    const { contentDOM } = this.view;
+    contentDOM.onmousemove = (event) => {
+      // A drag selects text, which must not be redrawn under it.
+      if (event.buttons) return;
+      const { look, anchor } = lookAt(event);
+      listener.hover(look, anchor);
     };
-    this.input.onmouseleave = () => listener.hover();
-    this.input.onclick = (event) => {
-      if (this.input.selectionStart === this.input.selectionEnd)
-        listener.select(pieceAt(event).piece?.span ?? null);
+    contentDOM.onmouseleave = () => listener.hover();
+    contentDOM.onclick = (event) => {
+      if (this.view.state.selection.main.empty) listener.select(lookAt(event).look);
     };
   }
 
   /** The characters that are scrolled into sight. */
   visibleSpan(): Span {
-    const { top, bottom } = this.element.getBoundingClientRect();
-    return [this.positionAt(top), this.positionAt(bottom)];
+    const { top, bottom, left, right } = this.scroller.getBoundingClientRect();
+    // A line may run either way.
+    const ends = (y: number) => [left, right].map((x) => this.view.posAtCoords({ x, y }, false));
+    const first = this.scroller.scrollTop ? Math.min(...ends(top + EDGE)) : 0;
+    return [this.position(first), this.position(Math.max(...ends(bottom - EDGE)))];
   }
 
-  scrollTo(position: number): void {
-    const { top } = this.element.getBoundingClientRect();
-    this.element.scrollTop += this.lineBottom(unitIndex(this.text, position)) - top - 40;
+  /** Brings a character's line to `margin` pixels below the upper edge. */
+  scrollTo(position: number, margin: number): void {
+    const at = Math.min(unitIndex(this.text, position), this.text.length);
+    this.view.dispatch({ effects: EditorView.scrollIntoView(at, { y: "start", yMargin: margin }) });
   }
 
-  private positionAt(y: number): number {
-    let [low, high] = [0, this.text.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (this.lineBottom(middle) < y) low = middle + 1;
-      else high = middle;
-    }
-    return codePoints(this.text.slice(0, low));
-  }
-
-  private lineBottom(index: number): number {
-    const walker = document.createTreeWalker(this.copy, NodeFilter.SHOW_TEXT);
-    while (walker.nextNode()) {
-      const node = walker.currentNode as Text;
-      if (index < node.length) {
-        const range = new Range();
-        range.setStart(node, index);
-        range.setEnd(node, index + 1);
-        return range.getBoundingClientRect().bottom;
-      }
-      index -= node.length;
-    }
-    return this.copy.getBoundingClientRect().bottom;
+  private position(index: number): number {
+    return codePoints(this.text.slice(0, index));
   }
 
   private takeEdit(): void {
-    const { start, end, inserted } = difference(this.inputValue, this.input.value);
-    const edit = { start: trueIndex(this.text, start), end: trueIndex(this.text, end), inserted };
-    this.inputValue = this.input.value;
-    this.text = this.text.slice(0, edit.start) + inserted + this.text.slice(edit.end);
-    this.editCopy(edit);
-    // An edit that brings a lone CR next to an LF must not turn two line breaks into one.
-    if (this.text.includes("\r") && this.text.replace(/\r\n?/g, "\n") !== this.inputValue)
-      this.text = this.inputValue;
-  }
-
-  /** Keeps the old colours under their characters until the new ones arrive. */
-  private editCopy({ start, end, inserted }: Edit): void {
-    const { earlier, before, strip, after, later } = this;
-    for (const element of [earlier, before, ...strip.element.children, after, later]) {
-      const text = element.textContent;
-      // What is typed after a line break belongs to the next line.
-      const reach = text.length - Number(text.endsWith("\n"));
-      if (element === later || (text && start <= reach)) {
-        element.textContent = text.slice(0, Math.max(0, start)) + inserted + text.slice(end);
-        this.strip.forget(element);
-        inserted = "";
-      }
-      start -= text.length;
-      end -= text.length;
-      if (end <= 0 && !inserted) break;
-    }
+    this.text = this.view.state.sliceDoc();
+    this.placed = [];
+    this.edited();
   }
 }

@@ -1,62 +1,78 @@
 /** The findings on a text and the story of its selected word, as Python lays them out. */
+import { shortName } from "../shared/controls";
 import { fill, h, type Child } from "../shared/dom";
 import { latest, type Host } from "../shared/host";
-import type { Span } from "./rows";
+import type { Markup, Span } from "./rows";
 
-/** `markup.Element`. A string is text. */
-type Markup = string | [tag: "div", attributes: Record<string, string>, children: Markup[]];
+export interface Question {
+  name: string;
+  text: string;
+  selection: Span | null;
+  token: number | null;
+  special: boolean;
+}
 
-interface Explained {
+export interface Explained {
   findings: Markup | null;
   steps: Markup | null;
 }
 
 // Findings take a pass of their own, so they wait for a pause in the typing.
 const PAUSE_MS = 400;
+const NOT_SAVED = "This explanation was not saved. It needs a running kernel.";
 
-function build(markup: Markup | null): Child {
+export function build(markup: Markup | null): Child {
   if (!Array.isArray(markup)) return markup;
   const [tag, attributes, children] = markup;
   return h(tag, attributes, children.map(build));
 }
 
+function isSame(a: Question, b: Question): boolean {
+  const rest = (question: Question) => JSON.stringify({ ...question, text: "" });
+  return a.text === b.text && rest(a) === rest(b);
+}
+
 export function explanationPanel(host: Omit<Host, "traits">, close: () => void) {
   const element = h("div", { class: "explanation" });
   let timer: number | undefined;
-  let isWanted = false;
+  let wanted: Question | undefined;
   host.signal.addEventListener("abort", () => clearTimeout(timer));
 
-  const ask = latest(host, "text.explain", (reply: Explained, { name }: { name: string }) => {
-    if (!isWanted) return;
+  function draw(reply: Explained, question: Question): void {
+    if (!wanted || !isSame(wanted, question)) return;
+    const findings = reply.findings && h("div", { class: "findings" }, build(reply.findings));
     const heading = h(
       "div",
       { class: "bar" },
-      h("span", { class: "title" }, "How ", h("bdi", {}, name), " reads it"),
+      h("span", { class: "title" }, "How ", shortName(question.name), " reads it"),
       h("button", { class: "push", onclick: close }, "Close"),
     );
     fill(
       element,
-      reply.steps && h("div", { class: "steps" }, heading, build(reply.steps)),
-      reply.findings && h("div", { class: "findings" }, build(reply.findings)),
+      reply.steps ? h("div", { class: "steps" }, heading, findings, build(reply.steps)) : findings,
     );
-  });
+  }
 
-  return {
-    element,
-    show(name: string, text: string | null, selection: Span | null, afterPause = false): void {
-      clearTimeout(timer);
-      isWanted = !afterPause;
-      if (!selection || !host.live) element.querySelector(".steps")?.remove();
-      const params = { name, text, selection };
-      if (text === null) return;
-      if (afterPause) timer = setTimeout(() => this.show(name, text, selection), PAUSE_MS);
-      else ask(params);
-    },
-    clear(): void {
-      clearTimeout(timer);
-      isWanted = false;
-      host.report("text.explain", null);
-      fill(element);
-    },
-  };
+  const ask = latest(host, "text.explain", draw, () => fill(element));
+
+  function clear(): void {
+    clearTimeout(timer);
+    wanted = undefined;
+    host.report("text.explain", null);
+    fill(element);
+  }
+
+  function show(question: Question): void {
+    if (wanted && isSame(wanted, question)) return;
+    const isTyping = wanted !== undefined && wanted.text !== question.text;
+    clearTimeout(timer);
+    wanted = question;
+    if (!question.selection) element.querySelector(".steps")?.remove();
+    if (!host.can("text.explain", question))
+      draw({ findings: null, steps: question.selection && NOT_SAVED }, question);
+    else if (isTyping) timer = setTimeout(() => ask(question), PAUSE_MS);
+    else ask(question);
+  }
+
+  return { element, show, clear };
 }

@@ -1,13 +1,13 @@
 /** A scrolling strip for the pointer and the keyboard. It draws pieces as they come into sight. */
 import { h } from "../shared/dom";
-import { overlaps, type Span } from "./rows";
-import { Strip, type Piece } from "./strip";
+import { Strip, type Piece, type Tokens } from "./strip";
 
 const BATCH = 60;
+const LINE_DEPTH = 4;
 
 export interface PieceListener {
-  hover(piece?: Piece, anchor?: DOMRect): void;
-  select(span: Span | null): void;
+  hover(piece?: Tokens, anchor?: DOMRect): void;
+  select(piece?: Tokens): void;
 }
 
 export class Pane {
@@ -53,35 +53,49 @@ export class Pane {
     this.watchEnd();
   }
 
-  showSelection(span: Span | null): void {
-    this.strip.mark("selected", span);
-    const { pieces } = this.strip;
-    if (span === null || overlaps(pieces[this.cursor]?.span ?? null, span)) return;
-    const index = pieces.findIndex((piece) => overlaps(piece.span, span));
-    if (index >= 0) this.moveTo(index);
+  /** The first character whose piece is wholly in sight; 0 while nothing is scrolled. */
+  get top(): number {
+    return this.strip.pieces[this.topIndex()]?.span?.[0] ?? 0;
   }
 
-  /** Brings `others` to the same place in the text whenever the user scrolls this pane. */
-  lead(others: () => Pane[]): void {
+  /** `listener` gets `top` after each scroll, and its depth if the user did it. */
+  onScroll(listener: (top: number, depth?: number) => void): void {
     this.element.onscroll = () => {
-      if (this.element.scrollTop === this.placedAt) return;
+      if (this.element.scrollTop === this.placedAt) return listener(0);
       this.placedAt = -1;
-      const { pieces, drawnCount } = this.strip;
-      const top = pieces
-        .slice(0, drawnCount)
-        .findIndex((piece, i) => piece.span && this.depthOf(i) >= 0);
-      const span = pieces[top]?.span;
-      if (!span) return;
-      for (const other of others())
-        if (other !== this) other.place(span[0], this.depthOf(top), !this.element.scrollTop);
+      const index = this.topIndex();
+      listener(this.top, index < 0 ? 0 : this.depthOf(index));
     };
   }
 
-  private place(position: number, depth: number, atTop: boolean): void {
-    const index = this.strip.pieces.findIndex(({ span }) => span && span[1] > position);
-    if (index < 0) return;
+  /** Puts a character's piece `depth` pixels below the upper edge. */
+  place(position: number, depth = LINE_DEPTH): void {
+    const index = this.indexAt(position);
+    if (!position || index < 0) return this.scrollBy(-this.element.scrollTop);
     this.strip.extend(index + 2 * BATCH);
-    this.scrollBy(atTop ? -this.element.scrollTop : this.depthOf(index) - depth);
+    this.scrollBy(this.depthOf(index) - depth);
+  }
+
+  /** Brings a character's piece into sight, if it is not. */
+  reveal(position: number): void {
+    const index = this.indexAt(position);
+    if (index < 0) return;
+    // Several pieces may share the character, and the keys go on from the one that was chosen.
+    const isCursorThere = this.strip.pieces[this.cursor]?.span?.[0] === position;
+    this.moveTo(isCursorThere ? this.cursor : index);
+  }
+
+  /** The piece of a character; else the next, or the last. */
+  private indexAt(position: number): number {
+    const { pieces } = this.strip;
+    const index = pieces.findIndex(({ span }) => span && span[1] > position);
+    return index < 0 ? pieces.findLastIndex(({ span }) => span) : index;
+  }
+
+  private topIndex(): number {
+    if (!this.element.scrollTop) return -1;
+    const drawn = this.strip.pieces.slice(0, this.strip.drawnCount);
+    return drawn.findIndex((piece, index) => piece.span && this.depthOf(index) >= 0);
   }
 
   /** How far below the pane's upper edge a piece starts. */
@@ -92,7 +106,7 @@ export class Pane {
 
   // `scrollIntoView` would move the notebook too.
   private scrollBy(distance: number): void {
-    this.element.scrollTop += distance;
+    if (distance) this.element.scrollTop += distance;
     this.placedAt = this.element.scrollTop;
   }
 
@@ -115,14 +129,16 @@ export class Pane {
 
   private choose(index: number): void {
     this.cursor = index;
-    this.listener.select(this.strip.pieces[index]?.span ?? null);
+    this.listener.select(this.strip.pieces[index]);
   }
 
   private moveTo(index: number): void {
     this.cursor = index;
     const depth = this.depthOf(index);
     const room = this.element.clientHeight - this.strip.elementAt(index).offsetHeight;
-    if (depth < 0 || depth > room) this.scrollBy(depth - room / 2);
+    if (depth >= 0 && depth <= room) return;
+    this.strip.extend(index + BATCH);
+    this.scrollBy(depth - room / 2);
   }
 
   private press(event: KeyboardEvent): void {

@@ -2,6 +2,21 @@
 
 export type Span = [start: number, end: number];
 
+/** `markup.Element`. A string is text. */
+export type Markup = string | [tag: "div", attributes: Record<string, string>, children: Markup[]];
+
+/** The traits of `widgets/text_view.py`. */
+export interface TextState {
+  text: string;
+  selection: Span | null;
+  _special_tokens: boolean;
+  _top: number | null;
+  _pane_top: number | null;
+  _clicked: { name: string; span: Span; token: number | null } | null;
+  /** Set by an outer view: where a chat is cut, in place of its own limit. */
+  _limit?: number | null;
+}
+
 export interface Counts {
   tokens: number;
   characters: number;
@@ -9,14 +24,30 @@ export interface Counts {
   dropped: number;
   changed: number;
   inserted: number;
-  /** Tokens of a chat's template; null for plain text. */
+  /** Null for plain text, and where the mask cannot be told. */
+  assistant: number | null;
+  /** A template's tokens that are not the assistant's; null for plain text. */
   overhead: number | null;
+}
+
+/** Positions count the tokens of the whole chat. */
+export interface ChatFacts {
+  assistant: Span[];
+  /** What truncation leaves, and whether a limit cuts from the start. */
+  kept: Span;
+  keepsEnd: boolean;
+  notes: string[];
+  noMask: string | null;
 }
 
 /** One tokenizer's view of a window of its text. */
 export interface Row {
   name: string;
   counts: Counts;
+  /** Why the count of tokens is no fair price, as "3 line breaks lost". */
+  flaws: string[];
+  /** The ids were given, so no text was there to be lost. */
+  given: boolean;
   start: number;
   text: string;
   /** A digit per character of `text`, indexing `FATES`. */
@@ -25,6 +56,8 @@ export interface Row {
   dropped: [...Span, stage: string][];
   /** In a comparison of chats, each message's span in this row and its start in the source. */
   links: [...Span, sourceStart: number][] | null;
+  /** The index of the window's first token in the whole encoding. */
+  first: number;
   ids: number[];
   stored: string[];
   texts: string[];
@@ -35,6 +68,9 @@ export interface Row {
   trimmed: Record<number, Span>;
   /** The indices of the tokens that a chat's template produced. */
   overhead: number[];
+  chat: ChatFacts | null;
+  /** By token, what the user gave to show. */
+  values: { texts: (string | null)[]; colours: string[] } | null;
 }
 
 export interface FailedRow {
@@ -44,9 +80,14 @@ export interface FailedRow {
 
 export interface Reading {
   rows: (Row | FailedRow)[];
+  /** What was asked. */
+  top: number;
+  special: boolean;
   window: Span;
   characters: number;
-  chat: boolean;
+  /** The text stands for a chat, or for tokens or values that were given. */
+  fixed: boolean;
+  legend: Markup | null;
 }
 
 export const FATES = ["kept", "changed", "dropped", "unknown"] as const;

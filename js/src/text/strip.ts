@@ -2,11 +2,15 @@
 import { h } from "../shared/dom";
 import { overlaps, type Span } from "./rows";
 
-export interface Piece {
+/** What a hover or a click is on. */
+export interface Tokens {
   /** In the source; null if no source character produced the piece. */
   span: Span | null;
   /** Indices into the row's tokens. */
   tokens: number[];
+}
+
+export interface Piece extends Tokens {
   /** Pieces with equal keys look the same. */
   key: string;
   draw(): HTMLElement;
@@ -60,11 +64,6 @@ export class Strip {
 
   get drawnCount(): number {
     return this.drawn.length;
-  }
-
-  /** Notes that an element was altered from outside, so that it is not reused. */
-  forget(element: Element): void {
-    this.keys.delete(element);
   }
 
   /** Gives the class `name` to the pieces that overlap `span`, and to no others. */

@@ -1,0 +1,43 @@
+/** What a comparison answers by itself, from `Comparison.snapshot`. */
+import type { Answers } from "../shared/host";
+import { textAnswers, type HeldText } from "../text/answers";
+import type { Configs } from "./configs";
+import { PAGE, type Page } from "./listing";
+import type { Overlap, Scripts } from "./overlap";
+import type { Listing, Pair } from "./state";
+
+export interface HeldComparison extends HeldText {
+  configs?: Configs;
+  overlap?: Overlap;
+  pair?: Pair & { scripts: Scripts; lists: (Listing & Page)[] };
+}
+
+function pairOf({ pair }: HeldComparison, { a, b }: Pair): HeldComparison["pair"] {
+  return pair?.a === a && pair.b === b ? pair : undefined;
+}
+
+/** A list that is held whole can be searched. */
+function pageOf(list: Listing & Page, { query, offset }: Listing): Page | undefined {
+  let { tokens, total } = list;
+  if (query !== list.query) {
+    if (list.query || tokens.length < total) return undefined;
+    tokens = tokens.filter(([text]) => text.includes(query.replaceAll("·", " ")));
+    total = tokens.length;
+  }
+  const [start, end] = [offset, Math.min(offset + PAGE, total)].map((at) => at - list.offset);
+  return start >= 0 && end <= tokens.length
+    ? { total, tokens: tokens.slice(start, end) }
+    : undefined;
+}
+
+export const compareAnswers: Answers<HeldComparison> = {
+  ...textAnswers,
+  "compare.configs": (held) => held.configs,
+  "compare.overlap": (held) => held.overlap,
+  "compare.scripts": (held, pair: Pair) => pairOf(held, pair)?.scripts,
+  "compare.tokens": (held, asked: Listing) =>
+    pairOf(held, asked)
+      ?.lists.filter(({ side, script }) => side === asked.side && script === asked.script)
+      .map((list) => pageOf(list, asked))
+      .find(Boolean),
+};

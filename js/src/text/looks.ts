@@ -1,0 +1,110 @@
+/** How tokens look over their own characters: backgrounds only, so that shaping is untouched. */
+import { chatClass } from "./chat";
+import type { Grapheme, Group } from "./groups";
+import { FATES, toSource, type Row, type Span } from "./rows";
+
+export interface Dress {
+  class: string;
+  style?: string;
+}
+
+/** A group's text and its marks. */
+export interface Look {
+  /** In the source. */
+  span: Span | null;
+  tokens: number[];
+  text: string;
+  dress: Dress;
+  /** Around that, what is drawn below the line. */
+  note?: Dress;
+  /** The text in stretches, each with the class of a mark of its own, or with none. */
+  runs: { class: string; text: string }[];
+}
+
+const RIGHT_TO_LEFT =
+  /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
+const ODD_CHARACTER = /[^\S ]|[\p{Cc}\p{Default_Ignorable_Code_Point}]| {2}|^ $/u;
+const WHITESPACE: Record<string, string> = {
+  "\n": "newline",
+  "\r\n": "newline",
+  "\r": "return",
+  "\t": "tab",
+};
+
+function whitespaceClass(text: string, isPlainSpace: boolean): string {
+  if (text in WHITESPACE) return WHITESPACE[text];
+  if (/^\p{White_Space}$/u.test(text)) return isPlainSpace ? "" : "blank";
+  return /^[\p{Cc}\p{Default_Ignorable_Code_Point}]+$/u.test(text) ? "unseen" : "";
+}
+
+function fateClass(row: Row, { start, end }: Grapheme): string {
+  const fates = Array.from(row.fates.slice(start - row.start, end - row.start), Number);
+  const worst = Math.max(...fates);
+  return worst ? FATES[worst] : "";
+}
+
+function runsOf(row: Row, { graphemes, tokens }: Group): Look["runs"] {
+  const runs: Look["runs"] = [];
+  graphemes.forEach((grapheme, index) => {
+    const beside = [graphemes[index - 1]?.text, graphemes[index + 1]?.text];
+    const isToken = graphemes.length === 1 && tokens.length > 0;
+    const isPlainSpace = grapheme.text === " " && !beside.includes(" ") && !isToken;
+    const whitespace = whitespaceClass(grapheme.text, isPlainSpace);
+    const className = `${fateClass(row, grapheme)} ${whitespace}`.trim();
+    const last = runs.at(-1);
+    if (last?.class === className && !whitespace) last.text += grapheme.text;
+    else runs.push({ class: className, text: grapheme.text });
+  });
+  return runs;
+}
+
+/** The count is a picture, since even a positioned pseudo-element would interrupt shaping. */
+function countPicture(count: number): string {
+  const picture =
+    `<svg xmlns='http://www.w3.org/2000/svg' width='30' height='10'><text x='15' y='8.5' ` +
+    `font-size='9' font-family='sans-serif' text-anchor='middle' fill='%23808896'>${count}</text></svg>`;
+  return `--count:url("data:image/svg+xml,${picture}")`;
+}
+
+/** Tokens that share characters share their width, in stripes. */
+function valueStyle(colours: string[], isReversed: boolean): string {
+  const stripe = 100 / colours.length;
+  const stops = colours.map((colour, index) => `${colour} 0 ${(index + 1) * stripe}%`);
+  return `background:linear-gradient(to ${isReversed ? "left" : "right"},${stops.join()})`;
+}
+
+/** For a chip, or for the characters of one or more tokens. */
+export function dressOf(row: Row, tokens: number[], tint: number, isReversed = false): Dress {
+  const isUnknown = tokens.some((token) => row.kinds[token] === "unknown");
+  const colours = row.values?.colours;
+  return {
+    class: `token tint-${tint}${isUnknown ? " unknown" : ""}${chatClass(row, tokens)}${colours ? " valued" : ""}`,
+    style:
+      colours &&
+      valueStyle(
+        tokens.map((token) => colours[token]),
+        isReversed,
+      ),
+  };
+}
+
+export function looksOf(row: Row, groups: Group[], isDisputed?: (group: Group) => boolean): Look[] {
+  return groups.map((group) => {
+    const { span, tokens } = group;
+    const text = group.graphemes.map((grapheme) => grapheme.text).join("");
+    const fates = row.fates.slice(span[0] - row.start, span[1] - row.start);
+    const isPlain = !/[^0]/.test(fates) && !ODD_CHARACTER.test(text);
+    const isReversed = RIGHT_TO_LEFT.test(text);
+    let below = tokens.length > 1 ? " several" : "";
+    if (isDisputed?.(group)) below += isReversed ? " disputed rtl" : " disputed";
+    const count = tokens.length > 1 ? countPicture(tokens.length) : undefined;
+    return {
+      span: toSource(row, span),
+      tokens,
+      text,
+      dress: tokens.length ? dressOf(row, tokens, group.tint, isReversed) : { class: "gap" },
+      note: below ? { class: `noted${below}`, style: count } : undefined,
+      runs: isPlain ? [{ class: "", text }] : runsOf(row, group),
+    };
+  });
+}

@@ -1,0 +1,121 @@
+/** Keeps the editor and the panes of tokens at the same place in the text, and Python told of it. */
+import type { Traits } from "../shared/host";
+import type { Editor } from "./editor";
+import type { Pane } from "./pane";
+import type { TextState } from "./rows";
+
+const REST_MS = 60;
+// In pixels: above a line that is put at the top, and above one that is to be noticed.
+const LINE_MARGIN = 10;
+const NOTICE_MARGIN = 42;
+
+export class Places {
+  /** What the panes show: a character at their top, or anywhere in sight. */
+  private anchor = { position: 0, isTop: true };
+  /** The editor was scrolled from here, so the panes keep their own place. */
+  private isOwnScroll = false;
+  private timer: number | undefined;
+
+  constructor(
+    private editor: Editor,
+    private panes: () => Pane[],
+    private traits: Traits<TextState>,
+    private rested: (first: number, last: number) => void,
+    private signal: AbortSignal,
+  ) {
+    editor.scroller.addEventListener("scroll", () => this.restSoon());
+    // A view is mounted before it is on the page, and what is hidden forgets its position.
+    let wasShown = false;
+    const sizes = new ResizeObserver(() => {
+      if (this.isShown && !wasShown) {
+        editor.attach();
+        this.restore();
+      } else this.restSoon();
+      wasShown = this.isShown;
+    });
+    sizes.observe(editor.element);
+    signal.addEventListener("abort", () => sizes.disconnect());
+  }
+
+  private get isShown(): boolean {
+    return this.editor.element.offsetWidth > 0;
+  }
+
+  /** The first character that the traits want in sight. */
+  get top(): number {
+    return this.traits.get("_top") ?? this.traits.get("selection")?.[0] ?? 0;
+  }
+
+  /** Goes where the traits say. */
+  restore(): void {
+    const paneTop = this.traits.get("_pane_top");
+    const isTop = this.traits.get("_top") !== null;
+    this.anchor = { position: paneTop ?? this.top, isTop: isTop || paneTop !== null };
+    this.scrollEditor(this.top, isTop ? LINE_MARGIN : NOTICE_MARGIN);
+    this.placePanes();
+  }
+
+  /** Brings a character into sight everywhere. */
+  reveal(position: number): void {
+    this.anchor = { position, isTop: false };
+    if (!this.isShown) return;
+    const [first, last] = this.editor.visibleSpan();
+    if (position < first || position > last) this.scrollEditor(position, NOTICE_MARGIN);
+    this.placePanes();
+    this.restSoon();
+  }
+
+  /** The panes will show what was typed, once they are drawn again. */
+  followCaret(): void {
+    this.anchor = { position: Math.max(0, this.editor.caret - 1), isTop: false };
+  }
+
+  /** Makes the other panes follow whenever the user scrolls this one. */
+  follow(pane: Pane): void {
+    pane.onScroll((position, depth) => {
+      if (depth !== undefined) {
+        this.anchor = { position, isTop: true };
+        for (const other of this.panes()) if (other !== pane) other.place(position, depth);
+      }
+      this.restSoon();
+    });
+  }
+
+  placePanes(): void {
+    if (!this.isShown) return;
+    const { position, isTop } = this.anchor;
+    for (const pane of this.panes())
+      if (isTop) pane.place(position);
+      else pane.reveal(position);
+  }
+
+  private scrollEditor(position: number, margin: number): void {
+    if (!this.isShown) return;
+    this.isOwnScroll = true;
+    this.editor.scrollTo(position, position ? margin : NOTICE_MARGIN);
+    // CodeMirror scrolls in the next frame.
+    clearTimeout(this.timer);
+    requestAnimationFrame(() => this.restSoon());
+  }
+
+  restSoon(): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.rest(), REST_MS);
+  }
+
+  private rest(): void {
+    if (!this.isShown || this.signal.aborted) return;
+    const [first, last] = this.editor.visibleSpan();
+    const { position, isTop } = this.anchor;
+    const isInSight = !isTop && first <= position + 1 && position <= last;
+    if (first !== this.top && !this.isOwnScroll && !isInSight) {
+      this.anchor = { position: first, isTop: true };
+      this.placePanes();
+    }
+    this.isOwnScroll = false;
+    const paneTop = this.panes()[0]?.top ?? first;
+    if (first !== this.top || paneTop !== (this.traits.get("_pane_top") ?? this.top))
+      this.traits.set({ _top: first, _pane_top: paneTop });
+    this.rested(first, last);
+  }
+}

@@ -1,0 +1,93 @@
+/** One tokenizer on an editable text: its tokens over the text and as chips, and their counts. */
+import { tooltip } from "../shared/controls";
+import { fill, h, type Child } from "../shared/dom";
+import { plural } from "../shared/format";
+import type { Host } from "../shared/host";
+import { chatRemarks, partCounts } from "./chat";
+import { chipsOf } from "./chips";
+import { describe, markCounts } from "./details";
+import { TextDocument } from "./document";
+import { build } from "./explanation";
+import { groupsOf } from "./groups";
+import { looksOf } from "./looks";
+import { Pane, type PieceListener } from "./pane";
+import { lost, succeeded, type Reading, type Row, type TextState } from "./rows";
+
+function countsOf(row: Row): Child[] {
+  const { tokens, characters, inserted, changed, unknown, dropped } = row.counts;
+  const parts = row.chat ? partCounts(row) : { inserted };
+  // The first flaw is that of lost characters, if there are any.
+  const flaws = row.flaws.map((flaw, index) =>
+    h("span", { class: "loss" }, flaw, !index && markCounts({ unknown, dropped })),
+  );
+  return [
+    h("span", {}, h("b", {}, plural(tokens, "token")), markCounts(parts)),
+    h("span", {}, plural(characters, "character"), markCounts({ changed })),
+    !lost(row.counts) && !row.given && h("span", { class: "muted" }, "0 characters lost"),
+    flaws,
+  ];
+}
+
+/** `controls` stand in a bar above the text, before the switch of special tokens. */
+export function singlePane(host: Host<TextState>, ...controls: Child[]) {
+  const element = h("div", { class: "single-pane" });
+  const counts = h("div", { class: "bar counts" });
+  const remarks = h("div", { class: "row-remarks" });
+  const actions = h("div", { class: "bar push" });
+  const tip = tooltip(element);
+  let row: Row | undefined;
+
+  const listener: PieceListener = {
+    hover(piece, anchor) {
+      text.editor.outline("hovered", piece?.span ?? null);
+      chips.strip.mark("hovered", piece?.span ?? null);
+      const details = row && piece ? describe(row, piece) : [];
+      if (anchor && details.length) tip.show(anchor, details);
+      else tip.hide();
+    },
+    select: (piece) => text.select(row, piece),
+  };
+  const chips = new Pane("chips", "Tokens", listener, host.signal);
+  const text: TextDocument = new TextDocument(element, host, {
+    panes: () => [chips],
+    explained: () => row?.name,
+    changed: () => listener.hover(),
+    read,
+  });
+
+  function read({ rows: [only], window, legend }: Reading): void {
+    row = succeeded(only) ? only : undefined;
+    host.report(read, succeeded(only) ? null : only.error);
+    const groups = row ? groupsOf(row) : [];
+    text.editor.paint(window[0], row ? looksOf(row, groups) : []);
+    chips.set(row ? chipsOf(row, groups) : []);
+    fill(counts, row && countsOf(row));
+    fill(remarks, row && chatRemarks(row), legend && h("div", { class: "legend" }, build(legend)));
+  }
+
+  actions.append(text.specialSwitch.element);
+  element.append(
+    h("div", { class: "bar" }, controls, actions),
+    text.editor.element,
+    text.remark,
+    counts,
+    remarks,
+    chips.element,
+    text.explanation.element,
+  );
+  text.editor.listen(listener);
+  text.places.follow(chips);
+  text.open();
+  return {
+    element,
+    /** The end of the bar, for further buttons. */
+    actions,
+    /** The text as typed; null while it is over the limit. */
+    text: () => text.text,
+    /** Reads and explains the text again, after a change to the tokenizer. */
+    refresh(): void {
+      text.explanation.clear();
+      text.request();
+    },
+  };
+}

@@ -1,0 +1,152 @@
+"""One tokenizer on one text: the tokens' places, what was lost, and what may surprise."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from tokwidget.analysis.chat_alignment import Link
+from tokwidget.analysis.explain import findings, word_findings
+from tokwidget.analysis.findings_of_tokens import typed_special_tokens
+from tokwidget.analysis.given_ids import findings_on_ids
+from tokwidget.chat import Chat, layout_of
+from tokwidget.pipeline.output.results import Fate, Trace
+from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.tokenizer.encoding import Encoding
+
+Span = tuple[int, int]
+
+# Scripts without spaces have no words to find, so a longer run of letters is not taken for one.
+_LONGEST_WORD = 30
+_LETTERS_BEFORE = regex.compile(r"(?r)[\p{L}\p{M}\p{N}]*")
+_LETTERS_AFTER = regex.compile(r"[\p{L}\p{M}\p{N}]*")
+
+
+class Counts(NamedTuple):
+    """`unknown`, `dropped` and `changed` count characters. The last two are None without a chat."""
+
+    tokens: int
+    characters: int
+    unknown: int
+    dropped: int
+    changed: int
+    inserted: int
+    without_id: int
+    line_breaks_lost: int
+    assistant: int | None
+    overhead: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Passage:
+    tok: Tokenizer
+    text: str
+    trace: Trace
+    # Whether the post-processor adds its tokens.
+    special: bool
+    # The chat that `text` renders, and where that repeats a text which several chats share.
+    chat: Chat | None = None
+    links: list[Link] | None = None
+    # The ids were given, and the text was made from them.
+    is_given: bool = False
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        return internals(self.tok).finish(self.trace, add_special_tokens=self.special)
+
+    @cached_property
+    def spans(self) -> Sequence[Span | None]:
+        """By token, the characters that it came from, untrimmed; None for a template's token."""
+        if len(self.encoding) == len(self.trace.offsets):
+            return self.trace.offsets
+        offsets = iter(self.trace.offsets)
+        return [None if word is None else next(offsets, None) for word in self.encoding.word_ids]
+
+    @cached_property
+    def fates(self) -> NDArray[np.uint8]:
+        """By character. Whitespace counts as kept."""
+        return np.where(self.trace.is_space, Fate.KEPT, self.trace.fates).astype(np.uint8)
+
+    @cached_property
+    def overhead(self) -> NDArray[np.bool_] | None:
+        """By token of a chat: the template wrote it, and the assistant is not to learn it."""
+        if self.chat is None:
+            return None
+        layout = layout_of(self.chat)
+        return layout.overhead if layout.assistant is None else layout.overhead & ~layout.assistant
+
+    @cached_property
+    def counts(self) -> Counts:
+        totals = np.bincount(self.fates, minlength=len(Fate)).tolist()
+        assistant = layout_of(self.chat).assistant if self.chat else None
+        return Counts(
+            tokens=len(self.encoding),
+            characters=len(self.text),
+            unknown=totals[Fate.UNKNOWN],
+            dropped=totals[Fate.DROPPED],
+            changed=totals[Fate.CHANGED],
+            inserted=sum(self.trace.inserted) + sum(self.encoding.special_tokens_mask),
+            without_id=self.trace.ids.count(-1),
+            line_breaks_lost=self._line_breaks_lost(),
+            assistant=None if assistant is None else int(assistant.sum()),
+            overhead=None if self.overhead is None else int(self.overhead.sum()),
+        )
+
+    def _line_breaks_lost(self) -> int:
+        if not (breaks := self.text.count("\n")):
+            return 0
+        text_of, uses = internals(self.tok).vocabulary.text, Counter(self.trace.ids)
+        kept = sum(text_of(id).count("\n") * count for id, count in uses.items() if id >= 0)
+        return max(0, breaks - kept)
+
+    @cached_property
+    def staged(self) -> Trace:
+        """The trace with its stages."""
+        return internals(self.tok).pipeline.trace(self.text, stages=True)
+
+    @cached_property
+    def findings(self) -> list[str]:
+        if self.is_given:
+            return list(findings_on_ids(self.tok, self.text, self.trace.ids))
+        found = findings(self.tok, self.text, self.staged, self.special)
+        if self.chat is None or self._has_special_content(self.chat):
+            return found
+        # Special tokens are no surprise where the template wrote them.
+        expected = set(typed_special_tokens(self.tok, self.text, self.staged))
+        return [finding for finding in found if finding not in expected]
+
+    def _has_special_content(self, chat: Chat) -> bool:
+        content = set(np.array(self.trace.ids)[~layout_of(chat).overhead].tolist())
+        return "special" in map(internals(self.tok).vocabulary.kind, content - {-1})
+
+    def findings_at(self, span: Span) -> list[str]:
+        """The findings on the word that `span` is a part of."""
+        selected = self.text[slice(*span)]
+        start, end = span[1] - len(selected.lstrip()), span[0] + len(selected.rstrip())
+        if start >= end:
+            return []
+        before = _LETTERS_BEFORE.match(self.text, max(0, start - _LONGEST_WORD), start)
+        after = _LETTERS_AFTER.match(self.text, end, end + _LONGEST_WORD)
+        if before and after and after.end() - before.start() <= _LONGEST_WORD:
+            start, end = before.start(), after.end()
+        return word_findings(self.tok, self.text[start:end])
+
+    def own_span(self, shared: Span) -> Span | None:
+        """Where `text` has a span of the shared text, unless the template leaves it out."""
+        if self.links is None:
+            return shared
+        for start, end, source in self.links:
+            first, last = (position + start - source for position in shared)
+            if first < end and start < max(last, first + 1):
+                return max(first, start), min(last, end)
+        return None
+
+    def own_position(self, shared: int) -> int:
+        earlier = [(source, start) for start, _, source in self.links or () if source <= shared]
+        source, start = max(earlier, default=(0, 0))
+        return start + shared - source if shared else 0

@@ -1,0 +1,130 @@
+"""A window of a passage, as the page draws it. The page's side is `js/src/text/rows.ts`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tokwidget.analysis.passage import Counts, Passage, Span
+from tokwidget.analysis.wording import counted, stage_label
+from tokwidget.chat import Chat, layout_of
+from tokwidget.pipeline.output.results import Fate
+from tokwidget.tokenizer import internals
+from tokwidget.tokenizer.encoding import labels_of
+from tokwidget.tokenizer.length_options import choose_truncation
+from tokwidget.widgets.chips import chip, chip_line, token_chip
+from tokwidget.widgets.limits import window_of
+from tokwidget.widgets.markup import Element, element, muted
+from tokwidget.widgets.stage_table import findings_list
+from tokwidget.widgets.values import Values
+
+_STATIC_TOKENS = 200
+
+
+def row_of(passage: Passage, top: int, values: Values | None) -> dict[str, Any]:
+    encoding, spans = passage.encoding, passage.spans
+    start, end = window_of(passage.text, passage.own_position(top))
+    shown = _tokens_in(spans, start, end, len(passage.text))
+    texts, kinds = labels_of(encoding, shown)
+    offsets = enumerate(zip(encoding.offsets[shown], spans[shown], strict=True))
+    overhead = passage.overhead
+    return {
+        "counts": passage.counts._asdict(),
+        "flaws": _flaws(passage.counts),
+        "given": passage.is_given,
+        "start": start,
+        "text": passage.text[start:end],
+        "fates": (passage.fates[start:end] + ord("0")).tobytes().decode(),
+        "dropped": _dropped_runs(passage, start, end),
+        "links": passage.links,
+        "first": shown.start,
+        "ids": encoding.ids[shown],
+        "stored": encoding.tokens[shown],
+        "texts": texts,
+        "kinds": kinds,
+        "spans": spans[shown],
+        "trimmed": {str(i): offset for i, (offset, span) in offsets if span and offset != span},
+        "overhead": [] if overhead is None else np.flatnonzero(overhead[shown]).tolist(),
+        "chat": passage.chat and _chat_facts(passage, passage.chat),
+        "values": values and {"texts": values.texts[shown], "colours": values.colours[shown]},
+    }
+
+
+def _flaws(counts: Counts) -> list[str]:
+    """Why the count of tokens is no fair price for the text."""
+    lost, without_id = counts.unknown + counts.dropped, counts.without_id
+    flaws = {
+        f"{counted(lost, 'character')} lost": lost,
+        f"{counted(without_id, 'token')} {'has' if without_id == 1 else 'have'} no id": without_id,
+        f"{counted(counts.line_breaks_lost, 'line break')} lost": counts.line_breaks_lost,
+    }
+    return [flaw for flaw, count in flaws.items() if count]
+
+
+def _chat_facts(passage: Passage, chat: Chat) -> dict[str, Any]:
+    """Positions count the tokens of the whole chat."""
+    layout = layout_of(chat)
+    mask = np.zeros(0, bool) if layout.assistant is None else layout.assistant
+    truncation = choose_truncation(internals(passage.tok).spec, True, 1)
+    return {
+        "assistant": np.flatnonzero(np.diff(mask, prepend=0, append=0)).reshape(-1, 2).tolist(),
+        "kept": [layout.kept.start, layout.kept.stop],
+        "keepsEnd": truncation is not None and truncation.direction == "Left",
+        "notes": list(getattr(chat, "notes", [])),
+        "noMask": layout.no_mask,
+    }
+
+
+def _tokens_in(spans: Sequence[Span | None], start: int, end: int, length: int) -> slice:
+    """The tokens of a window. One at an end of the text includes the template's tokens there."""
+    indexed = enumerate(spans)
+    first = next((i for i, span in indexed if span and span[1] > start), len(spans)) if start else 0
+    rest = enumerate(spans[first:], first) if end < length else ()
+    return slice(first, next((i for i, span in rest if span and span[0] >= end), len(spans)))
+
+
+def _dropped_runs(passage: Passage, start: int, end: int) -> list[list[Any]]:
+    positions = np.flatnonzero(passage.fates[start:end] == Fate.DROPPED) + start
+    if not len(positions):
+        return []
+    parts = internals(passage.tok)
+    stages = parts.pipeline.trace("", stages=True).stages
+    labels = [*map(stage_label, stages), f"{type(parts.spec.model).__name__} model"]
+    runs: list[list[Any]] = []
+    for position in positions.tolist():
+        label = f"the {labels[passage.trace.dropped_by[position]]}"
+        if runs and runs[-1][1:] == [position, label]:
+            runs[-1][1] += 1
+        else:
+            runs.append([position, position + 1, label])
+    return runs
+
+
+def static_row(row: dict[str, Any]) -> list[Element]:
+    """A row without scripts: its counts and first tokens."""
+    if "error" in row:
+        return [muted(row["error"])]
+    counts, chat = row["counts"], row["chat"]
+    summary = ", ".join([counted(counts["tokens"], "token"), *(row["flaws"] or ["nothing lost"])])
+    if counts["assistant"]:
+        summary += f"; {counts['assistant']:,} are the assistant's"
+    if chat:
+        summary += f"; {counts['overhead']:,} are the template's"
+        if (kept := chat["kept"][1] - chat["kept"][0]) < counts["tokens"]:
+            summary += f"; cut to {kept:,}"
+    chips = [_static_chip(row, index) for index in range(len(row["ids"]))[:_STATIC_TOKENS]]
+    skipped = [muted(f"{counted(row['first'], 'token')}, then ")] if row["first"] else []
+    return [
+        muted(summary),
+        element("div", *skipped),
+        chip_line(chips, counts["tokens"] - row["first"]),
+        findings_list(chat["notes"] if chat else []),
+    ]
+
+
+def _static_chip(row: dict[str, Any], index: int) -> Element:
+    text, kind, values = row["texts"][index], row["kinds"][index], row["values"]
+    if values is None:
+        return token_chip(index, text, kind)
+    style = f"background:{values['colours'][index]};"
+    return chip(text, style, values["texts"][index] or "", kind == "byte")

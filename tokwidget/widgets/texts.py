@@ -1,0 +1,207 @@
+"""What TokenView and CompareView ask of their tokenizers: read a text, explain a part of it."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+from tokwidget.analysis.chat_alignment import align_chats
+from tokwidget.analysis.passage import Passage
+from tokwidget.chat import Chat
+from tokwidget.errors import TokwidgetError
+from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.widgets.explanation import explanation_of
+from tokwidget.widgets.limits import WINDOW, check_length, window_of
+from tokwidget.widgets.markup import Element, element
+from tokwidget.widgets.rows import row_of, static_row
+from tokwidget.widgets.values import Values
+from tokwidget.widgets.view import Handlers
+
+# A saved page holds this many windows of rows for each setting of the switch. They overlap by half.
+_SAVED_ROWS = 60
+_STATIC_CHARACTERS = 1000
+
+
+class TextState(NamedTuple):
+    """What the traits say, under the names that the handlers take."""
+
+    text: str
+    selection: Sequence[int] | None
+    special: bool
+    top: int
+    # The tokenizers that are switched on, and the one that is explained.
+    names: list[str]
+    explained: str | None
+    token: int | None
+
+
+class Texts:
+    """Named tokenizers on any text. One text, `source`, may stand for a chat or for given ids."""
+
+    def __init__(self, tokenizers: Mapping[str, Tokenizer]) -> None:
+        self.tokenizers = dict(tokenizers)
+        self.source: str | None = None
+        self._fixed: Mapping[str, Passage | str] = {}
+        self._values: Values | None = None
+        self._recent: dict[str, Passage] = {}
+
+    @classmethod
+    def of_chat(
+        cls,
+        tokenizers: Mapping[str, Tokenizer],
+        messages: Sequence[Any],
+        options: Mapping[str, Any],
+    ) -> Self:
+        texts = cls(tokenizers)
+        texts.show_chat(messages, options)
+        return texts
+
+    def show_chat(self, messages: Sequence[Any], options: Mapping[str, Any]) -> str:
+        """Gives `source`: a lone tokenizer's whole prompt, or else what the messages say."""
+        chats: dict[str, Chat] = {}
+        refusals = {}
+        for name, tok in self.tokenizers.items():
+            try:
+                chat = tok.chat(messages, **options)
+                check_length(chat.text)
+                chats[name] = chat
+            except TokwidgetError as error:
+                advice = 'chat={"chat_template": …}'
+                refusals[name] = str(error).replace("chat_template=", advice)
+        if not chats:
+            raise TokwidgetError(next(iter(refusals.values())))
+        source, links = align_chats(chats)
+        if len(self.tokenizers) == 1:
+            source, links = chat.text, {}
+        passages = {
+            name: replace(self._encoded(name, chat.text, False), chat=chat, links=links.get(name))
+            for name, chat in chats.items()
+        }
+        self.source, self._fixed, self._values = source, {**passages, **refusals}, None
+        return source
+
+    def fix(self, passage: Passage, values: Values | None) -> None:
+        """Makes a lone tokenizer's passage the source, with a value for each of its tokens."""
+        self.source, self._values = passage.text, values
+        self._fixed = dict.fromkeys(self.tokenizers, passage)
+
+    def passage(self, name: str, text: str, special: bool) -> Passage:
+        if text != self.source:
+            return self._encoded(name, text, special)
+        if isinstance(passage := self._fixed[name], str):
+            raise TokwidgetError(passage)
+        return passage
+
+    def _encoded(self, name: str, text: str, special: bool) -> Passage:
+        recent = self._recent.get(name)
+        if recent is None or recent.text != text:
+            check_length(text)
+            tok = self.tokenizers[name]
+            recent = Passage(tok, text, internals(tok).pipeline.trace(text), special)
+        elif recent.special != special:
+            recent = replace(recent, special=special)
+        self._recent[name] = recent
+        return recent
+
+    @property
+    def handlers(self) -> Handlers:
+        return {"text.read": self.read, "text.explain": self.explain, "text.ids": self.ids}
+
+    def read(self, text: str, top: int, special: bool) -> dict[str, Any]:
+        """The rows of the window around the character `top`."""
+        check_length(text)
+        is_fixed = text == self.source
+        values = self._values if is_fixed else None
+        rows = []
+        for name in self.tokenizers:
+            try:
+                row = row_of(self.passage(name, text, special), top, values)
+            except TokwidgetError as error:
+                row = {"error": str(error)}
+            rows.append({"name": name, **row})
+        return {
+            "rows": rows,
+            "top": top,
+            "special": special,
+            "window": window_of(text, top),
+            "characters": len(text),
+            "fixed": is_fixed,
+            "legend": values and values.legend,
+        }
+
+    def explain(
+        self,
+        name: str,
+        text: str,
+        selection: Sequence[int] | None,
+        token: int | None = None,
+        special: bool = True,
+    ) -> Mapping[str, Any]:
+        span = None if selection is None else (selection[0], selection[1])
+        return explanation_of(self.passage(name, text, special), span, token)
+
+    def ids(self, name: str, text: str, special: bool) -> list[int]:
+        """The ids that a model would get, so without those that a chat's limit cuts."""
+        passage = self.passage(name, text, special)
+        return passage.chat.ids if passage.chat else passage.encoding.ids
+
+    def state_of(self, traits: Mapping[str, Any]) -> TextState:
+        """Any trait but `text` may be missing."""
+        selection, top = traits.get("selection"), traits.get("_top")
+        clicked = traits.get("_clicked") or {}
+        names = [name for name in self.tokenizers if name not in traits.get("_off", ())]
+        explained = clicked["name"] if clicked.get("name") in names else next(iter(names), None)
+        is_current = clicked.get("name") == explained and clicked.get("span") == [*selection or ()]
+        return TextState(
+            text=traits["text"],
+            selection=selection,
+            special=traits.get("_special_tokens", True),
+            top=(selection[0] if selection else 0) if top is None else top,
+            names=names,
+            explained=explained,
+            token=clicked["token"] if is_current else None,
+        )
+
+    def snapshot(self, traits: Mapping[str, Any], roomy: bool) -> dict[str, Any]:
+        """What `js/src/text/answers.ts` answers from."""
+        state = self.state_of(traits)
+        text, is_alone = state.text, len(self.tokenizers) == 1
+        switches = [state.special, not state.special][: 1 + (roomy and text != self.source)]
+        tops = self._tops_around(state) if roomy else [state.top]
+        # The findings on a whole text show only where there is one tokenizer.
+        questions = [(state.selection, state.token, s) for s in switches if state.selection]
+        if is_alone and (roomy or not questions):
+            questions += [(None, None, special) for special in switches]
+        held: dict[str, Any] = {"text": text, "explanations": [], "ids": []}
+        held["readings"] = [self.read(text, top, special) for special in switches for top in tops]
+        if (name := state.explained) is not None:
+            # The tokenizer's row already shows the error.
+            with contextlib.suppress(TokwidgetError):
+                for selection, token, special in questions:
+                    about = {"selection": selection, "token": token, "special": special}
+                    explanation = self.explain(name, text, selection, token, special)
+                    held["explanations"].append({"name": name, **about, **explanation})
+                if is_alone and roomy:
+                    held["ids"] = [(special, self.ids(name, text, special)) for special in switches]
+        return held
+
+    def _tops_around(self, state: TextState) -> list[int]:
+        """Places to read from, the nearest to the one in sight first."""
+        if len(state.text) <= WINDOW:
+            return [state.top]
+        tops = sorted(range(0, len(state.text), WINDOW // 2), key=lambda top: abs(top - state.top))
+        return [state.top, *tops[: max(1, _SAVED_ROWS // len(self.tokenizers))]]
+
+    def static(self, traits: Mapping[str, Any]) -> list[Element]:
+        """The text from the place in sight, then each tokenizer's counts and tokens."""
+        state = self.state_of(traits)
+        reading = self.read(state.text, state.top, state.special)
+        start = reading["window"][0]
+        end = start + _STATIC_CHARACTERS
+        excerpt = "…" * (start > 0) + state.text[start:end] + "…" * (end < len(state.text))
+        parts = [element("div", excerpt, dir="auto", style="white-space:pre-wrap;font-size:15px")]
+        for row in reading["rows"]:
+            if row["name"] in state.names:
+                name = element("b", row["name"]) if len(self.tokenizers) > 1 else ""
+                parts.append(element("div", name, " ", *static_row(row), style="margin-top:8px"))
+        return parts + [reading["legend"]] * bool(reading["legend"])
