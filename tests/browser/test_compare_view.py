@@ -27,7 +27,7 @@ def row(view, name):
 
 def test_hover_and_selection_link_rows_by_source_position(lab, show):
     view = show("")
-    view.locator("textarea").fill("🙂 a doormat")
+    view.get_by_role("textbox").fill("🙂 a doormat")
     row(view, "gpt2").locator(".token", has_text="orm").hover()
     expect(row(view, "bert").locator(".hovered")).to_have_text(["door", "mat"])
     expect(view.get_by_role("tooltip")).to_contain_text("span 6–9")
@@ -83,7 +83,7 @@ def test_overlap_clicks_through_to_tokens_by_script(lab):
         "roberta": str(hub("FacebookAI/roberta-base")),
     }
     view = lab.show(f"tw.CompareView({sources!r}, 'a')")
-    view.get_by_role("tab", name="Vocabulary").click()
+    view.get_by_role("tab", name="Overlap").click()
     view.locator(".matrix button").first.click()
     totals = view.locator(".scripts tr", has_text="All scripts").get_by_role("button")
     expect(totals).to_have_text(["0", "50,257", "8"])

@@ -1,6 +1,7 @@
 import re
 
 import pytest
+import regex
 
 from resources import hub
 
@@ -15,19 +16,17 @@ def show(lab, source, text):
     return lab.show(f"view = tw.TokenView({source!r}, {text!r}); view")
 
 
+def editor(view):
+    return view.get_by_role("textbox", name="Text")
+
+
 def ids(view):
     return view.locator(".chip small")
 
 
 def paste(view, text):
     view.page.evaluate("text => navigator.clipboard.writeText(text)", text)
-    view.locator("textarea").press("Control+v")
-
-
-def point_at(locator):
-    """The text area lies over the colours, so the mouse is moved by position."""
-    box = locator.bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    editor(view).press("Control+v")
 
 
 @pytest.fixture
@@ -37,21 +36,20 @@ def gpt2():
 
 def test_typing_draws_tokens_and_reaches_python(lab):
     view = show(lab, "numbers-bpe", "")
-    view.locator("textarea").press_sequentially("twenty-one Two")
+    editor(view).press_sequentially("twenty-one Two")
     expect(ids(view)).to_have_text(["55", "0", "49", "0", "17", "11"])
     lab.wait_for("view.encoding.ids", [55, 0, 49, 0, 17, 11])
 
 
 def test_caret_undo_and_line_breaks_survive_replies(lab):
     view = show(lab, "numbers-bpe", "one ten")
-    editor = view.locator("textarea")
-    editor.focus()
-    editor.evaluate("editor => editor.setSelectionRange(4, 4)")
-    lab.page.keyboard.type("six")
+    for key in ["Home", *["ArrowRight"] * 4]:
+        editor(view).press(key)
+    lab.page.keyboard.type("si")
+    lab.wait_for("view.text", "one siten")
+    lab.page.keyboard.type("x")
     lab.wait_for("view.text", "one sixten")
-    assert editor.evaluate("editor => editor.selectionStart") == 7
-    for _ in "six":
-        lab.page.keyboard.press("Control+z")
+    lab.page.keyboard.press("Control+z")
     lab.wait_for("view.text", "one ten")
     lab.page.keyboard.press("Enter")
     lab.wait_for("view.text", "one \nten")
@@ -59,7 +57,7 @@ def test_caret_undo_and_line_breaks_survive_replies(lab):
 
 def test_composition_survives_replies(lab):
     view = show(lab, "numbers-bpe", "")
-    view.locator("textarea").focus()
+    editor(view).focus()
     keyboard = lab.page.context.new_cdp_session(lab.page)
     keyboard.send("Input.imeSetComposition", {"text": "ni", "selectionStart": 2, "selectionEnd": 2})
     lab.wait_for("view.text", "ni")
@@ -71,23 +69,23 @@ def test_a_busy_kernel_is_shown_and_the_last_text_wins(lab):
     view = show(lab, "protein-wordpiece", "")
     lab.page.evaluate("""() => void panel.sessionContext.session.kernel.requestExecute(
         { code: "import time; time.sleep(3)" })""")
-    view.locator("textarea").press_sequentially("M K T", delay=100)
+    editor(view).press_sequentially("M K T", delay=100)
     expect(view.get_by_role("status")).to_contain_text("Waiting for the kernel")
     expect(ids(view)).to_have_text(["25", "17", "2", "6", "24"])
     expect(view.get_by_role("status")).to_be_empty()
-    expect(view.locator("textarea")).to_have_value("M K T")
+    expect(editor(view)).to_have_text("M K T")
 
 
 def test_hover_links_text_and_chips_after_an_emoji(lab, gpt2):
     view = show(lab, gpt2, "🙂 the cat")
-    lab.page.mouse.move(*point_at(view.locator(".copy .token", has_text="cat")))
+    view.locator(".editor .token", has_text="cat").hover()
     expect(view.get_by_role("tooltip")).to_have_text(re.compile("id 3797.*Ġcat.*span 5–9"))
     expect(view.locator(".chip.hovered small")).to_have_text("3797")
 
 
 def test_a_click_selects_and_shows_the_merge_tree(lab, gpt2):
     view = show(lab, gpt2, "🙂 the cat")
-    lab.page.mouse.click(*point_at(view.locator(".copy .token", has_text="the")))
+    view.locator(".editor .token", has_text="the").click()
     lab.wait_for("view.selection", [1, 5])
     expect(view.locator(".steps td", has_text="#")).to_have_text(["·t#0", "he#2", "·the#6"])
     view.get_by_role("button", name="Close").click()
@@ -98,8 +96,8 @@ def test_a_click_selects_and_shows_the_merge_tree(lab, gpt2):
 def test_traits_set_in_python_reach_the_page(lab):
     view = show(lab, "protein-wordpiece", "M")
     lab.run("view.text = 'M MKVLA'; view.selection = (2, 7)")
-    expect(view.locator("textarea")).to_have_value("M MKVLA")
-    expect(view.locator(".copy .selected")).to_have_text("MKVLA")
+    expect(editor(view)).to_have_text("M MKVLA")
+    expect(view.locator(".editor .selected")).to_have_text("MKVLA")
     expect(view.locator(".findings")).to_contain_text("##K")
     expect(view.locator(".steps")).to_contain_text("no entry")
 
@@ -112,7 +110,7 @@ ipywidgets.link((view, "text"), (box, "value"))
 display(view, box)
 ipywidgets.interact(lambda text: print("length", len(text)), text=box);
 """)
-    view.locator("textarea").fill("M K")
+    editor(view).fill("M K")
     expect(lab.output).to_contain_text("length 3")
     lab.output.locator(".widget-text input").first.fill("T")
     expect(ids(view)).to_have_text(["25", "6", "24"])
@@ -121,7 +119,7 @@ ipywidgets.interact(lambda text: print("length", len(text)), text=box);
 def test_the_keyboard_moves_and_selects_and_jupyterlab_takes_no_keys(lab):
     view = show(lab, "protein-wordpiece", "M K T")
     cells = lab.page.locator(".jp-Notebook .jp-Cell").count()
-    view.locator("textarea").focus()
+    editor(view).focus()
     for key in ["Tab", "a", "b", "m", "Home", "ArrowRight", "ArrowRight", "Enter"]:
         lab.page.keyboard.press(key)
     lab.wait_for("view.selection", [2, 3])
@@ -149,7 +147,7 @@ def test_fates_differ_by_more_than_colour(lab):
         "unknown": ("☃", "underline", "wavy"),
     }
     for fate, (text, line, style) in lines.items():
-        mark = view.locator(f".copy .token .{fate}")
+        mark = view.locator(f".editor .token .{fate}")
         expect(mark).to_have_text(text)
         expect(mark).to_have_css("text-decoration-line", line)
         expect(mark).to_have_css("text-decoration-style", style)
@@ -159,9 +157,9 @@ def test_fates_differ_by_more_than_colour(lab):
 
 def test_colours_leave_shaping_and_order_as_in_plain_text(lab, gpt2):
     view = show(lab, gpt2, SCRIPTS)
-    expect(view.locator(".copy .several").first).to_be_attached()
+    expect(view.locator(".editor .several").first).to_be_attached()
     # Where each grapheme starts, in the coloured copy and in the same text without any spans.
-    coloured, plain = view.locator(".copy").evaluate("""copy => {
+    coloured, plain = editor(view).evaluate("""copy => {
       const places = () => {
         const walker = document.createTreeWalker(copy, NodeFilter.SHOW_TEXT), found = [];
         while (walker.nextNode())
@@ -174,7 +172,7 @@ def test_colours_leave_shaping_and_order_as_in_plain_text(lab, gpt2):
         return found;
       };
       const coloured = places();
-      copy.textContent = copy.textContent;
+      for (const line of copy.children) line.textContent = line.textContent;
       return [coloured, places()];
     }""")
     assert [grapheme for grapheme, _ in coloured] == [grapheme for grapheme, _ in plain]
@@ -183,38 +181,39 @@ def test_colours_leave_shaping_and_order_as_in_plain_text(lab, gpt2):
     expect(view.locator(".chips")).not_to_contain_text(re.compile("[à�]"))
 
 
-@pytest.mark.parametrize("text", ["", "a\n", "a\n\nb", "a\rb\r\n", SCRIPTS * 150], ids=len)
-def test_the_colours_keep_the_text_and_height_of_the_text_area(lab, gpt2, text):
+@pytest.mark.parametrize("text", ["", "a\n", "a\n\nb", "a\rb\r\n", SCRIPTS * 3], ids=len)
+def test_the_marks_cover_the_text_after_edits(lab, gpt2, text):
     view = show(lab, gpt2, text)
-    for key in ["x", "Enter", "Control+Home", "Delete", "Control+End", "Enter", "Backspace"]:
-        view.locator("textarea").press(key)
+    for key in ["Control+End", "x", "Enter", "Control+Home", "Delete", "Control+End", "Enter"]:
+        editor(view).press(key)
+    edited = regex.sub(r"^\X", "", f"{text}x\n\n")
+    lab.wait_for("view.text", edited)
     expect(view.locator("[aria-busy=true]")).to_have_count(0)
-    copy, value, spare = view.locator("textarea").evaluate("""input => {
-      const height = input.offsetHeight;
-      input.style.height = "0";
-      return [input.previousSibling.textContent, input.value, height - input.scrollHeight];
-    }""")
-    assert copy.replace("\r", "") == value
-    assert spare == 0
+    marked = view.locator(".editor .token").all_text_contents()
+    assert "".join(marked) == edited.replace("\n", "")
+    expect(view.locator(".editor .token .line-break")).to_have_count(edited.count("\n"))
 
 
 def test_an_edit_keeps_carriage_returns(lab, gpt2):
     view = show(lab, gpt2, "a\r\nb\r\nc")
-    view.locator("textarea").press("Control+End")
+    editor(view).press("Control+End")
     lab.page.keyboard.type("d")
     lab.wait_for("view.text", "a\r\nb\r\ncd")
-    lab.run("view.text = 'a\\rb'")
-    expect(view.locator("textarea")).to_have_value("a\nb")
-    for key in ["Control+End", "ArrowLeft", "Enter"]:
+    for key in ["ArrowUp", "End", "x", "Delete"]:
         lab.page.keyboard.press(key)
-    lab.wait_for("view.text", "a\n\nb")
+    lab.wait_for("view.text", "a\r\nbxcd")
+    lab.run("view.text = 'a\\rb'")
+    expect(view.locator(".editor .return")).to_have_count(1)
+    for key in ["Control+End", "c"]:
+        lab.page.keyboard.press(key)
+    lab.wait_for("view.text", "a\rbc")
 
 
 def test_hostile_text_and_names_stay_text(lab, gpt2):
     view = lab.show(f"tw.TokenView(tw.load({gpt2!r}, name={HOSTILE!r}), {HOSTILE!r})")
     view.locator(".chip").nth(1).click()
     expect(view.locator(".steps")).to_contain_text(HOSTILE)
-    expect(view.locator(".copy")).to_have_text(HOSTILE)
+    expect(view.locator(".editor")).to_have_text(HOSTILE)
     expect(view.locator("script, s, img")).to_have_count(0)
     assert lab.page.evaluate("window.hacked") is None
 
@@ -223,12 +222,12 @@ def test_a_long_text_is_counted_whole_and_drawn_where_it_is_scrolled(lab, gpt2):
     view = show(lab, gpt2, "")
     paste(view, "one two\n" * 2500 + "finish")
     expect(view.locator(".counts")).to_contain_text("7,502 tokens")
-    view.locator(".editor").evaluate("editor => editor.scrollTop = editor.scrollHeight")
-    expect(view.locator(".copy .token").last).to_have_text("ish")
-    assert view.locator(".copy .token").count() < 1500
+    view.locator(".cm-scroller").evaluate("editor => editor.scrollTop = editor.scrollHeight")
+    expect(view.locator(".editor .token").last).to_have_text("ish")
+    assert view.locator(".editor .token").count() < 1500
     lab.wait_for("len(view.text)", 20_006)
     lab.run("view.selection = (8000, 8003)")
-    expect(view.locator(".copy .selected")).to_be_in_viewport()
+    expect(view.locator(".editor .selected")).to_be_in_viewport()
     shown_again = lab.show("view.selection = (16000, 16003); view")
     expect(shown_again.locator(".chip.selected")).to_be_in_viewport()
 
@@ -237,7 +236,8 @@ def test_a_text_over_the_limit_is_refused_in_the_view(lab):
     view = show(lab, "protein-wordpiece", "M")
     paste(view, "M " * 100_001)
     expect(view.get_by_role("status")).to_contain_text("at most 200,000 characters")
-    view.locator("textarea").fill("K")
+    editor(view).press("Control+a")
+    lab.page.keyboard.type("K")
     expect(ids(view)).to_have_text(["25", "2", "24"])
     expect(view.get_by_role("status")).to_be_empty()
 
@@ -247,7 +247,7 @@ def test_a_chat_shades_the_overhead(lab):
     view = lab.show(f"tw.TokenView({source!r}, messages=[dict(role='user', content='Hi')])")
     expect(view.locator(".counts")).to_contain_text("31 tokens")
     expect(view.locator(".chip.overhead")).to_have_count(30)
-    expect(view.locator(".copy .token:not(.overhead)")).to_have_text("Hi")
+    expect(view.locator(".editor .token:not(.overhead)")).to_have_text("Hi")
 
 
 def test_close_removes_the_view(lab):

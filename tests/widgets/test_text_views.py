@@ -21,8 +21,12 @@ def ask(view, method, **params):
     return answer["result"]
 
 
-def read(view, start=0):
-    return ask(view, "text.read", text=view.text, start=start, special=True)["rows"]
+def read(view, top=0):
+    return ask(view, "text.read", text=view.text, top=top, special=True)["rows"]
+
+
+def words(markup):
+    return markup if isinstance(markup, str) else "".join(map(words, markup[2]))
 
 
 @pytest.fixture(scope="module")
@@ -83,9 +87,8 @@ def test_stages_show_the_selected_place_in_a_long_text(real):
     text = "É " * 2000 + "Needle" + " b" * 2000
     view = tw.TokenView(real[1], text)
     steps = ask(view, "text.explain", name=real[1].name, text=text, selection=[4000, 4006])["steps"]
-    markup = json.dumps(steps, ensure_ascii=False)
-    assert '"e", "·", "needle", "·", "b"' in markup
-    assert len(markup) < 40_000
+    assert "e·needle·b" in words(steps)
+    assert len(json.dumps(steps, ensure_ascii=False)) < 40_000
 
 
 def test_selection_is_a_span_of_the_current_text():
@@ -154,7 +157,7 @@ def test_overlap_and_its_scripts_agree_with_diff():
     assert totals == [(status == "removed").sum(), common, (status == "added").sum()]
     assert totals == [sum(counts[side] for _, counts in scripts) for side in range(3)]
     added = ask(view, "compare.tokens", a="a", b="b", side="b", script="Latin", offset=0)
-    assert "hundred" in [text for text, _, _ in added["tokens"]]
+    assert "hundred" in [text for text, *_ in added["tokens"]]
 
 
 def test_configs_name_each_stage_and_its_options(real):

@@ -46,7 +46,9 @@ def _example(tok: Tokenizer) -> Child:
         return str(error)
     tokens = zip(range(_MAX_HEADING), *labels_of(encoding), strict=False)
     source = element("div", text, dir="auto", style="white-space:pre-wrap")
-    return element("div", source, chip_line([token_chip(*token) for token in tokens], len(encoding)))
+    return element(
+        "div", source, chip_line([token_chip(*token) for token in tokens], len(encoding))
+    )
 
 
 def explanation_bundle(explanation: Explanation) -> dict[str, str]:

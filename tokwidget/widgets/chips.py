@@ -50,7 +50,9 @@ def _spelled(text: str, start: int, end: int, has_bytes: bool) -> list[Child]:
     return children
 
 
-def chip(text: str | Element, style: str = PLAIN, note: str = "", has_bytes: bool = False) -> Element:
+def chip(
+    text: str | Element, style: str = PLAIN, note: str = "", has_bytes: bool = False
+) -> Element:
     label = visible(text, has_bytes) if isinstance(text, str) else text
     remark = [element("span", f" {note}", style=SMALL)] if note else []
     shape = "display:inline-block;margin:1px 3px 1px 0;padding:0 5px;border-radius:4px;"

@@ -70,7 +70,7 @@ def _chat_facts(passage: Passage, chat: Chat) -> dict[str, Any]:
         "assistant": np.flatnonzero(np.diff(mask, prepend=0, append=0)).reshape(-1, 2).tolist(),
         "kept": [layout.kept.start, layout.kept.stop],
         "keepsEnd": truncation is not None and truncation.direction == "Left",
-        "notes": list(getattr(chat, "notes", [])),
+        "notes": chat.notes,
         "noMask": layout.no_mask,
     }
 

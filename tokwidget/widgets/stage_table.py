@@ -135,7 +135,9 @@ def _id_label(id: int) -> str:
     return "no id" if id < 0 else str(id)
 
 
-def findings_list(findings: list[str], open_count: int | None = None, rest: str = "finding") -> Element:
+def findings_list(
+    findings: list[str], open_count: int | None = None, rest: str = "finding"
+) -> Element:
     """The findings past `open_count` are folded away."""
     style = "margin:3px 0;padding:0 0 0 8px;border-left:3px solid rgba(230,170,30,0.75);"
     style += "overflow-wrap:anywhere;white-space:pre-wrap"

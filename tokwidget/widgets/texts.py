@@ -151,7 +151,10 @@ class Texts:
         clicked = traits.get("_clicked") or {}
         names = [name for name in self.tokenizers if name not in traits.get("_off", ())]
         explained = clicked["name"] if clicked.get("name") in names else next(iter(names), None)
-        is_current = clicked.get("name") == explained and clicked.get("span") == [*selection or ()]
+        is_current = selection and (clicked.get("name"), clicked.get("span")) == (
+            explained,
+            [*selection],
+        )
         return TextState(
             text=traits["text"],
             selection=selection,
