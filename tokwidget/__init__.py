@@ -8,6 +8,7 @@ from tokwidget import display
 if TYPE_CHECKING:
     from tokwidget.analysis.audit import audit
     from tokwidget.analysis.diff import diff
+    from tokwidget.analysis.disagreements import Disagreements, disagreements
     from tokwidget.analysis.explain import Explanation, explain
     from tokwidget.analysis.stats import Stats, stats
     from tokwidget.chat import Chat
@@ -32,6 +33,7 @@ __all__ = [
     "Chat",
     "CompareView",
     "CorpusView",
+    "Disagreements",
     "Encoding",
     "Explanation",
     "Explorer",
@@ -42,6 +44,7 @@ __all__ = [
     "VocabTable",
     "audit",
     "diff",
+    "disagreements",
     "explain",
     "extend",
     "id_map",
@@ -57,6 +60,7 @@ __all__ = [
 _MODULES = {
     "analysis.audit": ["audit"],
     "analysis.diff": ["diff"],
+    "analysis.disagreements": ["Disagreements", "disagreements"],
     "analysis.explain": ["Explanation", "explain"],
     "analysis.stats": ["Stats", "stats"],
     "chat": ["Chat"],
@@ -78,6 +82,7 @@ _MODULES = {
 }
 
 display.DRAWERS.update(
+    Disagreements="tokwidget.widgets.disagreement_card:disagreements_bundle",
     Explanation="tokwidget.widgets.card:explanation_bundle",
     Stats="tokwidget.widgets.corpus_view:stats_view",
     Tokenizer="tokwidget.widgets.card:tokenizer_bundle",

@@ -1,0 +1,187 @@
+"""`tw.disagreements`: its rows against `encode_batch`, its examples, and its causes."""
+
+import json
+import pickle
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import resources
+import tokwidget as tw
+from format_checks import awkward_texts, natural_texts
+from tokwidget.analysis.disagreements import first_difference
+from tokwidget.analysis.disagreements.shrinking import shrink
+
+GPT_2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+SPLIT_AT_DASH = {"type": "Split", "pattern": {"String": "-"}, "behavior": "Isolated"}
+WITH_BOS = {
+    "type": "TemplateProcessing",
+    "single": [
+        {"SpecialToken": {"id": "?", "type_id": 0}},
+        {"Sequence": {"id": "A", "type_id": 0}},
+    ],
+    "special_tokens": {"?": {"id": "?", "ids": [0], "tokens": ["?"]}},
+}
+
+
+def tiny(name="b", tokens="? a b c A - ab bc a-", merges=("a b", "b c", "a -"), unk="?", **stages):
+    vocab = {token: number for number, token in enumerate(tokens.split())}
+    model = {"type": "BPE", "vocab": vocab, "merges": list(merges), "unk_token": unk}
+    return tw.load({"version": "1.0", "model": model, **stages}, name=name)
+
+
+def assert_examples_hold(found, a, b, add_special_tokens=True):
+    def ids(tok, text):
+        return tok.encode(text, add_special_tokens=add_special_tokens).ids
+
+    examples = found.examples
+    assert list(examples) == ["text", "tokens_a", "tokens_b", "ids_a", "ids_b", "cause"]
+    assert 0 < len(examples) <= 20 and examples.text.is_unique
+    assert examples.cause[: examples.cause.nunique()].is_unique
+    for text, ids_a, ids_b in zip(examples.text, examples.ids_a, examples.ids_b, strict=True):
+        assert ids(a, text) == ids_a != ids_b == ids(b, text)
+        for shorter in {text[:k] + text[k + 1 :] for k in range(len(text))}:
+            assert ids(a, shorter) == ids(b, shorter), text
+
+
+@pytest.mark.xdist_group("qwen3")
+def test_qwen3_with_the_pattern_of_gpt_2():
+    path = resources.shared("tokenizers/qwen3/tokenizer.json")
+    config = json.loads(path.read_bytes())
+    config["pre_tokenizer"]["pretokenizers"][0]["pattern"]["Regex"] = GPT_2
+    a, b = tw.load(path), tw.load(config)
+    found = tw.disagreements(a, b)
+    assert_examples_hold(found, a, b)
+    row = found.examples.set_index("text").loc["-i"]
+    assert (row.tokens_a, row.tokens_b) == (["-i"], ["-", "i"])
+    assert set(found.examples.cause) == {"Split pre-tokenizer: the text is cut into other pieces."}
+
+    texts = [*natural_texts(), *awkward_texts()]
+    found = tw.disagreements(a, b, texts)
+    expected = [k for k, text in enumerate(texts) if a.encode(text).ids != b.encode(text).ids]
+    assert found.rows.tolist() == expected and found.rate == len(expected) / len(texts)
+    assert_examples_hold(found, a, b)
+
+
+def test_the_two_files_of_mistral():
+    folder = resources.shared("tokenizers/mistral-v0.3")
+    a, b = folder / "tokenizer.model", folder / "tokenizer.json"
+    found = tw.disagreements(a, b, add_special_tokens=False)
+    assert_examples_hold(found, tw.load(a), tw.load(b), add_special_tokens=False)
+    assert found.examples.text[0] == " "
+    assert found.examples.cause[0].startswith("Prepend normalizer of tokenizer.model")
+    # Only tokenizer.json adds `<s>`, which must not hide the rest.
+    found = tw.disagreements(a, b)
+    assert found.rate == 1 and found.examples.text[:2].tolist() == ["", " "]
+    assert "add_special_tokens=False" in repr(found)
+
+
+def test_o200k_and_gpt_oss_differ_only_in_special_tokens():
+    a = tw.load(resources.shared("tokenizers/tiktoken/o200k_base.tiktoken"))
+    b = tw.load(resources.shared("tokenizers/gpt-oss"))
+    examples = tw.disagreements(a, b).examples
+    assert examples.text.str.fullmatch(r"<\|\w+\|>").all() and len(examples) > 10
+    assert set(examples.cause) == {"Added tokens: only gpt-oss finds one."}
+
+
+def test_gguf_files_against_their_originals():
+    gguf = resources.shared("tokenizers/gguf")
+    same = tw.disagreements(gguf / "gpt-2.gguf", resources.hub("openai-community/gpt2"))
+    assert (len(same.rows), same.rate, len(same.examples)) == (0, 0, 0)
+    bert = tw.disagreements(gguf / "bert-bge.gguf", resources.hub("google-bert/bert-base-uncased"))
+    assert "LlamaCppNormalizer" in repr(bert) and "a" * 101 in bert.examples.text.tolist()
+
+
+@pytest.mark.parametrize(
+    "changes, text, cause",
+    [
+        ({"normalizer": {"type": "Lowercase"}}, "A", "Lowercase normalizer of b: the model gets"),
+        ({"pre_tokenizer": SPLIT_AT_DASH}, "a-", "Split pre-tokenizer of b: the text is cut"),
+        ({"merges": ["b c", "a b", "a -"]}, "abc", "BPE model: the same text gives other tokens"),
+        ({"tokens": "? a b c A - bc ab a-"}, "ab", "The tokens are equal, and only their ids"),
+        ({"added_tokens": [{"id": 9, "content": "cc"}]}, "cc", "Added tokens: only b finds one"),
+        ({"post_processor": WITH_BOS}, "", "Post-processor: the templates add other"),
+        ({"unk": "<none>"}, " ", "Model: b cannot encode it"),
+    ],
+)
+def test_each_stage_is_named(changes, text, cause):
+    a, b = tiny("a"), tiny(**changes)
+    examples = tw.disagreements(a, b).examples
+    assert text in examples.text.tolist()
+    assert examples.cause.str.startswith(cause).all()
+    assert first_difference(a, b).cause.startswith(cause)
+
+
+def test_a_stage_that_changes_nothing_in_the_end_is_not_blamed():
+    cut_anyway = {"type": "Split", "pattern": {"String": "c"}, "behavior": "MergedWithPrevious"}
+    b = tiny(merges=["b c", "a b", "a -"], pre_tokenizer=cut_anyway)
+    assert set(tw.disagreements(tiny("a"), b).examples.cause.str[:9]) == {"BPE model"}
+    assert first_difference(tiny("a"), tiny(pre_tokenizer=cut_anyway)) is None
+
+
+@pytest.mark.parametrize("add_special_tokens", [True, False])
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_are_those_of_encode_batch(seed, add_special_tokens):
+    rng = random.Random(seed)
+    texts = ["".join(rng.choices("abcA-", k=rng.randint(0, 6))) for _ in range(400)]
+    a = tiny("a", post_processor=WITH_BOS)
+    b = tiny(
+        merges=rng.sample(["a b", "b c", "a -"], 3),
+        pre_tokenizer=SPLIT_AT_DASH,
+        post_processor=WITH_BOS if seed else None,
+    )
+    ids = [tok.encode_batch(texts, add_special_tokens=add_special_tokens) for tok in (a, b)]
+    expected = [k for k, both in enumerate(zip(*ids, strict=True)) if not np.array_equal(*both)]
+    found = tw.disagreements(a, b, texts, add_special_tokens=add_special_tokens)
+    assert found.rows.tolist() == expected
+
+
+def test_every_form_of_corpus(tmp_path):
+    a, b = tiny("a"), tiny(pre_tokenizer=SPLIT_AT_DASH)
+    frame = pd.DataFrame({"text": ["ab", "ca-b", None, "", "a-"] * 40, "other": "a-"})
+    frame.to_csv(tmp_path / "a.csv", sep=";", encoding="utf-16", index=False)
+    frame.to_parquet(tmp_path / "a.parquet")
+    lazy = pytest.importorskip("dask.dataframe").from_pandas(frame, npartitions=3)
+    results = [
+        tw.disagreements(a, b, iter(frame.text)),
+        tw.disagreements(a, b, frame.set_index(frame.index[::-1]), column="text"),
+        tw.disagreements(a, b, lazy, column="text"),
+        tw.disagreements(a, b, tmp_path / "a.parquet", column="text"),
+        tw.disagreements(a, b, tmp_path / "a.csv", column="text", sep=";", encoding="utf-16"),
+    ]
+    for found in results:
+        assert found.rows.tolist() == [k for k in range(200) if k % 5 in (1, 4)]
+        assert found.examples.text.tolist() == ["a-"]
+    assert results[0].rate == 0.5
+    assert pickle.loads(pickle.dumps(results[0])).examples.equals(results[0].examples)
+    assert np.isnan(tw.disagreements(a, b, []).rate)
+    with pytest.raises(tw.TokwidgetError, match="column= does not apply"):
+        tw.disagreements(a, b, column="text")
+
+
+def test_one_difference_in_several_megabytes():
+    texts = ["abc" * 100] * 9000 + ["ab" * 500_000 + "a-" + "c" * 300_000]
+    found = tw.disagreements(tiny("a"), tiny(pre_tokenizer=SPLIT_AT_DASH), texts)
+    assert (found.rows.tolist(), found.examples.text.tolist()) == ([9000], ["a-"])
+    assert "1 of 9,001 documents (under 0.1%)" in repr(found)
+
+
+def test_shrinking_leaves_no_character_that_could_go():
+    def differ(texts):
+        return np.array([text.count("a") % 3 == 2 and "b" in text for text in texts])
+
+    rng = random.Random(0)
+    texts = ["".join(rng.choices("abc", k=rng.randint(3, 900))) for _ in range(60)]
+    for text in shrink([text for text in texts if differ([text])[0]], differ):
+        assert differ([text])[0]
+        assert not differ([text[:k] + text[k + 1 :] for k in range(len(text))]).any()
+
+
+def test_the_display_keeps_text_as_text():
+    token = "<img src=x>"
+    b = tiny("<b>", added_tokens=[{"id": 9, "content": token}])
+    html = tw.disagreements(tiny("a"), b, [f"ab{token}"])._repr_mimebundle_()["text/html"]
+    assert "differ on 1 of 1 document (100.0%)" in html and "Added tokens: only &lt;b&gt;" in html
+    assert "<img" not in html and "&lt;img" in html

@@ -1,0 +1,96 @@
+"""From texts that differ to a few short and varied examples."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from itertools import compress
+from typing import NamedTuple
+
+from tokwidget.analysis.disagreements.causes import TEMPLATES, Cause, find_cause
+from tokwidget.analysis.disagreements.pair import TokenizerPair
+from tokwidget.analysis.disagreements.shrinking import shrink
+from tokwidget.errors import TokwidgetError
+from tokwidget.tokenizer import Tokenizer
+from tokwidget.tokenizer.encoding import Encoding
+
+MAX_EXAMPLES = 20
+
+
+class Difference(NamedTuple):
+    text: str
+    tokens_a: list[str]
+    tokens_b: list[str]
+    ids_a: list[int]
+    ids_b: list[int]
+    cause: str
+
+
+class Specimen(NamedTuple):
+    """An example, with all that a picture of it needs."""
+
+    text: str
+    # None for a tokenizer that cannot encode the text.
+    encodings: tuple[Encoding | None, Encoding | None]
+    cause: Cause
+
+    def example(self) -> Difference:
+        tokens = [list(encoding.tokens) if encoding else [] for encoding in self.encodings]
+        ids = [list(encoding.ids) if encoding else [] for encoding in self.encodings]
+        return Difference(self.text, tokens[0], tokens[1], ids[0], ids[1], self.cause.sentence)
+
+    def parted_tokens(self) -> list[list[int]]:
+        """For each side, the positions of the tokens between the start and the end that agree."""
+        sides = []
+        for encoding in self.encodings:
+            ids, offsets = (encoding.ids, encoding.offsets) if encoding else ([], [])
+            # A template's tokens have no span, and count only where they are the cause.
+            counted = [k for k, span in enumerate(offsets) if span != (0, 0) or not self.text]
+            sides.append([(k, ids[k]) for k in counted])
+        for end in (0, -1):
+            while all(sides) and sides[0][end][1] == sides[1][end][1]:
+                del sides[0][end], sides[1][end]
+        return [[k for k, _ in side] for side in sides]
+
+
+def find_specimens(pair: TokenizerPair, texts: Iterable[str]) -> list[Specimen]:
+    """One of each cause first, the shortest leading; then a second of each, and so on."""
+    # Where the templates differ, every text would shrink to nothing and hide all other causes.
+    texts = list(dict.fromkeys(texts))
+    first = [_specimen(pair, "", Cause(TEMPLATES))] if texts and pair.templates_differ else []
+    differing = compress(texts, pair.differ_within(texts).tolist()) if texts else ()
+    shortest = sorted(dict.fromkeys(shrink(differing, pair.differ_within)), key=len)
+    # Of `-a`, `-b` and `1a`, the last says more than the second.
+    varied = _in_turns(shortest, [tuple(map(unicodedata.category, text)) for text in shortest])
+    causes = {text: _cause(pair, text) for text in varied}
+    chosen = _in_turns(varied, [cause.sentence for cause in causes.values()])
+    return first + [_specimen(pair, t, causes[t]) for t in chosen[: MAX_EXAMPLES - len(first)]]
+
+
+def _in_turns(texts: list[str], kinds: list) -> list[str]:
+    """The first of each kind, then the second of each."""
+    seen: Counter[object] = Counter()
+    turns = {}
+    for text, kind in zip(texts, kinds, strict=True):
+        turns[text] = seen[kind]
+        seen[kind] += 1
+    return sorted(texts, key=turns.__getitem__)
+
+
+def _cause(pair: TokenizerPair, text: str) -> Cause:
+    try:
+        return find_cause(pair.a, pair.b, text)
+    except TokwidgetError:
+        failing = [tok.name for tok in (pair.a, pair.b) if _encode(tok, text, False) is None]
+        return Cause(f"Model: {' and '.join(failing)} cannot encode it, lacking an unknown token.")
+
+
+def _specimen(pair: TokenizerPair, text: str, cause: Cause) -> Specimen:
+    framed = pair.add_special_tokens
+    return Specimen(text, (_encode(pair.a, text, framed), _encode(pair.b, text, framed)), cause)
+
+
+def _encode(tok: Tokenizer, text: str, add_special_tokens: bool) -> Encoding | None:
+    try:
+        return tok.encode(text, add_special_tokens=add_special_tokens)
+    except TokwidgetError:
+        return None

@@ -1,0 +1,105 @@
+"""How `Disagreements` displays: the rate, then each cause with its examples side by side."""
+
+from collections import defaultdict
+
+from tokwidget.analysis.disagreements import Disagreements, outcome_of
+from tokwidget.analysis.disagreements.examples import Specimen
+from tokwidget.analysis.wording import counted
+from tokwidget.tokenizer.encoding import Encoding, labels_of
+from tokwidget.vocabulary.spelling import readable
+from tokwidget.widgets import markup
+from tokwidget.widgets.chips import INSERTED, PLAIN, SMALL, TINTS, chip, chip_line, visible
+from tokwidget.widgets.markup import CELL, ROW, RULE, Child, Element, element, muted
+from tokwidget.widgets.stage_table import findings_list
+
+_MAX_TOKENS = 14
+_MAX_CHARS = 40
+_PARTED = "border-bottom:2px solid rgb(235,90,60);background:rgba(235,90,60,0.16)"
+
+
+def disagreements_bundle(found: Disagreements) -> dict[str, str]:
+    outcome = outcome_of(found)
+    tokenizers = outcome.pair.a, outcome.pair.b
+    parts = [_bar(outcome.rate)] if outcome.specimens else []
+    if outcome.is_of_probes:
+        parts.append(
+            muted(
+                "The probes are hard cases and both vocabularies' own tokens. "
+                "Pass a corpus to see what happens on your text."
+            )
+        )
+    notes = [f"{tok.name}: {note}" for tok in tokenizers for note in tok.notes]
+    parts.append(findings_list([*outcome.notes, *notes], len(outcome.notes) + 2))
+    if outcome.specimens:
+        parts.append(_table([tok.name for tok in tokenizers], outcome.specimens))
+    title = f"{tokenizers[0].name} and {tokenizers[1].name} {outcome.verdict()}"
+    return {"text/plain": repr(found), "text/html": markup.to_html(markup.card(title, *parts))}
+
+
+def _bar(rate: float) -> Element:
+    shape = "height:6px;border-radius:3px;"
+    filled = f"{shape}width:{rate:.2%};min-width:3px;background:rgb(235,90,60)"
+    return element("div", element("div", style=filled), style=f"{shape}{PLAIN}margin:2px 0 6px")
+
+
+def _table(names: list[str], specimens: list[Specimen]) -> Element:
+    by_cause = defaultdict(list)
+    for specimen in specimens:
+        by_cause[specimen.cause.sentence].append(specimen)
+    heads = [muted("Shortest text"), *map(chip, names, TINTS)]
+    rows = [_row(heads, f"{CELL}font-weight:600")]
+    for sentence, examples in by_cause.items():
+        style = f"{CELL}padding-top:8px;border-top:{RULE};font-weight:600"
+        rows.append(element("tr", element("td", sentence, colspan=3, style=style), style=ROW))
+        rows += [_row(_cells(specimen), f"{CELL}padding-right:28px") for specimen in examples]
+    table = element("table", element("tbody", *rows), style=markup.TABLE)
+    return element("div", table, style="overflow-x:auto;margin-top:6px")
+
+
+def _row(cells: list[Element], style: str) -> Element:
+    return element("tr", *(element("td", cell, style=style) for cell in cells), style=ROW)
+
+
+def _cells(specimen: Specimen) -> list[Element]:
+    sides = zip(specimen.encodings, specimen.parted_tokens(), strict=True)
+    spans, cells = [], []
+    for side, (encoding, parted) in enumerate(sides):
+        if encoding is None:
+            cells.append(muted("an error"))
+            continue
+        spans += [encoding.offsets[k] for k in parted]
+        lines = [_tokens(encoding, parted, TINTS[side])]
+        if specimen.cause.pieces:
+            lines.append(_pieces(specimen.cause.pieces[side]))
+        cells.append(element("div", *lines))
+    return [_text(specimen.text, spans), *cells]
+
+
+def _text(text: str, spans: list[tuple[int, int]]) -> Element:
+    """With the stretch underlined whose tokens differ."""
+    if not text:
+        return muted("the empty text")
+    start, end = min(spans, default=(0, 0))[0], max((end for _, end in spans), default=0)
+    shown = text[:_MAX_CHARS]
+    stretch = element("span", visible(shown[start:end]), style=_PARTED)
+    rest = [muted(f" and {counted(len(text) - len(shown), 'more character')}")] * (text != shown)
+    parts = visible(shown[:start]), stretch, visible(shown[end:])
+    return element("div", *parts, *rest, style="overflow-wrap:anywhere;margin-top:1px")
+
+
+def _tokens(encoding: Encoding, parted: list[int], tint: str) -> Element:
+    """Those that differ are tinted."""
+    start = max(parted[0] - 3, 0) if parted and len(encoding) > _MAX_TOKENS else 0
+    chips: list[Child] = [muted("… ")] * (start > 0)
+    labels = zip(*labels_of(encoding, slice(start, start + _MAX_TOKENS)), strict=True)
+    for k, (text, kind) in enumerate(labels, start):
+        style = (tint if k in parted else PLAIN) + INSERTED * (kind == "inserted")
+        chips.append(chip(text[:_MAX_CHARS], style, str(encoding.ids[k]), kind == "byte"))
+    return chip_line(chips, len(encoding) - start + (start > 0))
+
+
+def _pieces(pieces: list[bytes]) -> Element:
+    style = f"border:{RULE};border-radius:3px;padding:0 3px;margin-left:3px"
+    shown = (visible(readable(piece)[:_MAX_CHARS], True) for piece in pieces[:_MAX_TOKENS])
+    boxes = [element("span", piece, style=style) for piece in shown] or [" nothing"]
+    return element("div", "from", *boxes, " …" * (len(pieces) > _MAX_TOKENS), style=SMALL)
