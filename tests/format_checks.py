@@ -2,6 +2,7 @@
 
 import csv
 import functools
+import io
 import json
 import random
 import shutil
@@ -35,6 +36,24 @@ def natural_texts():
     corpora = [resources.corpus(name) for name in ("english", "code", "multilingual")]
     pieces = [text[:1000] for texts in corpora for text in texts[:: len(texts) // 8]]
     return (*articles[::15], *pieces)
+
+
+def train_pieces(**options):
+    """The bytes of a small SentencePiece model."""
+    import sentencepiece
+
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(awkward_texts(count=100)),
+        model_writer=model,
+        vocab_size=420,
+        hard_vocab_limit=False,
+        character_coverage=0.98,
+        num_threads=1,
+        minloglevel=2,
+        **options,
+    )
+    return model.getvalue()
 
 
 def make_folder(folder, copied=(), **contents):

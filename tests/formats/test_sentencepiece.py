@@ -1,11 +1,9 @@
-import io
-
 import pytest
 import sentencepiece
 
 import resources
 import tokwidget as tw
-from format_checks import awkward_texts, make_folder, natural_texts
+from format_checks import awkward_texts, make_folder, natural_texts, train_pieces
 from tokwidget.spec import Unigram
 from tokwidget.tokenizer import internals
 
@@ -47,20 +45,9 @@ def test_published_model(path):
     ids=["symbols", "case-folding", "bytes", "identity", "suffix"],
 )
 def test_trained_model(model_type, options, tmp_path):
-    model = io.BytesIO()
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(awkward_texts(count=100)),
-        model_writer=model,
-        model_type=model_type,
-        vocab_size=420,
-        hard_vocab_limit=False,
-        character_coverage=0.98,
-        num_threads=1,
-        minloglevel=2,
-        **options,
-    )
-    (tmp_path / "any-name.model").write_bytes(model.getvalue())
-    reference = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    model = train_pieces(model_type=model_type, **options)
+    (tmp_path / "any-name.model").write_bytes(model)
+    reference = sentencepiece.SentencePieceProcessor(model_proto=model)
     texts = awkward_texts(["[X]", "[Xy", "<c>", "<unk>"])
     if "treat_whitespace_as_suffix" in options:
         # A listed difference: text that is deleted altogether gets no suffix.

@@ -90,3 +90,21 @@ def test_repeated_and_trailing_blank_lines_of_a_word_list(tmp_path):
     tokenizer = formats.read(tmp_path)
     assert tokenizer.model.vocab == {"[UNK]": 0, "\u2028b": 2, "a": 3}
     assert tokenizer.remarks.shadowed == (("a", 1),)
+
+
+def test_names_that_are_not_strings():
+    summary = tw.stats({8000: FRENCH, ("a", 1): FRENCH}, ["zut"]).summary
+    assert list(summary.index) == ["8000", "('a', 1)"]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        FRENCH,
+        {"tokenizer_class": "Wav2Vec2CTCTokenizer"},
+        {"word_delimiter_token": "|", "unk_token": "?"},
+    ],
+    ids=["whole", "class", "roles"],
+)
+def test_a_config_is_one_tokenizer(config):
+    assert tw.stats(config, ["a"]).summary.documents.tolist() == [1]

@@ -1,4 +1,7 @@
 import base64
+import hashlib
+import shutil
+import sys
 
 import pytest
 import tiktoken
@@ -66,3 +69,41 @@ def test_other_ranks_need_a_pattern(tmp_path):
 def test_bad_ids(ranks, special_tokens, message, tmp_path):
     with pytest.raises(tw.TokwidgetError, match=message):
         tw.load(write_ranks(tmp_path / "r", ranks), pattern=".", special_tokens=special_tokens)
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """An empty cache for tiktoken, which cannot download."""
+
+    def offline(_):
+        raise ConnectionError
+
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(tiktoken.load, "read_file", offline)
+    monkeypatch.setattr(tiktoken.registry, "ENCODINGS", {})
+    return tmp_path
+
+
+def test_an_encoding_by_name(cache):
+    address = "https://openaipublic.blob.core.windows.net/encodings/cl100k_base.tiktoken"
+    ranks = resources.shared("tokenizers/tiktoken/cl100k_base.tiktoken")
+    shutil.copyfile(ranks, cache / hashlib.sha1(address.encode()).hexdigest())
+    tok, reference = tw.load("cl100k_base"), tiktoken.get_encoding("cl100k_base")
+    assert tok.name == "cl100k_base"
+    assert_like_tiktoken(tok, reference, awkward_texts(reference.special_tokens_set, 30))
+
+
+def test_a_name_without_the_ranks(cache, monkeypatch):
+    with pytest.raises(tw.TokwidgetError, match="TIKTOKEN_CACHE_DIR"):
+        tw.load("o200k_harmony")
+    monkeypatch.setitem(sys.modules, "tiktoken", None)
+    with pytest.raises(tw.TokwidgetError, match="pip install tiktoken"):
+        tw.load("p50k_edit")
+
+
+def test_special_tokens_as_plain_text():
+    reference = tiktoken.Encoding(
+        "mine", pat_str=r"\S+|\s", mergeable_ranks=RANKS, special_tokens={"<ab>": 300}
+    )
+    tok = tw.load(reference, split_special_tokens=True)
+    assert tok.encode("x <ab>").ids == reference.encode_ordinary("x <ab>")

@@ -150,17 +150,14 @@ def test_misspelt_names(tmp_path):
     make_folder(tmp_path, tokenizer=FRENCH)
     assert "Did you mean 'tokenizer.json'" in refusal(str(tmp_path / "tokeniser.json"))
     assert "json.loads" in refusal(TEXT)
-    assert "no such file" in refusal("a\0b")
+    for name in ("a\0b", "~a\0b", "~nobody-at-all/x"):
+        assert "no such file" in refusal(name)
 
 
 def test_a_hub_name_may_resemble_a_sample(tmp_path, monkeypatch):
     make_folder(tmp_path, tokenizer=FRENCH)
     monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *_, **__: tmp_path)
     assert tw.load("owner/french-bpe").name == "french-bpe"
-
-
-def test_the_name_of_a_tiktoken_encoding():
-    assert "tiktoken.get_encoding('cl100k_base')" in refusal("cl100k_base")
 
 
 def test_options_that_do_not_apply():

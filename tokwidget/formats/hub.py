@@ -1,60 +1,160 @@
-"""Downloads the tokenizer files of a Hugging Face Hub repository."""
+"""Downloads the tokenizer files of a Hugging Face Hub repository, or of a folder in one."""
 
 import errno
-from pathlib import Path
+import glob
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
 
+from tokwidget.errors import TokwidgetError
+from tokwidget.formats.classes import catalog, rebuilt
+from tokwidget.formats.classes.names import auto_class
 from tokwidget.formats.fields import Invalid
-from tokwidget.formats.settings import SIDE_FILES
-from tokwidget.formats.table import FORMATS
+from tokwidget.formats.settings import (
+    MODEL_CONFIGS,
+    SIDE_FILES,
+    TOKEN_FILES,
+    read_model_configs,
+    read_settings,
+)
+from tokwidget.formats.table import FORMATS, SUFFIXES, TOKENIZER_JSON
 
 _WRITE_FAULTS = (errno.EACCES, errno.EROFS, errno.ENOSPC)
+_VOCABULARIES = [name for row in FORMATS if not row.fetch for name in row.files + row.companions]
 
 
-def download(repository: str, revision: str | None) -> Path:
-    """The cached folder. Older vocabulary files are fetched only without a tokenizer.json."""
-    folder = _snapshot(repository, revision, ["tokenizer.json", *SIDE_FILES])
-    if (folder / "tokenizer.json").is_file():
-        return folder
-    whole = [name for row in FORMATS if not row.fetch for name in row.files + row.companions]
-    return _snapshot(repository, revision, whole)
+@dataclass
+class Repository:
+    name: str
+    revision: str | None
+    # What the user should know about the files that were got.
+    notes: list[str] = field(default_factory=list)
 
+    def download(self, inside: PurePosixPath) -> Path:
+        """The local copy of a folder or a file."""
+        with self._explaining_faults():
+            is_file = any(suffix in SUFFIXES for suffix in inside.suffixes)
+            path = self._file(inside) if is_file else self._folder(inside)
+        if not path.exists():
+            raise Invalid(f"the repository {self.name} has no tokenizer there. Check the path.")
+        return path
 
-def _snapshot(repository: str, revision: str | None, patterns: list[str]) -> Path:
-    from huggingface_hub import errors, snapshot_download
-    from tqdm.auto import tqdm
+    def _file(self, path: PurePosixPath) -> Path:
+        row = next((row for row in FORMATS if any(map(path.match, row.files))), None)
+        if row and row.fetch:
+            return row.fetch(self.name, str(path), self.revision)
+        names = [glob.escape(path.name)]
+        # A file with a mark of its own is read alone.
+        if not (row and row.holds):
+            names += [*SIDE_FILES, *(name for row in FORMATS for name in row.companions)]
+            is_part = path.name in TOKEN_FILES or not row
+            names += _VOCABULARIES if is_part else []
+        return self._snapshot(path.parent, names) / path.name
 
-    class Silent(tqdm):
-        def __init__(self, *args: object, **options: object) -> None:
-            super().__init__(*args, **{**options, "disable": True})  # type: ignore[call-overload]
+    def _folder(self, inside: PurePosixPath) -> Path:
+        """Older vocabulary files are fetched only where a tokenizer.json does not replace them."""
+        folder = self._snapshot(inside, [*TOKENIZER_JSON.files, *SIDE_FILES])
+        if _holds(folder, TOKENIZER_JSON.files):
+            settings = read_settings(folder)
+            read_model_configs(folder, settings, needed=False)
+            kind = auto_class(settings, folder, self.name)
+            if kind in rebuilt.CLASSES or kind not in catalog.FOLLOWED:
+                return folder
+        folder = self._snapshot(inside, _VOCABULARIES)
+        if _holds(folder, _VOCABULARIES) or _holds(folder, TOKEN_FILES):
+            return folder
+        return self._model_file(inside) or folder
 
-    try:
-        return Path(
-            snapshot_download(
-                repository, revision=revision, allow_patterns=patterns, tqdm_class=Silent
+    def _model_file(self, inside: PurePosixPath) -> Path | None:
+        from huggingface_hub import list_repo_files
+
+        partial = [name for row in FORMATS if row.fetch for name in row.files]
+        listed = map(PurePosixPath, list_repo_files(self.name, revision=self.revision))
+        found = [path for path in listed if path.parent == inside and any(map(path.match, partial))]
+        # Every quantisation has the tokenizer, in its first part. A projector has none.
+        found = sorted(path for path in found if "mmproj" not in path.name)
+        if len(found) > 1:
+            self.notes.append(f"Of {len(found)} model files, {found[0].name} was read.")
+        return self._file(found[0]) if found else None
+
+    def _snapshot(self, inside: PurePosixPath, names: list[str]) -> Path:
+        """Offline, the cache serves with what it has."""
+        from huggingface_hub import errors, snapshot_download
+        from tqdm.auto import tqdm
+
+        class Silent(tqdm):
+            def __init__(self, *args: object, **options: object) -> None:
+                super().__init__(*args, **{**options, "disable": True})  # type: ignore[call-overload]
+
+        def get(names: Iterable[str], *, cached: bool) -> Path:
+            folder = snapshot_download(
+                self.name,
+                revision=self.revision,
+                allow_patterns=[str(PurePosixPath(glob.escape(str(inside)), n)) for n in names],
+                tqdm_class=Silent,
+                local_files_only=cached,
             )
-        )
-    except Exception as error:
+            return Path(folder, inside)
+
+        try:
+            return get(names, cached=False)
+        except errors.LocalEntryNotFoundError as error:
+            try:
+                folder = get([], cached=True)
+            except errors.LocalEntryNotFoundError:
+                raise error from error.__cause__
+        for name in set(names) & {*TOKENIZER_JSON.files, *SIDE_FILES} - {*MODEL_CONFIGS}:
+            try:
+                get([name], cached=True)
+            except errors.LocalEntryNotFoundError:
+                self.notes.append(
+                    f"The Hub is unreachable and its cache lacks the repository's {name}, which "
+                    "may change the result. Load it once with a connection."
+                )
+        return folder
+
+    @contextmanager
+    def _explaining_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except TokwidgetError:
+            raise
+        # The client reports network faults through whichever HTTP library its version uses.
+        except Exception as error:
+            raise Invalid(self._explain(error)) from None
+
+    def _explain(self, error: Exception) -> str:
+        from huggingface_hub import errors
+
+        def caused_by(kind: type[Exception]) -> bool:
+            return isinstance(error, kind) or isinstance(error.__cause__, kind)
+
         if isinstance(error, OSError) and error.errno in _WRITE_FAULTS:
-            raise Invalid(
+            return (
                 f"the Hub's cache cannot be written ({error.strerror}). "
                 "Set HF_HOME to a writable folder with room, and restart Python."
-            ) from None
-        # The client reports network faults through whichever HTTP library its version uses.
-        causes = (error, error.__cause__)
-        if any(isinstance(cause, errors.GatedRepoError) for cause in causes):
-            raise Invalid(
+            )
+        if caused_by(errors.GatedRepoError):
+            return (
                 "this Hub repository is gated. Accept its terms on the Hub, then log in with "
                 "`hf auth login` or set HF_TOKEN."
-            ) from None
-        if any(isinstance(cause, errors.RevisionNotFoundError) for cause in causes):
-            raise Invalid(f"the repository has no revision {revision!r}. Check it.") from None
-        if any(isinstance(cause, errors.RepositoryNotFoundError) for cause in causes):
-            raise Invalid(
+            )
+        if caused_by(errors.RevisionNotFoundError):
+            return f"the repository has no revision {self.revision!r}. Check it."
+        if caused_by(errors.RepositoryNotFoundError):
+            return (
                 "there is no such file, folder, sample or Hub repository. Check the spelling; "
                 "for a private repository, log in with `hf auth login`."
-            ) from None
-        raise Invalid(
+            )
+        if caused_by(errors.RemoteEntryNotFoundError):
+            return f"the repository {self.name} has no such file. Check the path."
+        return (
             "there is no such file, folder or sample, and the Hub is unreachable or refused the "
             f"request ({type(error.__cause__ or error).__name__}), with no copy in its cache. "
             "Check the spelling, the connection and HF_HUB_OFFLINE."
-        ) from None
+        )
+
+
+def _holds(folder: Path, names: Iterable[str]) -> bool:
+    return any(path.is_file() for name in names for path in folder.glob(name))

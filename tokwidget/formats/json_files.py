@@ -1,11 +1,9 @@
 """A JSON file or a parsed one: a whole tokenizer, a vocabulary, or settings alone."""
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from tokwidget import spec
-from tokwidget.errors import TokwidgetError
 from tokwidget.formats import files, recognise
 from tokwidget.formats.classes import characters
 from tokwidget.formats.classes.names import stated_class
@@ -13,22 +11,24 @@ from tokwidget.formats.classes.roles import name_tokens
 from tokwidget.formats.fields import Invalid
 from tokwidget.formats.overlay import overlay
 from tokwidget.formats.request import LoadRequest
-from tokwidget.formats.settings import Settings, parse_settings, read_model_config
+from tokwidget.formats.settings import Settings, parse_settings
 from tokwidget.formats.tekken import read_tekken
 from tokwidget.formats.tokenizer_json import read_tokenizer_json
 from tokwidget.formats.vocabularies import read_json_vocabulary
 
 
 def read_json_file(path: Path, request: LoadRequest) -> spec.Spec:
-    content, settings = files.read_json(path), request.settings
-    if path.name != "tokenizer.json" and (settings or recognise.is_vocabulary(content)):
+    content = files.read_json(path)
+    if path.name != "tokenizer.json" and (request.settings or recognise.is_vocabulary(content)):
         return read_json_vocabulary(content, path, request)
-    if settings is None:
-        return read_parsed(content, request.name)
+    return read_parsed(content, request.name)
+
+
+def read_stored(content: object, name: str, settings: Settings) -> spec.Spec:
+    """A folder's tokenizer.json. The settings give only an unknown token that its model lacks."""
     named = settings.named_tokens({})
     unk_token = named["unk"].content if "unk" in named else None
-    tokenizer = read_tokenizer_json(content, request.name, unk_token=unk_token)
-    return overlay(_add_class_roles(tokenizer, path.parent, settings), settings, path.name)
+    return read_tokenizer_json(content, name, unk_token=unk_token)
 
 
 def read_parsed(content: object, name: str) -> spec.Spec:
@@ -52,12 +52,10 @@ def read_settings_alone(settings: Settings, name: str) -> spec.Spec:
     )
 
 
-def _add_class_roles(tokenizer: spec.Spec, folder: Path, settings: Settings) -> spec.Spec:
-    """Older folders leave their roles to the class, as BERT's leave `[PAD]` and `[MASK]`."""
-    # A tokenizer.json does not need the model's config, so a faulty one is no reason to refuse.
-    with suppress(TokwidgetError):
-        read_model_config(folder, settings)
+def with_side_files(tokenizer: spec.Spec, settings: Settings, source: str) -> spec.Spec:
+    # Older folders leave their roles to the class, as BERT's leave `[PAD]` and `[MASK]`.
     special = {token.content for token in tokenizer.added_tokens if token.special}
     named = name_tokens(settings, stated_class(settings))
     roles = {role: token.content for role, token in named.items() if token.content in special}
-    return replace(tokenizer, special_tokens={**roles, **tokenizer.special_tokens})
+    tokenizer = replace(tokenizer, special_tokens={**roles, **tokenizer.special_tokens})
+    return overlay(tokenizer, settings, source)

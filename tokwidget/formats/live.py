@@ -10,7 +10,7 @@ from tokwidget.errors import TokwidgetError
 from tokwidget.formats import files
 from tokwidget.formats.fields import Invalid
 from tokwidget.formats.folder import read_folder
-from tokwidget.formats.overlay import apply_settings, cleanup_decoders
+from tokwidget.formats.overlay import apply_settings, cleanup_decoders, split_special
 from tokwidget.formats.request import LoadRequest
 from tokwidget.formats.sentencepiece_model import parse_sentencepiece, read_sentencepiece
 from tokwidget.formats.settings import parse_settings
@@ -44,7 +44,9 @@ def read_object(source: Any, name: str) -> spec.Spec:
     if "transformers" in libraries and hasattr(source, "tokenizer"):
         return read_object(source.tokenizer, name)
     if "tiktoken" in libraries:
-        return read_ranks(source._mergeable_ranks, name, source._pat_str, source._special_tokens)
+        # tiktoken has no public way to these, and documents them for building an encoding.
+        held = vars(source)
+        return read_ranks(held["_mergeable_ranks"], name, held["_pat_str"], held["_special_tokens"])
     if "sentencepiece" in libraries and hasattr(source, "serialized_model_proto"):
         return read_sentencepiece(parse_sentencepiece(source.serialized_model_proto()), name)
     raise TypeError(
@@ -71,7 +73,7 @@ def _read_tokenizers(source: Any, name: str) -> spec.Spec:
         ) from None
     tokenizer = read_tokenizer_json(files.parse_json(text), name, exact_scores=True)
     if getattr(source, "encode_special_tokens", False):
-        return _unmatch_specials(tokenizer)
+        return split_special(tokenizer, True)
     return tokenizer
 
 
@@ -90,7 +92,7 @@ def _read_backed(source: Any, name: str) -> spec.Spec:
     # The backend's truncation and padding are only what the latest call left there.
     tokenizer = replace(tokenizer, decoders=decoders, truncation=None, padding=None)
     if source.split_special_tokens:
-        tokenizer = _unmatch_specials(tokenizer)
+        tokenizer = split_special(tokenizer, True)
     return apply_settings(tokenizer, settings, settings.named_tokens({}))
 
 
@@ -105,8 +107,3 @@ def _read_saved(source: Any, name: str) -> spec.Spec:
                 f"{type(source).__name__} tokenizes with Python code of its own, which is not "
                 "supported. Pass a tokenizer that `tokenizers` backs, or its vocabulary file."
             ) from None
-
-
-def _unmatch_specials(tokenizer: spec.Spec) -> spec.Spec:
-    added = [replace(token, matched=not token.special) for token in tokenizer.added_tokens]
-    return replace(tokenizer, added_tokens=tuple(added))

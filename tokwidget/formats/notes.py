@@ -10,7 +10,9 @@ def describe_surprises(tokenizer: spec.Spec) -> Iterator[str]:
         yield f"{absent}, so text that needs it raises an error."
     truncation, padding = tokenizer.truncation, tokenizer.padding
     if truncation and truncation.max_length < spec.MAX_ID:
-        yield f"Truncation to {truncation.max_length} tokens applies only with `truncation=True`."
+        length, limit = truncation.max_length, tokenizer.model_max_length
+        theirs = f"; transformers then cuts at {limit}" if limit not in (None, length) else ""
+        yield f"Truncation to {length} tokens applies only with `truncation=True`{theirs}."
     if padding and (padding.length or padding.pad_to_multiple_of):
         yield "The stored padding applies only with `padding=True`."
 

@@ -1,5 +1,6 @@
 """Lays a folder's settings over a tokenizer."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -11,7 +12,14 @@ from tokwidget.formats.settings import Settings
 def overlay(tokenizer: spec.Spec, settings: Settings, source: str) -> spec.Spec:
     """For a tokenizer that the file `source` describes in full."""
     tokenizer = _add_listed_tokens(tokenizer, settings, source)
-    return apply_settings(tokenizer, settings, settings.named_tokens({}))
+    named = settings.named_tokens({})
+    return apply_settings(_add_special_tokens(tokenizer, named, settings), settings, named)
+
+
+def split_special(tokenizer: spec.Spec, split: bool) -> spec.Spec:
+    """Says whether special tokens typed in a text count as plain text."""
+    added = [replace(t, matched=not split) if t.special else t for t in tokenizer.added_tokens]
+    return replace(tokenizer, added_tokens=tuple(added))
 
 
 def apply_settings(
@@ -24,26 +32,61 @@ def apply_settings(
     if isinstance(tokenizer.model, spec.WordLevel) and tokenizer.model.incomplete:
         absent = {}
 
-    truncation, padding = tokenizer.truncation, tokenizer.padding
-    if truncation is None and settings.truncate_left:
-        truncation = spec.Truncation(settings.model_max_length or spec.MAX_ID, direction="Left")
-    if padding is None and settings.pad_left and roles.get("pad") in ids:
-        padding = spec.Padding(ids[roles["pad"]], roles["pad"], direction="Left")
+    pad = roles.get("pad", "")
     conflicts = [
         (token, f"the {role} token, but not in the vocabulary") for role, token in absent.items()
     ]
     notes = [
         f"The {role} token {token!r} is not in the vocabulary." for role, token in absent.items()
     ]
+    remarks = spec.Remarks(
+        tuple(notes), (*settings.conflicts, *conflicts), model_configs=tuple(settings.model_configs)
+    )
     return replace(
         tokenizer,
-        truncation=truncation,
-        padding=padding,
+        truncation=_truncation(tokenizer.truncation, settings),
+        padding=_padding(tokenizer.padding, settings, pad, ids.get(pad)),
         model_max_length=settings.model_max_length,
         special_tokens=roles,
         chat_templates=settings.chat_templates,
         config=dict(settings.options.values),
-    ).remarked(spec.Remarks(tuple(notes), (*settings.conflicts, *conflicts)))
+    ).remarked(remarks)
+
+
+def _truncation(stored: spec.Truncation | None, settings: Settings) -> spec.Truncation | None:
+    if stored is None and settings.truncate_left:
+        stored = spec.Truncation(settings.model_max_length or spec.MAX_ID)
+    if stored is None or settings.truncate_left is None:
+        return stored
+    return replace(stored, direction="Left" if settings.truncate_left else "Right")
+
+
+def _padding(
+    stored: spec.Padding | None, settings: Settings, token: str, token_id: int | None
+) -> spec.Padding | None:
+    if token_id is not None and (stored or settings.pad_left):
+        stored = replace(stored or spec.Padding(0, ""), pad_id=token_id, pad_token=token)
+    if stored is None or settings.pad_left is None:
+        return stored
+    return replace(stored, direction="Left" if settings.pad_left else "Right")
+
+
+def _add_special_tokens(
+    tokenizer: spec.Spec, named: Mapping[str, spec.AddedToken], settings: Settings
+) -> spec.Spec:
+    """Adds the roles' tokens that the model has, and all the additional special tokens."""
+    added = {token.content: token for token in tokenizer.added_tokens}
+    wanted = [token for token in (*named.values(), *settings.extra_special) if token.content]
+    if not (wanted := [token for token in wanted if token.content not in added]):
+        return tokenizer
+    ids = find_ids(tokenizer.model, [token.content for token in wanted])
+    additional = {token.content for token in settings.extra_special} - ids.keys()
+    if additional:
+        taken = (*model_ids(tokenizer.model).values(), *(token.id for token in added.values()))
+        new = dict.fromkeys(token.content for token in wanted if token.content in additional)
+        ids |= zip(new, itertools.count(max(taken, default=-1) + 1))
+    added |= {t.content: replace(t, id=ids[t.content]) for t in wanted if t.content in ids}
+    return replace(tokenizer, added_tokens=tuple(added.values()))
 
 
 def _add_listed_tokens(tokenizer: spec.Spec, settings: Settings, source: str) -> spec.Spec:

@@ -18,7 +18,7 @@ _MODEL_CONFIG_KEYS = {"model_type", "architectures", "hidden_size", "num_hidden_
 
 def is_config(mapping: Mapping[Any, Any]) -> bool:
     """Whether a dict is one parsed file, and not several sources by name."""
-    return is_tokenizer_json(mapping) or is_tekken(mapping) or "tokenizer_class" in mapping
+    return is_tokenizer_json(mapping) or is_tekken(mapping) or is_settings(mapping)
 
 
 def is_tekken(content: object) -> bool:

@@ -12,6 +12,9 @@ class LoadRequest:
     name: str
     pattern: str | None = None
     special_tokens: Mapping[str, int] | None = None
+    as_transformers: bool = False
+    # The name on the Hub, if the files came from there.
+    repository: str = ""
     # Those of the folder that was asked for. None when the file itself was.
     settings: Settings | None = None
 

@@ -14,7 +14,7 @@ from tokwidget.formats.models import implied_merges
 
 MARKER = "▁"
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)
-_UNIGRAM, _BPE, _WORD = 1, 2, 3
+UNIGRAM, _BPE, _WORD = 1, 2, 3
 # Against the negative scores of ordinary pieces, a user-defined one all but always wins.
 _USER_SCORE_PER_BYTE = 0.1
 
@@ -78,7 +78,7 @@ def read_sentencepiece(file: PieceFile, name: str) -> spec.Spec:
     added = [spec.AddedToken(i, text, special=True, matched=False) for text, i in controls.items()]
     notes = []
     model: spec.Model
-    if trainer.model_type == _UNIGRAM:
+    if trainer.model_type == UNIGRAM:
         model = _unigram(file)
     else:
         model = _bpe(file, unknown)

@@ -4,8 +4,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from tokwidget import spec
+from tokwidget.errors import TokwidgetError
 from tokwidget.formats import files
 from tokwidget.formats.added_tokens import UNNUMBERED, read_added_token, special_token
 from tokwidget.formats.fields import MAX_COUNT, Fields, check_integer, check_text, reading
@@ -13,14 +15,17 @@ from tokwidget.formats.models import check_vocab
 
 CONFIG = "tokenizer_config.json"
 TOKEN_FILES = (CONFIG, "special_tokens_map.json", "added_tokens.json")
+MODEL_CONFIGS = ("config.json", "generation_config.json")
 # All that is read beside a format's own files.
 SIDE_FILES = (
     *TOKEN_FILES,
-    "config.json",
+    *MODEL_CONFIGS,
     "chat_template.jinja",
     "chat_template.json",
     "additional_chat_templates/*.jinja",
 )
+# The class that has no steps of its own, under any of its names.
+BACKEND = "TokenizersBackend"
 ROLE_ORDER = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
 _TOKEN_LISTS = ("additional_special_tokens", "extra_special_tokens")
 
@@ -36,13 +41,16 @@ class Settings:
     # The roles given as bare strings, whose flags the class decides.
     plain_roles: set[str] = field(default_factory=set)
     extra_special: list[spec.AddedToken] = field(default_factory=list)
+    # Whether tokenizer_config.json lists those, even if as none.
+    lists_special: bool = False
     # With their written ids, in the order of those.
     added: list[spec.AddedToken] = field(default_factory=list)
     chat_templates: dict[str, str] = field(default_factory=dict)
     model_max_length: int | None = None
-    truncate_left: bool = False
+    truncate_left: bool | None = None
     pad_left: bool | None = None
     conflicts: list[tuple[str, str]] = field(default_factory=list)
+    model_configs: list[tuple[str, Mapping[str, Any]]] = field(default_factory=list)
 
     def named_tokens(self, defaults: Mapping[str, spec.AddedToken]) -> dict[str, spec.AddedToken]:
         """Role -> token, in the order in which transformers adds them."""
@@ -61,6 +69,7 @@ def parse_settings(content: object) -> Settings:
     config = Fields(content)
     settings = Settings(Fields(content, "tokenizer_config"), _class_name(config))
     _read_roles(config, settings)
+    config.flag("split_special_tokens", False)
     listed = config.child("added_tokens_decoder", {})
     for key in listed.values:
         written = int(key) if re.fullmatch(r"-?[0-9]{1,20}", str(key)) else key
@@ -70,10 +79,10 @@ def parse_settings(content: object) -> Settings:
     settings.chat_templates = _read_chat_templates(config)
     limit = config.number("model_max_length", config.number("max_len", 0))
     settings.model_max_length = int(limit) if 1 <= limit < MAX_COUNT else None
-    sides = ("left", "right")
-    settings.truncate_left = config.choice("truncation_side", sides, "right") == "left"
-    if "padding_side" in config:
-        settings.pad_left = config.choice("padding_side", sides) == "left"
+    settings.truncate_left, settings.pad_left = (
+        config.choice(key, ("left", "right")) == "left" if key in config else None
+        for key in ("truncation_side", "padding_side")
+    )
     return settings
 
 
@@ -103,18 +112,25 @@ def read_settings(folder: Path) -> Settings:
     return settings
 
 
-def read_model_config(folder: Path, settings: Settings) -> None:
-    """Takes the class from config.json, if the tokenizer's own config names none."""
-    if settings.class_name is None and (path := folder / "config.json").is_file():
-        with reading(path):
-            config = Fields(files.read_json(path))
-            settings.class_name = _class_name(config)
-            settings.model_type = config.optional_text("model_type")
+def read_model_configs(folder: Path, settings: Settings, *, needed: bool = True) -> None:
+    """Adds the model's type and class. A faulty file is refused only if it must give the class."""
+    for path in filter(Path.is_file, map(folder.joinpath, MODEL_CONFIGS)):
+        is_main = path.name == MODEL_CONFIGS[0]
+        try:
+            with reading(path):
+                config = Fields(files.read_json(path))
+                if is_main:
+                    settings.class_name = settings.class_name or _class_name(config)
+                    settings.model_type = config.optional_text("model_type")
+            settings.model_configs.append((path.name, config.values))
+        except TokwidgetError:
+            if needed and is_main and settings.class_name in (None, BACKEND):
+                raise
 
 
 def _class_name(config: Fields) -> str | None:
     name = config.text("tokenizer_class", "").removesuffix("Fast").removesuffix("Tokenizer")
-    return None if name in ("", "PreTrained", "TokenizersBackend", "PythonBackend") else name
+    return BACKEND if name in ("PreTrained", "PythonBackend") else name or None
 
 
 def _read_roles(fields: Fields, settings: Settings) -> None:
@@ -123,9 +139,12 @@ def _read_roles(fields: Fields, settings: Settings) -> None:
             named = fields.child(key)
             for role_key in value:
                 _read_role(named, role_key, settings)
-        elif key in _TOKEN_LISTS:
-            where = fields.path(key)
-            settings.extra_special += [_read_token(item, where) for item in fields.items(key, [])]
+        elif key in _TOKEN_LISTS and key in fields:
+            tokens = [_read_token(item, fields.path(key)) for item in fields.items(key)]
+            # Of the two lists the newer counts, unless it is empty.
+            if tokens and (key == _TOKEN_LISTS[1] or not settings.extra_special):
+                settings.extra_special = tokens
+            settings.lists_special = True
         elif str(key).endswith("_token") and (
             key.removesuffix("_token") in ROLE_ORDER or isinstance(value, str | Mapping)
         ):
@@ -156,7 +175,8 @@ def _merge_token_map(fields: Fields, settings: Settings, superseded: bool) -> No
         if not superseded or role not in settings.roles:
             settings.roles[role] = token
             settings.plain_roles = settings.plain_roles - {role} | older.plain_roles & {role}
-    if not superseded:
+    # The older list gives way to the config's, and the newer one adds to it.
+    if not superseded and (_TOKEN_LISTS[1] in fields or not settings.lists_special):
         settings.extra_special += older.extra_special
 
 

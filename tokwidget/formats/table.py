@@ -15,7 +15,7 @@ from tokwidget.formats import (
     tiktoken_ranks,
     vocabularies,
 )
-from tokwidget.formats.classes import byte_pairs, characters, pieces, word_lists
+from tokwidget.formats.classes import byte_pairs, characters, pieces, translation, word_lists
 from tokwidget.formats.request import LoadRequest
 
 
@@ -28,6 +28,8 @@ class Format:
     read: Callable[[Path, LoadRequest], spec.Spec]
     # The transformers classes that build their stages around such a file. Empty if it needs none.
     classes: tuple[str, ...] = ()
+    # Further names in a folder, too vague to download: model weights may have them.
+    local_files: tuple[str, ...] = ()
     # The files that it needs beside it.
     companions: tuple[str, ...] = ()
     # Whether `pattern=` and `special_tokens=` apply.
@@ -49,20 +51,21 @@ FORMATS = (
         ("vocab.json", "encoder.json", "*-vocab.json"),
         None,
         json_files.read_json_file,
-        byte_pairs.CLASSES + characters.CLASSES,
-        companions=("*merges.txt", "vocab.bpe"),
+        byte_pairs.CLASSES + characters.CLASSES + translation.CLASSES,
+        companions=("*merges.txt", "vocab.bpe", *translation.PIECE_FILES.values()),
     ),
     _WORD_LIST,
     Format((), foreign.holds_foreign, foreign.read_foreign),
     Format(("tekken.json", "tekken*.json"), tekken.holds_tekken, tekken.read_tekken_file),
     Format(
-        ("tokenizer.model", "spiece.model", "*.model"),
+        ("tokenizer.model", "spiece.model", "spm.model", "sentencepiece*.model", "source.spm"),
         sentencepiece_model.holds_sentencepiece,
         vocabularies.read_piece_file,
         pieces.CLASSES,
+        local_files=("*.model",),
     ),
     Format(
-        ("*.tiktoken",),
+        ("tiktoken.model", "*.tiktoken"),
         tiktoken_ranks.holds_ranks,
         tiktoken_ranks.read_rank_file,
         takes_pattern=True,

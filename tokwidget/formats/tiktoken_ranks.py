@@ -62,7 +62,26 @@ _PUBLISHED = {
         "o200k_base", _O200K, {"<|endoftext|>": 199999, "<|endofprompt|>": 200018}
     ),
 }
-PUBLISHED_NAMES = tuple(encoding.name for encoding in _PUBLISHED.values())
+# tiktoken's "gpt2" is left to the Hub's repository of that name, which has the same ids.
+NAMES = (*(encoding.name for encoding in _PUBLISHED.values()), "p50k_edit", "o200k_harmony")
+
+
+def get_encoding(name: str) -> object:
+    """tiktoken downloads, checks and caches the ranks."""
+    try:
+        import tiktoken
+    except ImportError:
+        raise Invalid(
+            "the ranks of this encoding come through tiktoken. Run `pip install tiktoken`, or "
+            "pass the path of its rank file."
+        ) from None
+    try:
+        return tiktoken.get_encoding(name)
+    except (OSError, ValueError) as error:
+        raise Invalid(
+            f"tiktoken cannot get this encoding ({type(error).__name__}). Check the connection, "
+            "TIKTOKEN_CACHE_DIR and tiktoken's version, or pass the path of the rank file."
+        ) from None
 
 
 def holds_ranks(start: bytes) -> bool:

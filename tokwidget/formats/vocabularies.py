@@ -5,16 +5,25 @@ from pathlib import Path
 
 from tokwidget import spec
 from tokwidget.formats import files, sentencepiece_model
-from tokwidget.formats.classes import byte_pairs, characters, pieces, word_lists
+from tokwidget.formats.classes import (
+    byte_pairs,
+    characters,
+    classless,
+    pieces,
+    translation,
+    word_lists,
+)
 from tokwidget.formats.classes.names import stated_class
 from tokwidget.formats.fields import Fields, Invalid, reading
 from tokwidget.formats.models import check_vocab, read_merges
 from tokwidget.formats.overlay import overlay
 from tokwidget.formats.request import LoadRequest
-from tokwidget.formats.settings import Settings, read_model_config, read_settings
+from tokwidget.formats.settings import Settings, read_model_configs, read_settings
 
 # The end of a vocabulary's file name -> that of its merges.
 _MERGE_FILES = {"vocab.json": "merges.txt", "encoder.json": "vocab.bpe"}
+# SentencePiece files by the names that Marian and the models from fairseq give them.
+_RENUMBERED = ("target.spm", *translation.PIECE_FILES.values())
 
 
 def read_piece_file(path: Path, request: LoadRequest) -> spec.Spec:
@@ -23,8 +32,14 @@ def read_piece_file(path: Path, request: LoadRequest) -> spec.Spec:
     if (kind := stated_class(settings) or "") in pieces.CLASSES:
         return pieces.read_pieces(file, kind, settings, request.name)
     tokenizer = sentencepiece_model.read_sentencepiece(file, request.name)
+    if path.name in _RENUMBERED:
+        note = (
+            f"These are the ids of {path.name} itself, not the model's, which numbers the pieces "
+            "otherwise. Load the model's whole folder to get those."
+        )
+        tokenizer = tokenizer.remarked(spec.Remarks((note,)))
     if settings.options.values or settings.model_type:
-        tokenizer = pieces.without_class(tokenizer)
+        tokenizer = classless.without_class(tokenizer)
     return overlay(tokenizer, settings, path.name)
 
 
@@ -51,15 +66,19 @@ def read_json_vocabulary(content: object, path: Path, request: LoadRequest) -> s
     for vocab_name, merges_name in _MERGE_FILES.items():
         if path.name.endswith(vocab_name):
             merges_path = path.with_name(path.name.removesuffix(vocab_name) + merges_name)
-    if kind in byte_pairs.CLASSES or (kind not in characters.CLASSES and merges_path.is_file()):
+    if not kind and path.with_name(translation.PIECE_FILES["Marian"]).is_file():
+        kind = "Marian"
+    if kind in translation.CLASSES:
+        tokenizer = translation.read_translation(entries, path.parent, kind, settings, request.name)
+    elif kind in byte_pairs.CLASSES or (kind not in characters.CLASSES and merges_path.is_file()):
         vocab = check_vocab(entries)
         with reading(merges_path):
             lines = files.split_lines(files.read_text(merges_path))
             merges = read_merges([line for line in lines if line.strip(" \t")], vocab)
         kind = kind if kind in byte_pairs.CLASSES else byte_pairs.guess_class(vocab)
-        tokenizer = byte_pairs.read_byte_pairs(
-            spec.BPE(vocab, merges), kind, settings, request.name
-        )
+        model = spec.BPE(vocab, merges)
+        tokenizer = byte_pairs.read_byte_pairs(model, kind, settings, request.name)
+        tokenizer = tokenizer.remarked(spec.Remarks(byte_pairs.missing_merges(model)))
     else:
         if kind not in characters.CLASSES:
             kind = characters.guess_class(entries.values, settings)
@@ -70,7 +89,7 @@ def read_json_vocabulary(content: object, path: Path, request: LoadRequest) -> s
 
 def _settings_beside(path: Path) -> Settings:
     settings = read_settings(path.parent)
-    read_model_config(path.parent, settings)
+    read_model_configs(path.parent, settings)
     return settings
 
 

@@ -90,6 +90,20 @@ class SentencePieceDecoder:
     leading: Literal["none", "one", "all"]
 
 
+@dataclass(frozen=True)
+class BetweenSpecials:
+    """Decodes each run of ordinary tokens by itself, and strips the ends of the whole text."""
+
+    decoder: SentencePieceDecoder = field(repr=False)
+    specials: frozenset[str] = field(repr=False)
+    after_special: str
+
+
+@dataclass(frozen=True)
+class JoinWithSpaces:
+    """What having no decoder does, for a step to follow."""
+
+
 Decoder = (
     Fuse
     | Replace
@@ -106,4 +120,6 @@ Decoder = (
     | CleanUpSpaces
     | WordEnds
     | SentencePieceDecoder
+    | BetweenSpecials
+    | JoinWithSpaces
 )

@@ -1,8 +1,9 @@
 """The stages that cut text into the pieces that the model sees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from tokwidget.spec.models import Model
 from tokwidget.spec.normalizers import ByteLevel, Pattern
 
 Behavior = Literal["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
@@ -72,6 +73,13 @@ class PrefixSpace:
     """Puts a space before each piece that does not start with one."""
 
 
+@dataclass(frozen=True)
+class SentencePiece:
+    """Cuts where another model's tokens end, for a vocabulary that only numbers them."""
+
+    model: Model = field(repr=False)
+
+
 PreTokenizer = (
     Split
     | Whitespace
@@ -84,5 +92,6 @@ PreTokenizer = (
     | UnicodeScripts
     | Metaspace
     | PrefixSpace
+    | SentencePiece
     | ByteLevel
 )

@@ -48,6 +48,10 @@ class Remarks:
     conflicts: tuple[tuple[str, str], ...] = ()
     # Entries that a later one with the same spelling hides: (token, the id that lost).
     shadowed: tuple[tuple[str, int], ...] = ()
+    # What config.json and generation_config.json hold: (file name, content).
+    model_configs: tuple[tuple[str, Mapping[str, Any]], ...] = field(default=(), repr=False)
+    # What AutoTokenizer builds from the same folder. Loading turns it into a note, if it differs.
+    rivals: tuple["Spec", ...] = field(default=(), repr=False)
 
     def __add__(self, later: "Remarks") -> "Remarks":
         return Remarks(*map(operator.add, vars(self).values(), vars(later).values()))
@@ -77,6 +81,8 @@ class Spec:
     # As in llama.cpp: of two added tokens that overlap the longer wins, not the leftmost, and they
     # strip only ASCII whitespace.
     longest_added_first: bool = False
+    # Marian's `>>fr<<`: one token where it opens the text, or follows an added token.
+    leading_codes: bool = False
     quirks: Quirks = Quirks()
     remarks: Remarks = Remarks()
 

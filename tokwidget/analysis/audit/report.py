@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tokwidget import spec as specs
 from tokwidget.analysis.audit.idle import idle_tokens
 from tokwidget.analysis.audit.reachability import unreachable
+from tokwidget.analysis.audit.settings import settings_conflicts
 from tokwidget.analysis.audit.stage_obstacles import NEVER_IN_UTF8
 from tokwidget.analysis.stats import token_counts
 from tokwidget.analysis.wording import listed, quoted
@@ -96,8 +97,8 @@ def audit_with_counts(tok: Tokenizer, counts: NDArray[np.int64] | None) -> pd.Da
 
 
 def _conflicts(tok: Tokenizer) -> Iterator[_Row]:
-    for token, detail in internals(tok).spec.remarks.conflicts:
-        yield _Row(tok.token_to_id(token), token, "config_conflict", detail)
+    for id, token, detail in settings_conflicts(tok):
+        yield _Row(id, token, "config_conflict", detail)
 
 
 def _missing_unknown(tok: Tokenizer) -> Iterator[_Row]:

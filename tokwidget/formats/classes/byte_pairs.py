@@ -9,7 +9,7 @@ from tokwidget.formats.classes.roles import name_tokens, required_token
 from tokwidget.formats.fields import Fields, Invalid, wrong
 from tokwidget.formats.settings import Settings
 
-CLASSES = ("GPT2", "GPTNeoX", "Whisper", "Qwen2", "CLIP", "Roberta", "Deberta")
+CLASSES = ("GPT2", "GPTNeoX", "Whisper", "Qwen2", "Qwen3_5", "Cohere", "CLIP", "Roberta", "Deberta")
 
 _CLIP_WORDS = (
     r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
@@ -17,6 +17,10 @@ _CLIP_WORDS = (
 _QWEN_WORDS = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
     r"|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+# Qwen 3.5 keeps marks in their words.
+_QWEN_MARKED_WORDS = _QWEN_WORDS.replace(r"\p{L}+", r"[\p{L}\p{M}]+").replace(
+    r"[^\s\p{L}", r"[^\s\p{L}\p{M}"
 )
 _WORD_END = "</w>"
 
@@ -40,7 +44,7 @@ def read_byte_pairs(model: spec.BPE, kind: str, settings: Settings, name: str) -
     tokenizer = spec.Spec(
         name,
         model,
-        normalizers=(nfc,) if kind in ("GPTNeoX", "Qwen2") else (),
+        normalizers=(nfc,) if kind in ("GPTNeoX", "Qwen2", "Qwen3_5", "Cohere") else (),
         pre_tokenizers=(spec.ByteLevel(prefix_space, use_regex=True),),
         decoders=(spec.ByteLevel(),),
     )
@@ -55,8 +59,14 @@ def read_byte_pairs(model: spec.BPE, kind: str, settings: Settings, name: str) -
         case "Whisper":
             prefix = _whisper_prefix(options)
             layout = (f"{prefix} A eos", f"{prefix} A B:1 eos:1")
-        case "Qwen2":
-            words = spec.Split(spec.Pattern(_QWEN_WORDS, "oniguruma"))
+            timestamps = spec.Replace(spec.Pattern(r"<\|\d+\.\d+\|>", "oniguruma"), "")
+            tokenizer = replace(tokenizer, decoders=(spec.ByteLevel(), timestamps))
+        case "Cohere":
+            cuts = (spec.Digits(individual_digits=True), *tokenizer.pre_tokenizers)
+            tokenizer = replace(tokenizer, pre_tokenizers=cuts)
+        case "Qwen2" | "Qwen3_5":
+            pattern = _QWEN_WORDS if kind == "Qwen2" else _QWEN_MARKED_WORDS
+            words = spec.Split(spec.Pattern(pattern, "oniguruma"))
             tokenizer = replace(tokenizer, pre_tokenizers=(words, spec.ByteLevel(prefix_space)))
         case "CLIP":
             layout = ("bos A eos", "bos A eos eos B eos")
@@ -70,12 +80,19 @@ def read_byte_pairs(model: spec.BPE, kind: str, settings: Settings, name: str) -
                 pre_tokenizers=(words, spec.ByteLevel(use_regex=True)),
                 decoders=(spec.ByteLevel(), spec.WordEnds(_WORD_END)),
             )
-    return assemble(
-        tokenizer.remarked(spec.Remarks(_missing_merges(model))), settings, named, layout
-    )
+    tokenizer = assemble(tokenizer, settings, named, layout)
+    if kind != "Qwen2":
+        return tokenizer
+    # This class adds its special tokens once more, which resets their flags.
+    special = {token.content for token in (*named.values(), *settings.extra_special)}
+    added = [
+        spec.AddedToken(t.id, t.content, special=True) if t.content in special else t
+        for t in tokenizer.added_tokens
+    ]
+    return replace(tokenizer, added_tokens=tuple(added))
 
 
-def _missing_merges(model: spec.BPE) -> tuple[str, ...]:
+def missing_merges(model: spec.BPE) -> tuple[str, ...]:
     """Nothing else shows that a merges.txt was cut short at the end of a line."""
     merged = set(model.merges[:, 2].tolist())
     unreachable = sum(

@@ -36,7 +36,7 @@ def read_ctc(content: object | None, settings: Settings, name: str) -> spec.Spec
     vocab = {} if content is None else _choose_language(Fields(content, "vocab"), options)
     named = name_tokens(settings, "Wav2Vec2CTC")
     delimiter = named["word_delimiter"].content if "word_delimiter" in named else " "
-    added = _add_tokens(vocab, settings, named, complete=content is not None)
+    added = add_written_tokens(vocab, settings, named, complete=content is not None)
     for entry, token_id in vocab.items():
         if len(entry) > 1:
             special = entry in added and added[entry].special
@@ -78,7 +78,7 @@ def read_vits(content: object, settings: Settings, name: str) -> spec.Spec:
     options = settings.options
     vocab = check_vocab(Fields(content, "vocab"))
     named = name_tokens(settings, "Vits")
-    added = _add_tokens(vocab, settings, named, complete=True)
+    added = add_written_tokens(vocab, settings, named, complete=True)
     notes = []
     if options.flag("phonemize", True):
         notes.append("This tokenizer expects phonemes; text is not passed through a phonemizer.")
@@ -123,7 +123,7 @@ def read_byt5(settings: Settings, name: str) -> spec.Spec:
         settings = replace(settings, extra_special=list(map(special_token, sentinels)))
     for role in named.keys() - (settings.roles.keys() - settings.plain_roles):
         named[role] = replace(named[role], lstrip=True, rstrip=True)
-    added = _add_tokens(vocab, settings, named, complete=True)
+    added = add_written_tokens(vocab, settings, named, complete=True)
     end = spec.TemplateToken(vocab[first[1]], first[1])
     single = (spec.TemplateText("A"), end)
     tokenizer = spec.Spec(
@@ -172,7 +172,7 @@ def _choose_language(vocab: Fields, options: Fields) -> dict[str, int]:
     return check_vocab(vocab.child(language))
 
 
-def _add_tokens(
+def add_written_tokens(
     vocab: Mapping[str, int],
     settings: Settings,
     named: Mapping[str, spec.AddedToken],

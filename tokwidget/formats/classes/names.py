@@ -1,50 +1,44 @@
-"""Which tokenizer class a folder asks for."""
+"""Which tokenizer class a folder asks for, and which AutoTokenizer gives it."""
 
-from tokwidget.formats.settings import Settings
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
 
-# Class -> the classes that behave as it does.
-_ALIASES = {
-    "Bert": "BertTokenizerLegacy ConvBert DistilBert DPRContextEncoder DPRQuestionEncoder "
-    "DPRReader Electra LayoutLM Lxmert MobileBert Realm RetriBert SqueezeBert",
-    "GPT2": "CodeGen",
-    "Roberta": "Bart LED Longformer Mvp",
-    "T5": "MT5",
-    "Wav2Vec2CTC": "Wav2Vec2",
-}
+from tokwidget.formats.classes import catalog
+from tokwidget.formats.settings import BACKEND, Settings
 
-# Class -> the values of `model_type` in config.json that mean it.
-_MODEL_TYPES = {
-    "Albert": "albert yoso",
-    "Bert": "align bark bert blip bros chinese_clip convbert distilbert dpr electra ernie flava "
-    "git grounding-dino layoutlm lxmert megatron-bert mobilebert nezha nomic_bert qdqbert realm "
-    "retribert squeezebert tvp vilt visual_bert",
-    "Camembert": "camembert",
-    "CLIP": "aimv2 clip clipseg groupvit omdet-turbo oneformer owlv2 owlvit sam3 xclip",
-    "Deberta": "deberta",
-    "DebertaV2": "deberta-v2",
-    "Esm": "esm",
-    "Gemma": "gemma gemma2 gemma3 gemma3_text gemma3n recurrent_gemma t5gemma",
-    "GPT2": "blip-2 codegen dbrx gpt2 gpt_bigcode gpt_neo gptj instructblip opt phi starcoder2",
-    "GPTNeoX": "falcon_mamba gpt_neox mamba mamba2 mpt olmo olmoe rwkv",
-    "Llama": "idefics idefics2",
-    "MPNet": "mpnet",
-    "Qwen2": "internvl qwen2 qwen2_5_omni qwen2_5_vl qwen2_audio qwen2_moe qwen2_vl qwen3 "
-    "qwen3_moe qwen3_next qwen3_vl qwen3_vl_moe",
-    "Roberta": "bart bridgetower clap data2vec-text ibert led lilt longformer mega mra mvp roberta "
-    "roberta-prelayernorm",
-    "T5": "longt5 mt5 musicgen switch_transformers t5",
-    "Vits": "vits",
-    "Wav2Vec2CTC": "data2vec-audio hubert sew sew-d unispeech unispeech-sat wav2vec2 wav2vec2-bert "
-    "wav2vec2-conformer wavlm",
-    "Whisper": "whisper",
-    "XLMRoberta": "trocr xlm-roberta xlm-roberta-xl xmod",
-    "XLNet": "xlnet",
-}
+# Not classes of the catalog: the repository's own code, and the wrapper of `mistral-common`.
+REMOTE, MISTRAL_COMMON = "Remote", "MistralCommon"
+# Aliases that transformers 5 no longer knows.
+_REMOVED = ("MT5", "Realm", "RetriBert", "Wav2Vec2")
 
 
 def stated_class(settings: Settings) -> str | None:
     """The class that the files name, or that their model type implies."""
-    name, table = settings.class_name, _ALIASES
-    if name is None:
-        name, table = settings.model_type, _MODEL_TYPES
-    return next((key for key in table if name in table[key].split()), settings.class_name)
+    if settings.class_name in (None, BACKEND):
+        model_type = settings.model_type
+        return _look_up(model_type, catalog.FOLLOWED) or _look_up(model_type, catalog.FORMER)
+    return _look_up(settings.class_name, catalog.ALIASES) or settings.class_name
+
+
+def auto_class(settings: Settings, folder: Path, repository: str = "") -> str:
+    """AutoTokenizer's choice. `BACKEND` takes the files as they are."""
+    model_type, code = settings.model_type, settings.options.get("auto_map", {})
+    implied = _look_up(model_type, catalog.FOLLOWED) or _look_up(model_type, catalog.UNFOLLOWED)
+    if code and (not isinstance(code, Mapping) or "AutoTokenizer" in code):
+        return REMOTE
+    if any(fnmatchcase(repository.lower(), name) for name in catalog.CLASSLESS_REPOSITORIES):
+        return BACKEND
+    if model_type in catalog.MISTRAL_TYPES.split():
+        return MISTRAL_COMMON if (folder / "tekken.json").is_file() else BACKEND
+    if model_type in catalog.CLASSLESS_TYPES.split():
+        return BACKEND
+    if settings.class_name is None or model_type in catalog.OVERRULING_TYPES.split():
+        return implied or BACKEND
+    named = _look_up(settings.class_name, catalog.ALIASES) or settings.class_name
+    is_known = named in catalog.FOLLOWED or named in catalog.UNFOLLOWED
+    return named if is_known and settings.class_name not in _REMOVED else BACKEND
+
+
+def _look_up(word: str | None, table: Mapping[str, str]) -> str | None:
+    return next((kind for kind, words in table.items() if word in words.split()), None)

@@ -1,16 +1,23 @@
-"""A SentencePiece file as transformers reads it, which is not always as `sentencepiece` does."""
+"""A SentencePiece vocabulary as transformers reads it: not always as `sentencepiece` does."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from tokwidget import spec
 from tokwidget.formats.added_tokens import special_token
-from tokwidget.formats.classes.assembly import BERT_LAYOUT, Layout, assemble
+from tokwidget.formats.classes.assembly import (
+    BERT_LAYOUT,
+    Layout,
+    assemble,
+    with_settings,
+    with_template,
+)
+from tokwidget.formats.classes.languages import CODES
 from tokwidget.formats.classes.roles import name_tokens, required_token, sentinel_tokens
-from tokwidget.formats.fields import Fields
-from tokwidget.formats.models import implied_merges
+from tokwidget.formats.fields import Fields, brief
+from tokwidget.formats.models import find_ids, implied_merges
 from tokwidget.formats.sentencepiece_model import CONTROL, MARKER, UNKNOWN, USER_DEFINED, PieceFile
 from tokwidget.formats.settings import Settings
 
@@ -25,48 +32,99 @@ _LAYOUTS: dict[str, Layout | None] = {
     "DebertaV2": BERT_LAYOUT,
     "XLNet": ("A sep cls:2", "A sep B:1 sep:1 cls:2"),
 }
-CLASSES = tuple(_LAYOUTS)
+CLASSES = (*_LAYOUTS, *CODES)
+BPE_CLASSES = ("Llama", "Gemma", "Nllb")
 # These classes fix the unknown id, whatever the file says.
-_UNKNOWN_IDS = {"Albert": 1, "T5": 2, "XLMRoberta": 3, "Camembert": 3}
+UNKNOWN_IDS = {"Albert": 1, "T5": 2, "XLMRoberta": 3, "MBart": 3, "MBart50": 3}
+_SPACES = spec.Pattern(" {2,}", "oniguruma")
 
 
 def read_pieces(file: PieceFile, kind: str, settings: Settings, name: str) -> spec.Spec:
     named = name_tokens(settings, kind)
-    listed = file.ids_of(CONTROL)
-    if kind in ("Llama", "Gemma"):
-        listed = file.ids_of(CONTROL, USER_DEFINED)
-        tokenizer = _read_bpe(file, kind, settings.options, named, name)
+    model: spec.BPE | spec.Unigram
+    if kind in BPE_CLASSES:
+        model = _merge_pieces(file.pieces, _fairseq_head(named, "bos") if kind == "Nllb" else [])
     else:
-        tokenizer = _read_unigram(file, kind, settings.options, named, name)
-    extra = [
+        stored = spec.Unigram(file.pieces, file.scores, file.ids_of(UNKNOWN)[0])
+        model = arrange_pieces(stored, kind, settings.options, named)
+    extra = listed_pieces(file, with_user_defined=kind in BPE_CLASSES)
+    return build_pieces(model, file.charsmap, kind, settings, name, extra)
+
+
+def listed_pieces(file: PieceFile, *, with_user_defined: bool = False) -> list[spec.AddedToken]:
+    """The pieces that transformers makes added tokens of."""
+    listed = file.ids_of(CONTROL, USER_DEFINED) if with_user_defined else file.ids_of(CONTROL)
+    return [
         replace(special_token(file.pieces[i]), special=bool(file.types[i] == CONTROL))
         for i in listed
     ]
-    if settings.pad_left is None and kind in ("Llama", "Gemma", "XLNet"):
-        settings = replace(settings, pad_left=True)
+
+
+def build_pieces(
+    model: spec.BPE | spec.Unigram,
+    charsmap: bytes,
+    kind: str,
+    settings: Settings,
+    name: str,
+    extra: Sequence[spec.AddedToken],
+) -> spec.Spec:
+    """The class's stages around a vocabulary that has its final ids."""
+    named, options = name_tokens(settings, kind), settings.options
+    if isinstance(model, spec.BPE):
+        unk_token = None if kind == "Llama" else required_token(named, "unk")
+        model = replace(model, unk_token=unk_token, fuse_unk=True, byte_fallback=kind != "Nllb")
+    if kind in ("Llama", "Gemma"):
+        tokenizer = _with_byte_fallback(model, kind, options, name)
+    else:
+        cuts, marks = _pre_tokenizers(kind, options)
+        normalizers = tuple(_normalizers(charsmap, kind, options))
+        tokenizer = spec.Spec(name, model, (), normalizers, (*cuts, marks), decoders=(marks,))
     if kind == "T5":
-        extra += map(special_token, sentinel_tokens(settings.options))
+        extra = [*extra, *map(special_token, sentinel_tokens(options))]
+    elif kind in ("MBart", "MBart50"):
+        extra = [*extra, *map(special_token, CODES[kind])]
+    if kind in CODES:
+        return _with_language(with_settings(tokenizer, settings, named, extra), kind, settings)
     return assemble(tokenizer, settings, named, _LAYOUTS[kind], extra)
 
 
-def without_class(tokenizer: spec.Spec) -> spec.Spec:
-    """With no class to follow, transformers keeps to the file, but finds control pieces in text."""
-    added = tuple(replace(token, matched=True) for token in tokenizer.added_tokens)
-    note = "No file names a supported class, so the ids are those of the SentencePiece file itself."
-    return replace(tokenizer, added_tokens=added, remarks=spec.Remarks((note,)) + tokenizer.remarks)
+def arrange_pieces(
+    model: spec.Unigram, kind: str, options: Fields, named: Mapping[str, spec.AddedToken]
+) -> spec.Unigram:
+    """Some classes put pieces of their own before or after the file's, which shifts the ids."""
+    head: list[str] = []
+    tail: list[str] = []
+    skipped, unk_id = 0, UNKNOWN_IDS.get(kind, model.unk_id)
+    if kind == "T5":
+        tail = sentinel_tokens(options)[::-1]
+    elif kind in ("XLMRoberta", "MBart", "MBart50"):
+        head, skipped = _fairseq_head(named, "cls" if kind == "MBart50" else "bos"), 3
+        tail = [*CODES.get(kind, ()), required_token(named, "mask")]
+    elif kind == "Camembert":
+        pad, unk, mask = (required_token(named, role) for role in ("pad", "unk", "mask"))
+        head, tail = ["<s>NOTUSED", pad, "</s>NOTUSED", unk, "<unk>NOTUSED"], [mask]
+        skipped, unk_id = 1, 3
+    head_scores = [-100.0 if piece == "<unk>NOTUSED" else 0.0 for piece in head]
+    scores = np.concatenate([head_scores, model.scores[skipped:], np.zeros(len(tail))])
+    return spec.Unigram([*head, *model.pieces[skipped:], *tail], scores, unk_id)
 
 
-def _read_bpe(
-    file: PieceFile, kind: str, options: Fields, named: Mapping[str, spec.AddedToken], name: str
-) -> spec.Spec:
-    vocab = {piece: i for i, piece in enumerate(file.pieces)}
-    merges = implied_merges(vocab)
+def _fairseq_head(named: Mapping[str, spec.AddedToken], first: str) -> list[str]:
+    return [required_token(named, role) for role in (first, "pad", "eos", "unk")]
+
+
+def _merge_pieces(pieces: list[str], head: list[str]) -> spec.BPE:
+    vocab = {piece: i for i, piece in enumerate(dict.fromkeys(head + pieces) if head else pieces)}
+    merges = implied_merges({piece: vocab[piece] for piece in pieces})
     merges[:, 3] = np.arange(len(merges))
-    model = spec.BPE(vocab, merges, fuse_unk=True, byte_fallback=True)
-    decoders: tuple[spec.Decoder, ...] = (_replace(MARKER, " "), spec.ByteFallback(), spec.Fuse())
+    return spec.BPE(vocab, merges)
+
+
+def _with_byte_fallback(model: spec.Model, kind: str, options: Fields, name: str) -> spec.Spec:
+    decoders: tuple[spec.Decoder, ...] = (literal(MARKER, " "), spec.ByteFallback(), spec.Fuse())
     if kind == "Gemma":
-        model = replace(model, unk_token=required_token(named, "unk"))
-        return spec.Spec(name, model, normalizers=(_replace(" ", MARKER),), decoders=decoders)
+        spaces = spec.Split(spec.Pattern(" ", "literal"), "MergedWithPrevious")
+        return spec.Spec(name, model, (), (literal(" ", MARKER),), (spaces,), decoders=decoders)
     scheme: spec.PrependScheme = "never"
     if options.flag("add_prefix_space", True):
         scheme = "always" if options.flag("legacy", False) else "first"
@@ -75,66 +133,51 @@ def _read_bpe(
     return spec.Spec(name, model, pre_tokenizers=(marks,), decoders=decoders)
 
 
-def _read_unigram(
-    file: PieceFile, kind: str, options: Fields, named: Mapping[str, spec.AddedToken], name: str
-) -> spec.Spec:
-    prefixed = kind in ("T5", "XLNet") or options.flag("add_prefix_space", True)
+def _pre_tokenizers(kind: str, options: Fields) -> tuple[list[spec.PreTokenizer], spec.Metaspace]:
+    prefixed = kind in ("T5", "XLNet", *CODES) or options.flag("add_prefix_space", True)
     unprefixed: spec.PrependScheme = "first" if kind == "DebertaV2" else "never"
     marks = spec.Metaspace(MARKER, "always" if prefixed else unprefixed)
-    pre_tokenizers: tuple[spec.PreTokenizer, ...] = (spec.WhitespaceSplit(), marks)
     if kind == "DebertaV2":
-        by_punctuation = options.flag("split_by_punct", False)
-        pre_tokenizers = (spec.Punctuation(), marks) if by_punctuation else (marks,)
-    return spec.Spec(
-        name,
-        _arrange_pieces(file, kind, options, named),
-        normalizers=tuple(_normalizers(file, kind, options)),
-        pre_tokenizers=pre_tokenizers,
-        decoders=(marks,),
-    )
+        return [spec.Punctuation()] if options.flag("split_by_punct", False) else [], marks
+    return [] if kind in ("MBart50", "Nllb") else [spec.WhitespaceSplit()], marks
 
 
-def _arrange_pieces(
-    file: PieceFile, kind: str, options: Fields, named: Mapping[str, spec.AddedToken]
-) -> spec.Unigram:
-    """Some classes put pieces of their own before or after the file's, which shifts the ids."""
-
-    def tokens(*roles: str) -> list[str]:
-        return [required_token(named, role) for role in roles]
-
-    head: list[str] = []
-    tail: list[str] = []
-    skipped = 0
-    if kind == "T5":
-        tail = sentinel_tokens(options)[::-1]
-    elif kind == "XLMRoberta":
-        head, tail, skipped = tokens("bos", "pad", "eos", "unk"), tokens("mask"), 3
-    elif kind == "Camembert":
-        pad, unk = tokens("pad", "unk")
-        head = ["<s>NOTUSED", pad, "</s>NOTUSED", unk, "<unk>NOTUSED"]
-        tail, skipped = tokens("mask"), 1
-    head_scores = [-100.0 if piece == "<unk>NOTUSED" else 0.0 for piece in head]
-    scores = np.concatenate([head_scores, file.scores[skipped:], np.zeros(len(tail))])
-    unk_id = _UNKNOWN_IDS.get(kind, file.ids_of(UNKNOWN)[0])
-    return spec.Unigram([*head, *file.pieces[skipped:], *tail], scores, unk_id)
-
-
-def _normalizers(file: PieceFile, kind: str, options: Fields) -> Iterator[spec.Normalizer]:
+def _normalizers(charsmap: bytes, kind: str, options: Fields) -> Iterator[spec.Normalizer]:
     if kind in ("Albert", "XLNet"):
-        yield from (_replace("``", '"'), _replace("''", '"'))
+        yield from (literal("``", '"'), literal("''", '"'))
         if kind == "XLNet" or not options.flag("keep_accents", False):
             yield from (spec.NormalForm("NFKD"), spec.StripAccents())
     if kind in ("Albert", "XLNet", "DebertaV2") and options.flag("do_lower_case", kind == "Albert"):
         yield spec.Lowercase()
-    if file.charsmap:
-        yield spec.Precompiled(file.charsmap)
-    if kind == "DebertaV2":
-        gaps = " {2,}" if file.charsmap else r"\s{2,}|[\n\r\t]"
-        yield spec.Replace(spec.Pattern(gaps, "oniguruma"), " ")
-        if not file.charsmap:
-            yield spec.NormalForm("NFC")
+    if charsmap:
+        yield spec.Precompiled(charsmap)
+    if kind == "DebertaV2" and not charsmap:
+        yield spec.Replace(spec.Pattern(r"\s{2,}|[\n\r\t]", "oniguruma"), " ")
+        yield from (spec.NormalForm("NFC"), spec.Strip(False, True))
+    elif kind in ("DebertaV2", "MBart", "MBart50"):
         yield spec.Strip(False, True)
+        yield spec.Replace(_SPACES, MARKER if kind == "MBart" else " ")
+    elif kind == "Nllb" and charsmap:
+        yield spec.Replace(_SPACES, " ")
 
 
-def _replace(old: str, new: str) -> spec.Replace:
+def _with_language(tokenizer: spec.Spec, kind: str, settings: Settings) -> spec.Spec:
+    """Adds the template, which holds the code of the source language."""
+    code = settings.options.text("src_lang", "eng_Latn" if kind == "Nllb" else "en_XX")
+    is_added = any(token.content == code for token in tokenizer.added_tokens)
+    if not (code.isidentifier() and (is_added or find_ids(tokenizer.model, [code]))):
+        note = (
+            f"The source language {brief(code)} is no token, so the unknown token stands for it, "
+            "as in transformers. Check src_lang and the added tokens in tokenizer_config.json."
+        )
+        tokenizer, code = tokenizer.remarked(spec.Remarks((note,))), "unk"
+    code_last = kind == "MBart" or (
+        kind == "Nllb" and settings.options.flag("legacy_behaviour", False)
+    )
+    form = f"{{}} eos {code}" if code_last else f"{code} {{}} eos"
+    layout = (form.format("A"), form.format("A B"))
+    return with_template(tokenizer, layout, name_tokens(settings, kind))
+
+
+def literal(old: str, new: str) -> spec.Replace:
     return spec.Replace(spec.Pattern(old, "literal"), new)

@@ -1,6 +1,7 @@
-"""The tokens that each class gives its roles, where the files name none."""
+"""What each class takes where the files are silent: the tokens of its roles, and its sides."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from tokwidget import spec
 from tokwidget.formats.added_tokens import special_token
@@ -18,6 +19,7 @@ _DEBERTA = _BERT | {"bos": "[CLS]", "eos": "[SEP]"}
 _GPT2 = {"bos": _END, "eos": _END, "unk": _END}
 _LLAMA = {"bos": "<s>", "eos": "</s>", "unk": "<unk>"}
 _ROBERTA = _LLAMA | {"sep": "</s>", "pad": "<pad>", "cls": "<s>", "mask": "<mask>"}
+_QWEN = {"eos": _END, "unk": _END, "pad": _END}
 _T5 = {"eos": "</s>", "unk": "<unk>", "pad": "<pad>"}
 
 _DEFAULTS = {
@@ -26,6 +28,9 @@ _DEFAULTS = {
     "ByT5": _T5,
     "Camembert": _ROBERTA,
     "CLIP": _GPT2 | {"bos": "<|startoftext|>", "pad": _END},
+    "Cohere": _spelled("<{ROLE}>", "unk sep pad cls")
+    | _spelled("<{ROLE}_TOKEN>", "bos mask")
+    | {"eos": "<|END_OF_TURN_TOKEN|>"},
     "Deberta": _DEBERTA,
     "DebertaV2": _DEBERTA,
     "Esm": _spelled("<{role}>", "eos unk pad cls mask"),
@@ -33,8 +38,14 @@ _DEFAULTS = {
     "GPT2": _GPT2,
     "GPTNeoX": _GPT2 | {"pad": "<|padding|>"},
     "Llama": _LLAMA,
+    "M2M100": _LLAMA | {"sep": "</s>", "pad": "<pad>"},
+    "Marian": _T5,
+    "MBart": _ROBERTA,
+    "MBart50": _T5 | {"sep": "</s>", "cls": "<s>", "mask": "<mask>"},
     "MPNet": _ROBERTA | {"unk": "[UNK]"},
-    "Qwen2": {"eos": _END, "unk": _END, "pad": _END},
+    "Nllb": _ROBERTA,
+    "Qwen2": _QWEN,
+    "Qwen3_5": _QWEN,
     "Roberta": _ROBERTA,
     "T5": _T5,
     "Vits": _spelled("<{role}>", "unk pad"),
@@ -43,17 +54,30 @@ _DEFAULTS = {
     "XLMRoberta": _ROBERTA,
     "XLNet": _ROBERTA | _spelled("<{role}>", "sep cls"),
 }
-_MASK_TAKES_SPACE = ("Camembert", "MPNet", "XLNet")
+_MASK_TAKES_SPACE = ("Camembert", "MBart", "MBart50", "MPNet", "Nllb", "XLNet")
+_PAD_LEFT = ("CodeLlama", "Cohere", "Ergo", "Gemma", "Llama", "MistralCommon", "Siglip2", "XLNet")
 _MAX_SENTINELS = 100_000
 
 
 def name_tokens(settings: Settings, kind: str | None) -> dict[str, spec.AddedToken]:
     """The tokens by role, from the files and else from the class."""
-    return settings.named_tokens(
-        {
-            role: special_token(token, lstrip=role == "mask" and kind in _MASK_TAKES_SPACE)
-            for role, token in _DEFAULTS.get(kind or "", {}).items()
-        }
+    defaults = {role: special_token(token) for role, token in _DEFAULTS.get(kind or "", {}).items()}
+    if kind in _MASK_TAKES_SPACE:
+        defaults["mask"] = replace(defaults["mask"], lstrip=True, normalized=kind == "Nllb")
+    return settings.named_tokens(defaults)
+
+
+def with_sides(settings: Settings, kind: str | None, stored: spec.Spec | None = None) -> Settings:
+    """Where the settings name no side, that of tokenizer.json counts, and then the class's."""
+    truncate_left, pad_left = False, kind in _PAD_LEFT
+    if stored and stored.truncation:
+        truncate_left = stored.truncation.direction == "Left"
+    if stored and stored.padding:
+        pad_left = stored.padding.direction == "Left"
+    return replace(
+        settings,
+        truncate_left=truncate_left if settings.truncate_left is None else settings.truncate_left,
+        pad_left=pad_left if settings.pad_left is None else settings.pad_left,
     )
 
 

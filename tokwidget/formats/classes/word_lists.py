@@ -1,5 +1,7 @@
 """vocab.txt, a token on each line: BERT, MPNet and ESM."""
 
+from collections.abc import Mapping
+
 from tokwidget import spec
 from tokwidget.formats.classes.assembly import BERT_LAYOUT, ROBERTA_LAYOUT, assemble
 from tokwidget.formats.classes.characters import escape_pattern
@@ -32,12 +34,14 @@ def read_word_list(lines: list[str], kind: str, settings: Settings, name: str) -
         lines.pop()
     tokens = [line if line.endswith(_SEPARATORS) else line.rstrip() for line in lines]
     vocab = {token: token_id for token_id, token in enumerate(tokens)}
-    read = _read_esm if kind == "Esm" else _read_word_pieces
+    read = _read_esm if kind == "Esm" else read_word_pieces
     shadowed = [(token, i) for i, token in enumerate(tokens) if vocab[token] != i]
     return read(vocab, kind, settings, name).remarked(spec.Remarks(shadowed=tuple(shadowed)))
 
 
-def _read_word_pieces(vocab: dict[str, int], kind: str, settings: Settings, name: str) -> spec.Spec:
+def read_word_pieces(
+    vocab: Mapping[str, int], kind: str, settings: Settings, name: str
+) -> spec.Spec:
     options, is_mpnet = settings.options, kind == "MPNet"
     named = name_tokens(settings, kind)
     capitals = sum(token[:1].isupper() for token in vocab)

@@ -168,6 +168,22 @@ def _sentencepiece(decoder: spec.SentencePieceDecoder, tokens: list[str]) -> lis
     return decoded
 
 
+@_apply.register
+def _between_specials(decoder: spec.BetweenSpecials, tokens: list[str]) -> list[str]:
+    decoded = []
+    for is_special, run in groupby(tokens, decoder.specials.__contains__):
+        if is_special:
+            decoded += [token + decoder.after_special for token in run]
+        else:
+            decoded += _apply(decoder.decoder, list(run))
+    return ["".join(decoded).strip()]
+
+
+@_apply.register
+def _join_with_spaces(decoder: spec.JoinWithSpaces, tokens: list[str]) -> list[str]:
+    return [" ".join(tokens)]
+
+
 def _join_bytes(tokens: list[str]) -> Iterator[str | bytes]:
     """The tokens, with each run of `<0x..>` tokens as its bytes."""
     for is_byte, run in groupby(tokens, lambda token: bool(_BYTE_TOKEN.fullmatch(token))):

@@ -10,6 +10,7 @@ from tokwidget.patterns import Dfa, class_pattern
 from tokwidget.pipeline.steps import char_maps
 from tokwidget.pipeline.steps.matcher import Matcher
 from tokwidget.pipeline.steps.normalizers import AddPrefix, normalizer_steps
+from tokwidget.pipeline.steps.translation import SplitAtTokens
 from tokwidget.pipeline.text.block import Block, Step
 
 _BYTE_LEVEL_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
@@ -38,6 +39,8 @@ def pre_tokenizer_steps(component: spec.PreTokenizer | spec.Normalizer) -> list[
             return [SplitScripts()]
         case spec.Metaspace():
             return _metaspace_steps(component)
+        case spec.SentencePiece(model):
+            return [SplitAtTokens(model)]
         case spec.PrefixSpace():
             return [AddPrefix(" ", unless=" ")]
         case spec.ByteLevel(add_prefix_space, use_regex):

@@ -7,6 +7,7 @@ from tokwidget.pipeline.steps.added_rounds import rounds_by_length
 from tokwidget.pipeline.steps.added_tokens import CutAddedTokens
 from tokwidget.pipeline.steps.normalizers import normalizer_steps
 from tokwidget.pipeline.steps.pre_tokenizers import pre_tokenizer_steps
+from tokwidget.pipeline.steps.translation import CutLeadingCode
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.pipeline.text.block import Block, Step
 
@@ -39,6 +40,8 @@ def build_stages(source: spec.Spec, unk_id: int | None) -> tuple[list[Stage], di
         ]
 
     stages = [Stage("added_tokens", "Added tokens", None, cut_added(False)), *normalizers]
+    if source.leading_codes:
+        stages[0].steps.append(CutLeadingCode(source, unk_id))
     if second_pass := cut_added(True):
         stages.append(Stage("added_tokens", "Normalized added tokens", None, second_pass))
     for component in source.pre_tokenizers:

@@ -1,0 +1,87 @@
+"""What a class makes of a tokenizer.json: it keeps the vocabulary, and builds its own stages."""
+
+from dataclasses import replace
+
+from tokwidget import spec
+from tokwidget.formats.added_tokens import special_token
+from tokwidget.formats.classes import byte_pairs, pieces, word_lists
+from tokwidget.formats.classes.assembly import with_settings
+from tokwidget.formats.classes.languages import CODES
+from tokwidget.formats.classes.roles import name_tokens, required_token
+from tokwidget.formats.fields import Fields, Invalid
+from tokwidget.formats.models import find_ids, model_ids, read_merges
+from tokwidget.formats.scores import read_scores
+from tokwidget.formats.settings import BACKEND, Settings
+
+CLASSES = (BACKEND, "Bert", "MPNet", *byte_pairs.CLASSES, *pieces.CLASSES)
+# The other classes replace the file's template with their own.
+_KEEP_TEMPLATE = ("Albert", "Cohere", "Gemma", "GPT2", "Llama", "Qwen2", "Qwen3_5")
+# The special tokens that a class adds when no file lists any.
+_EXTRA_SPECIAL = {
+    "Camembert": ["<s>NOTUSED", "</s>NOTUSED", "<unk>NOTUSED"],
+    "Nllb": CODES["Nllb"],
+    "XLNet": ["<eop>", "<eod>"],
+}
+
+
+def rebuild(stored: spec.Spec, content: object, kind: str, settings: Settings) -> spec.Spec:
+    """`stored` was read from `content`, the file's JSON, with no settings."""
+    options = {**settings.options.values, "add_bos_token": None, "add_eos_token": None}
+    added = settings.added
+    if "added_tokens_decoder" not in settings.options:
+        by_id = {token.id: token for token in (*added, *stored.added_tokens)}
+        added = [by_id[token_id] for token_id in sorted(by_id)]
+    own = replace(settings, options=Fields(options, settings.options.where), added=added)
+    if kind == BACKEND:
+        pad = {"pad": special_token(stored.padding.pad_token)} if stored.padding else {}
+        # transformers applies no stored length.
+        bare = replace(stored, truncation=None, padding=None)
+        tokenizer = with_settings(bare, own, own.named_tokens(pad))
+    else:
+        tokenizer = _build(stored, content, kind, own)
+    if kind in _KEEP_TEMPLATE and stored.post_processors:
+        tokenizer = replace(tokenizer, post_processors=stored.post_processors)
+    return replace(tokenizer, config=dict(settings.options.values))
+
+
+def _build(stored: spec.Spec, content: object, kind: str, settings: Settings) -> spec.Spec:
+    model, name = stored.model, stored.name
+    if kind in word_lists.CLASSES:
+        return word_lists.read_word_pieces(model_ids(model), kind, settings, name)
+    if kind in byte_pairs.CLASSES:
+        return byte_pairs.read_byte_pairs(_bare_merges(model), kind, settings, name)
+    charsmaps = (step.charsmap for step in stored.normalizers if isinstance(step, spec.Precompiled))
+    extra = [] if settings.extra_special else _EXTRA_SPECIAL.get(kind, [])
+    return pieces.build_pieces(
+        _bare_merges(model)
+        if kind in pieces.BPE_CLASSES
+        else _rescored(model, content, kind, settings),
+        next(charsmaps, b""),
+        kind,
+        settings,
+        name,
+        list(map(special_token, extra)),
+    )
+
+
+def _bare_merges(model: spec.Model) -> spec.BPE:
+    vocab = model_ids(model)
+    return spec.BPE(vocab, model.merges if isinstance(model, spec.BPE) else read_merges([], vocab))
+
+
+def _rescored(model: spec.Model, content: object, kind: str, settings: Settings) -> spec.Unigram:
+    """Python parses the scores, and rounds them otherwise than `tokenizers` does."""
+    if not isinstance(model, spec.Unigram):
+        raise Invalid("that class needs a Unigram model, which tokenizer.json does not hold.")
+    entries = Fields(content).child("model").items("vocab")
+    scores = read_scores([score for _, score in entries], exact=True)
+    named, unk_id = name_tokens(settings, kind), pieces.UNKNOWN_IDS.get(kind)
+    if unk_id is None:
+        unk_id = settings.options.id("unk_id", int(kind == "DebertaV2"))
+        if kind != "XLNet":
+            unknown = required_token(named, "unk")
+            unk_id = find_ids(model, [unknown]).get(unknown, unk_id)
+    model = spec.Unigram(model.pieces, scores, unk_id)
+    if kind == "MBart50" and not find_ids(model, CODES[kind]):
+        return pieces.arrange_pieces(model, kind, settings.options, named)
+    return model

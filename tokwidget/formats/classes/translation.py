@@ -1,0 +1,92 @@
+"""Marian and M2M100: a SentencePiece model cuts the text, and vocab.json numbers the pieces."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from tokwidget import spec
+from tokwidget.formats import files
+from tokwidget.formats.classes.characters import add_written_tokens
+from tokwidget.formats.classes.languages import M2M100_CODES
+from tokwidget.formats.classes.roles import name_tokens, required_token
+from tokwidget.formats.fields import Fields, Invalid, damaged, reading
+from tokwidget.formats.models import check_vocab, model_ids
+from tokwidget.formats.overlay import apply_settings, cleanup_decoders
+from tokwidget.formats.sentencepiece_model import MARKER, parse_sentencepiece, read_sentencepiece
+from tokwidget.formats.settings import Settings
+
+PIECE_FILES = {"Marian": "source.spm", "M2M100": "sentencepiece.bpe.model"}
+CLASSES = tuple(PIECE_FILES)
+_MARIAN_LENGTH = 512
+
+
+def read_translation(
+    entries: Fields, folder: Path, kind: str, settings: Settings, name: str
+) -> spec.Spec:
+    """The source side. `entries` is the content of vocab.json."""
+    vocab, named = check_vocab(entries), name_tokens(settings, kind)
+    if (unknown := required_token(named, "unk")) not in vocab:
+        raise damaged(f"the unknown token {unknown} is missing from the vocabulary")
+    with reading(path := folder / PIECE_FILES[kind]):
+        cutter = _read_cutter(path, name)
+    added = add_written_tokens(vocab, settings, named, complete=True)
+    end = added[required_token(named, "eos")]
+    notes = list(cutter.remarks.notes)
+    if kind == "Marian":
+        codes = {t: i for t, i in vocab.items() if t.startswith(">>") and t.endswith("<<")}
+        first: tuple[spec.TemplateToken, ...] = ()
+        if "model_max_length" not in settings.options:
+            settings = replace(settings, model_max_length=_MARIAN_LENGTH)
+        if settings.options.flag("separate_vocabs", False):
+            notes.append("Ids are decoded with the source vocabulary, not with target_vocab.json.")
+    else:
+        known = M2M100_CODES[settings.options.choice("language_codes", M2M100_CODES, "m2m100")]
+        codes = {f"__{code}__": token_id for token_id, code in enumerate(known, len(vocab))}
+        source = f"__{settings.options.choice('src_lang', known, 'en')}__"
+        first = (spec.TemplateToken(codes[source], source),)
+    taken = {token.id for token in added.values()}
+    unlisted = [
+        spec.AddedToken(token_id, code, matched=False)
+        for code, token_id in codes.items()
+        if code not in added and token_id not in taken
+    ]
+    text, last = (*first, spec.TemplateText("A")), spec.TemplateToken(end.id, end.content)
+    template = spec.Template((*text, last), (*text, spec.TemplateText("B"), last))
+    tokenizer = spec.Spec(
+        name,
+        spec.WordLevel(vocab, unknown),
+        (*added.values(), *unlisted),
+        cutter.normalizers,
+        (*cutter.pre_tokenizers, spec.SentencePiece(cutter.model)),
+        (template,),
+        (*_decoders(cutter, kind, [*vocab, *added, *codes], added), *cleanup_decoders(settings)),
+        leading_codes=kind == "Marian",
+        # A code that is no token is listed as it was typed.
+        quirks=replace(cutter.quirks, bare_added_tokens=kind != "Marian"),
+        remarks=spec.Remarks(tuple(notes)),
+    )
+    return apply_settings(tokenizer, settings, named)
+
+
+def _read_cutter(path: Path, name: str) -> spec.Spec:
+    file = parse_sentencepiece(files.read_bytes(path))
+    cutter = read_sentencepiece(file, name)
+    if file.proto.trainer_spec.byte_fallback or any(t.matched for t in cutter.added_tokens):
+        raise Invalid(
+            "byte fallback, and a BPE model's user-defined pieces, are not supported beside a "
+            "vocab.json. Pass this file's path for its pieces, with its own ids."
+        )
+    return cutter
+
+
+def _decoders(
+    cutter: spec.Spec, kind: str, tokens: list[str], added: dict[str, spec.AddedToken]
+) -> tuple[spec.Decoder, ...]:
+    (inner,), pieces = cutter.decoders or (), model_ids(cutter.model)
+    assert isinstance(inner, spec.SentencePieceDecoder)
+    # SentencePiece writes a piece that it does not have as it is.
+    foreign = {token: token for token in tokens if token not in pieces}
+    inner = replace(inner, surfaces={**foreign, **inner.surfaces})
+    special = frozenset(content for content, token in added.items() if token.special)
+    if kind == "Marian":
+        return spec.BetweenSpecials(inner, special, " "), spec.WordEnds(MARKER)
+    return (spec.BetweenSpecials(inner, special, ""),)
