@@ -19,6 +19,7 @@ import numba
 from numba.core import caching, serialize
 
 _KERNELS = Path(__file__).parent
+# Kernels import their helpers by name. A module that is imported whole holds no compiled code.
 _IMPORTED = re.compile(r"^from tokwidget\.kernels\.?(\w*) import", re.MULTILINE)
 _CHECKSUM_BYTES = 32
 
@@ -75,9 +76,12 @@ class _KernelFiles:
 def _version(module: str) -> str:
     """Covers what the module imports too, since helpers from other files are inlined."""
     source = (_KERNELS / f"{module or '__init__'}.py").read_text(encoding="utf-8")
-    # How kernels are stored does not change their code.
-    imported = [name for name in _IMPORTED.findall(source) if name != Path(__file__).stem]
-    return _digest(source + "".join(map(_version, imported)))
+    return _digest(source + "".join(map(_version, _IMPORTED.findall(source))))
+
+
+def release() -> str:
+    """Changes when any kernel does."""
+    return _digest("".join(_version(path.stem) for path in sorted(_KERNELS.glob("*.py"))))
 
 
 def _digest(text: str) -> str:

@@ -1,19 +1,34 @@
-"""How kernels are compiled and cached."""
+"""How kernels are compiled."""
 
 import contextlib
-import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import compiler, typed_passes
 
-from tokwidget.kernels.disk_cache import KernelCache
+from tokwidget.kernels import compiling, disk_cache  # noqa: F401 (it listens once imported)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+
+class _Compiler(compiler.CompilerBase):
+    """numba's own, without the search for whole-array expressions to fuse: kernels have none."""
+
+    def define_pipelines(self) -> list[Any]:
+        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.passes = [p for p in passes.passes if p[0] is not typed_passes.NopythonRewrites]
+        return [passes]
+
+
 # Reference counting made a hash probe cost 118 ns instead of 6, so it is off: nothing allocates.
-_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "nogil": True,
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": _Compiler,
+}
 
 
 def kernel(function: Function) -> Function:
@@ -21,7 +36,7 @@ def kernel(function: Function) -> Function:
     dispatcher = numba.njit(**_OPTIONS)(function)
     # With no writable cache folder, each process compiles for itself.
     with contextlib.suppress(RuntimeError):
-        dispatcher._cache = KernelCache(function)
+        dispatcher._cache = disk_cache.KernelCache(function)
     return cast(Function, dispatcher)
 
 
@@ -30,28 +45,3 @@ def helper(function: Function) -> Function:
     return cast(
         Function, numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
     )
-
-
-class _FirstCompilation(event.Listener):
-    """Explains the pause."""
-
-    seen = False
-
-    def on_start(self, compilation: event.Event) -> None:
-        dispatcher = compilation.data["dispatcher"]
-        if self.seen or not dispatcher.py_func.__module__.startswith("tokwidget."):
-            return
-        self.seen = True
-        is_kept = dispatcher.stats.cache_path is not None
-        advice = (
-            "This happens once for each kind of work."
-            if is_kept
-            else "Set NUMBA_CACHE_DIR to do this once."
-        )
-        print(f"tokwidget: compiling. {advice}", file=sys.stderr)
-
-    def on_end(self, compilation: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _FirstCompilation())
