@@ -108,7 +108,6 @@ def test_documents(write, name, data, options, expected):
 @pytest.mark.parametrize(
     ("name", "data", "options", "message"),
     [
-        ("a.csv", "id;text\n1;a\n", {}, "sep=';'"),
         ("a.csv", "My corpus\nid,text\n1,a\n", {}, "Line 2 .* title"),
         ("a.csv", "My corpus,\nid,text\n1,a\n", {"column": "text"}, "no column 'text'.* title"),
         ("a.csv", "id, text\n1, a\n", {}, "space after each ','"),
@@ -124,7 +123,7 @@ def test_documents(write, name, data, options, expected):
         ("a.txt", "a\n", {"encoding": "klingon"}, "not a text encoding"),
         ("a.txt", "a\n", {"by": "lang"}, "no columns"),
         ("a.jsonl", '{"t":"a"}\n{"t":"b', {}, "Line 2 .* not JSON"),
-        ("a.json", '[{"t":"a"}]', {}, "not a JSON object"),
+        ("a.json", '[{"t":"a"},\n{"t', {}, "Line 2 .* not JSON"),
         ("a.jsonl", '{"t":"a"}\n{"t":7}\n', {}, r"a\.jsonl.* int"),
         ("a.jsonl", '{"t":"\\ud800"}\n', {}, "surrogate"),
         ("a.jsonl", '{"t":"\\udc00"}\n', {}, "surrogate"),
@@ -150,14 +149,6 @@ def test_globs_and_lists(write, tmp_path):
         documents([str(tmp_path / "*.txt"), str(second)])
     assert documents([tmp_path / "a*.txt", second]) == ["a", "b"]
     assert documents(["*", "?"]) == ["*", "?"]
-
-
-def test_a_folder_is_refused_with_a_glob_that_reads_it(tmp_path):
-    folder = tmp_path / "data[1]"
-    pd.DataFrame({"text": ["a", "b"], "year": [1, 2]}).to_parquet(folder, partition_cols=["year"])
-    with pytest.raises(tw.TokwidgetError, match="is a folder") as refusal:
-        documents(folder)
-    assert documents(str(refusal.value).split("'")[1]) == ["a", "b"]
 
 
 def test_labels_of_a_csv_match_a_numeric_reference(letters, write):

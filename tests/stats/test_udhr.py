@@ -49,6 +49,7 @@ def measured(oracle, text):
         "text": text,
         "tokens": encoding.tokens,
         "lost": lost,
+        "pieces": len(set(encoding.word_ids)),
         "length": len(oracle.encode(text)),
     }
 
@@ -83,6 +84,15 @@ def figures(oracle, documents):
     }
 
 
+def later_figures(oracle, documents):
+    has_newline = any("\n" in document["text"] for document in documents)
+    return {
+        "vocab_size": oracle.get_vocab_size(),
+        "pieces": sum(document["pieces"] for document in documents),
+        "newline_lost_rate": float(oracle.normalizer is not None) if has_newline else math.nan,
+    }
+
+
 @pytest.fixture(scope="module")
 def stats():
     tokenizers = {name: hub(name) for name in NAMES}
@@ -96,18 +106,18 @@ def test_every_figure(stats, name):
     with shared("corpora/udhr.csv").open(encoding="utf-8", newline="") as file:
         rows = [{**row, **measured(oracle, row["text"])} for row in csv.DictReader(file)]
 
-    languages = dict.fromkeys(row["language"] for row in rows)
-    groups = pd.DataFrame(
-        [figures(oracle, [row for row in rows if row["language"] == each]) for each in languages],
-        pd.Index(languages, name="group"),
-    )
+    languages = pd.Index(dict.fromkeys(row["language"] for row in rows), name="group")
+    members = [[row for row in rows if row["language"] == each] for each in languages]
+    groups = pd.DataFrame([figures(oracle, documents) for documents in members], languages)
     groups["premium"] = groups.tokens / groups.tokens["English"]
+    later = pd.DataFrame([later_figures(oracle, documents) for documents in members], languages)
+    groups = groups.join(later)
     pd.testing.assert_frame_equal(stats.groups.xs(name, level="tokenizer"), groups, rtol=1e-9)
 
     totals = groups.tokens.tolist()
     gini = sum(abs(a - b) for a in totals for b in totals) / (2 * len(totals) * sum(totals))
     assert stats.summary.loc[name].to_dict() == pytest.approx(
-        {**figures(oracle, rows), "gini": gini}
+        {**figures(oracle, rows), "gini": gini, **later_figures(oracle, rows)}, nan_ok=True
     )
 
     lengths = [row["length"] for row in rows]

@@ -4,18 +4,11 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from tokwidget.errors import TokwidgetError
-from tokwidget.pipeline.text.arrow import (
-    arrays_of,
-    arrow_batches,
-    checked_texts,
-    plain_texts,
-    text_sizes,
-)
+from tokwidget.corpus.conversations import Conversation
+from tokwidget.corpus.groups import Grouping
+from tokwidget.pipeline.text.arrow import ArrowColumn, arrow_batches, joined_texts, text_bytes
 from tokwidget.pipeline.text.batch import Batch
 
 CHUNK_BYTES = 1 << 20
@@ -23,10 +16,11 @@ _SMALL_CHUNK_BYTES = 1 << 17
 
 
 class Chunk(NamedTuple):
-    texts: pa.Array | pa.ChunkedArray
-    groups: pd.Series | None = None
+    texts: ArrowColumn
+    grouping: Grouping
     # What the chunk adds to the progress bar, in the corpus's unit.
-    progress: int = 0
+    progress: int
+    conversations: list[Conversation | None] | None = None
 
 
 class CorpusBlock(NamedTuple):
@@ -36,57 +30,39 @@ class CorpusBlock(NamedTuple):
     groups: NDArray[np.int32]
     labels: list[Hashable]
     progress: float
-
-
-def table_chunk(table: pa.Table | pa.RecordBatch, column: str, by: Hashable, subject: str) -> Chunk:
-    texts = checked_texts(table.column(column), f"Column {column!r} of {subject}")
-    groups = None if by is None else table.column(by).to_pandas(integer_object_nulls=True)
-    return Chunk(texts, groups, len(table))
+    # In a corpus of conversations, those of the block, whose texts are then all empty.
+    conversations: list[Conversation | None] | None = None
 
 
 def to_blocks(chunks: Iterable[Chunk]) -> Iterator[CorpusBlock]:
     position = 0
-    for chunk in _coalesced(chunks):
+    for texts, grouping, progress, conversations in _coalesced(chunks):
         start = 0
-        for batch, missing in arrow_batches(chunk.texts, position):
+        for batch, missing in arrow_batches(texts, position):
             size = len(batch)
-            groups, labels = _factorized(chunk.groups, start, size)
-            yield CorpusBlock(
-                batch, missing, groups, labels, chunk.progress * size / len(chunk.texts)
-            )
+            groups, labels = grouping.numbered(start, size)
+            share = progress * size / len(texts)
+            held = conversations and conversations[start : start + size]
+            yield CorpusBlock(batch, missing, groups, labels, share, held)
             start += size
         position += start
-
-
-def _factorized(groups: pd.Series | None, start: int, size: int) -> tuple[NDArray[np.int32], list]:
-    if groups is None:
-        return np.zeros(size, np.int32), [None]
-    try:
-        codes, labels = pd.factorize(groups.iloc[start : start + size], use_na_sentinel=False)
-    except (TypeError, pa.ArrowNotImplementedError):
-        raise TokwidgetError(
-            "The by= column holds lists or records. Group by a column of plain labels."
-        ) from None
-    plain = labels.to_numpy(object, copy=True)
-    plain[pd.isna(plain)] = None
-    return codes.astype(np.int32), plain.tolist()
 
 
 def _coalesced(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     """Join small chunks: each block has a fixed cost. Large ones pass without a copy."""
     small: list[Chunk] = []
-    size = 0
+    waiting = 0
     for chunk in chunks:
-        chunk_size = sum(text_sizes(array).sum() + len(array) for array in arrays_of(chunk.texts))
-        is_large = chunk_size >= _SMALL_CHUNK_BYTES
-        if small and (is_large or size >= CHUNK_BYTES):
+        size = text_bytes(chunk.texts) + len(chunk.texts)
+        stands_alone = size >= _SMALL_CHUNK_BYTES or chunk.conversations is not None
+        if small and (stands_alone or waiting >= CHUNK_BYTES):
             yield _joined(small)
-            small, size = [], 0
-        if is_large:
+            small, waiting = [], 0
+        if stands_alone:
             yield chunk
         else:
             small.append(chunk)
-            size += chunk_size + 1
+            waiting += size
     if small:
         yield _joined(small)
 
@@ -94,12 +70,5 @@ def _coalesced(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
 def _joined(chunks: list[Chunk]) -> Chunk:
     if len(chunks) == 1:
         return chunks[0]
-    arrays = [
-        plain_texts(array).cast(pa.large_string())
-        for chunk in chunks
-        for array in arrays_of(chunk.texts)
-    ]
-    texts = pa.chunked_array(arrays, pa.large_string()).combine_chunks()
-    groups = [chunk.groups.astype(object) for chunk in chunks if chunk.groups is not None]
-    progress = sum(chunk.progress for chunk in chunks)
-    return Chunk(texts, pd.concat(groups) if groups else None, progress)
+    texts, groupings, progress, _ = zip(*chunks, strict=True)
+    return Chunk(joined_texts(texts), Grouping.joined(groupings), sum(progress))

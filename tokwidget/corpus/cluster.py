@@ -12,16 +12,20 @@ import cloudpickle
 import dask
 import dask.bag
 import dask.dataframe as dd
+import numpy as np
+import pandas as pd
 from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.delayed import Delayed
 
-from tokwidget.corpus.forms import FILE_OPTIONS, open_corpus
+from tokwidget.corpus.fields import SAMPLED_ROWS, fields_of
+from tokwidget.corpus.forms import open_corpus
 from tokwidget.corpus.local import pass_locally
-from tokwidget.corpus.objects import COLUMN_OPTIONS, frame_column
+from tokwidget.corpus.log import ReadingLog
 from tokwidget.corpus.progress import ProgressBar
-from tokwidget.corpus.request import ReadOptions
+from tokwidget.corpus.request import FILE_OPTIONS, ReadOptions
 from tokwidget.corpus.sums import Job, Passed, SomeTotal, Stretch
+from tokwidget.corpus.tables import TableReader
 from tokwidget.pipeline.bulk.threads import thread_limit
 
 # The cluster adds parts up until at most this many are left to fetch.
@@ -70,13 +74,14 @@ def pass_on_cluster(
     collection: Any, options: ReadOptions, job: Job[SomeTotal], title: str | None
 ) -> Passed[SomeTotal]:
     """Runs on the active scheduler."""
-    collection, options = narrowed(collection, options)
+    collection, reader = narrowed(collection, options)
     parcel = parcelled(job)
-    nodes = [dask.delayed(_measured)(part, parcel, options) for part in collection.to_delayed()]
+    nodes = [dask.delayed(_measured)(part, parcel, reader) for part in collection.to_delayed()]
     while len(nodes) > FETCHED_PARTS:
         runs = (nodes[start : start + _FAN_IN] for start in range(0, len(nodes), _FAN_IN))
         nodes = [dask.delayed(_added)(parcel, *run) for run in runs]
     passed = Passed(job.start())
+    passed.log.update(reader.log)
     with ProgressBar(title, len(nodes), "part") as bar:
         for stretch, rows in _computed(nodes, bar):
             passed.add(stretch)
@@ -84,30 +89,38 @@ def pass_on_cluster(
     return passed
 
 
-def narrowed(collection: Any, options: ReadOptions) -> tuple[Any, ReadOptions]:
-    """Check the options before any work starts, and leave unneeded columns unread."""
-    options.refuse(FILE_OPTIONS, "a Dask collection")
-    if isinstance(collection, dd.DataFrame):
-        column = frame_column(dd.utils.make_meta(collection), options)
-        return collection[options.needed(column)], ReadOptions(column, options.by)
-    if isinstance(collection, dd.Series):
-        options.refuse(COLUMN_OPTIONS, "a Series")
-    elif not isinstance(collection, dask.bag.Bag):
+def narrowed(collection: Any, options: ReadOptions) -> tuple[Any, TableReader]:
+    """Choose a table's fields before any work starts, and leave the other columns unread."""
+    reader = TableReader(f"the Dask {type(collection).__name__}", options, ReadingLog())
+    options.refuse(FILE_OPTIONS, reader.subject)
+    if isinstance(collection, dask.bag.Bag):
+        return collection, reader
+    if not isinstance(collection, dd.DataFrame | dd.Series):
         kind = type(collection).__name__
         raise TypeError(f"A Dask corpus is a DataFrame, a Series or a Bag, not of type {kind}.")
-    return collection, options
+    sample = dd.utils.make_meta(collection)
+    if any(dtype == np.object_ for dtype in pd.DataFrame(sample).dtypes):
+        # Only the rows can tell whether objects are texts, dicts or conversations.
+        sample = (
+            collection.partitions[0]
+            .map_partitions(lambda rows: rows.head(SAMPLED_ROWS), meta=sample)
+            .compute()
+        )
+    selection = reader.select(fields_of(sample))
+    return collection[selection.roots] if collection.ndim == 2 else collection, reader
 
 
-def pass_partition(partition: Any, parcel: Parcel, options: ReadOptions) -> Passed:
+def pass_partition(partition: Any, parcel: Parcel, reader: TableReader) -> Passed:
     # As an iterator, a Bag's partition is documents even if they all name files.
     source = iter(partition) if isinstance(partition, list | tuple) else partition
     # Dask runs as many tasks at once as it has threads, so one is a task's share.
     with thread_limit(1):
-        return pass_locally(open_corpus(source, options), parcel.open(), None)
+        corpus = open_corpus(source, reader.options, reader.selection)
+        return pass_locally(corpus, parcel.open(), None)
 
 
-def _measured(partition: Any, parcel: Parcel, options: ReadOptions) -> Partitions:
-    passed = pass_partition(partition, parcel, options)
+def _measured(partition: Any, parcel: Parcel, reader: TableReader) -> Partitions:
+    passed = pass_partition(partition, parcel, reader)
     return passed.as_stretch(), [passed.rows]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokwidget.kernels.counting import EMPTY, add_counts, count_by_group
+from tokwidget.kernels.memory import Ints
 
 Integers = NDArray[np.int64]
 
@@ -45,6 +46,17 @@ class Counts(NamedTuple):
         return totals
 
 
+def counts_by_group(values: Ints, first: Ints, groups: Ints, limit: int) -> Counts:
+    """Document d is in groups[d], and has values[first[d]:first[d + 1]], all below `limit`."""
+    # Zeros that this thread reuses. Only the pages that a count touches take memory.
+    if len(getattr(_per_thread, "scratch", ())) <= limit:
+        _per_thread.scratch = np.zeros(2 * limit + 1, np.int32)
+    order = np.argsort(groups, kind="stable")
+    keys, counts = np.empty((2, len(values) + 1), np.int64)
+    size = count_by_group(values, first, groups, order, _per_thread.scratch, keys, counts)
+    return Counts(keys[:size].copy(), counts[:size].copy())
+
+
 class Counter:
     def __init__(self) -> None:
         self._table = np.full((1, 2), EMPTY, np.int64)
@@ -63,20 +75,3 @@ class Counter:
         keys, counts = self._table.T
         used = keys != EMPTY
         return Counts(keys[used], counts[used])
-
-
-def counts_by_group(
-    values: NDArray, first: NDArray, groups: NDArray, limit: int, shift: int = 0
-) -> Counts:
-    """Document d has `values[first[d]:first[d + 1]]`. With `shift` added, all are below `limit`."""
-    keys, counts = np.empty((2, len(values) + 1), np.int64)
-    order = np.argsort(groups, kind="stable")
-    size = count_by_group(values, first, groups, order, shift, _scratch(limit), keys, counts)
-    return Counts(keys[:size].copy(), counts[:size].copy())
-
-
-def _scratch(size: int) -> NDArray[np.int32]:
-    """Zeros that this thread reuses. Only the pages that a count touches take memory."""
-    if len(getattr(_per_thread, "scratch", ())) < size:
-        _per_thread.scratch = np.zeros(1 << size.bit_length(), np.int32)
-    return _per_thread.scratch

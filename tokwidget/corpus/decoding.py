@@ -1,7 +1,7 @@
 """A file's bytes as stretches of whole lines."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 from tokwidget.corpus.blocks import CHUNK_BYTES
@@ -12,7 +12,12 @@ _BOM = "\ufeff"
 
 
 def line_blocks(
-    stream: IO[bytes], name: str, encoding: str | None, *, keep_newlines: bool = False
+    stream: IO[bytes],
+    name: str,
+    encoding: str | None,
+    *,
+    keep_newlines: bool = False,
+    longest: int | None = None,
 ) -> Iterator[bytes]:
     """UTF-8 without a BOM. Unless they are kept, all line ends become "\\n"."""
     try:
@@ -20,7 +25,7 @@ def line_blocks(
     except LookupError:
         raise TokwidgetError(f"encoding={encoding!r} is not a text encoding.") from None
     try:
-        block = _whole_lines(text, name).removeprefix(_BOM)
+        block = _whole_lines(text, name, longest or MAX_DOCUMENT_BYTES).removeprefix(_BOM)
         if encoding is None and "\0" in block[:64]:
             raise TokwidgetError(
                 f"{name} starts with NUL bytes, as UTF-16 does. Say what it is with encoding=, "
@@ -28,7 +33,7 @@ def line_blocks(
             )
         while block:
             yield block.encode()
-            block = _whole_lines(text, name)
+            block = _whole_lines(text, name, longest or MAX_DOCUMENT_BYTES)
     except UnicodeError as error:
         raise TokwidgetError(
             f"{name} is not {encoding or 'UTF-8'} text ({getattr(error, 'reason', error)}). "
@@ -40,11 +45,20 @@ def line_blocks(
             text.detach()
 
 
-def _whole_lines(text: IO[str], name: str) -> str:
-    start, rest = text.read(CHUNK_BYTES), text.readline(MAX_DOCUMENT_BYTES)
-    if len(rest) == MAX_DOCUMENT_BYTES:
+def _whole_lines(text: IO[str], name: str, longest: int) -> str:
+    start, rest = text.read(CHUNK_BYTES), text.readline(longest)
+    if len(rest) == longest:
         raise TokwidgetError(
-            f"{name} has a line of more than {MAX_DOCUMENT_BYTES >> 20} MiB. "
+            f"{name} has a line of more than {longest >> 20} MiB. "
             "Put each document on a line of its own."
         )
     return start + rest
+
+
+def joined_blocks(blocks: Iterable[bytes], name: str, limit: int, advice: str) -> bytes:
+    whole = io.BytesIO()
+    for block in blocks:
+        whole.write(block)
+        if whole.tell() > limit:
+            raise TokwidgetError(f"{name} has more than {limit >> 20} MiB in one piece. {advice}")
+    return whole.getvalue()

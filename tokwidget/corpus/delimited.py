@@ -1,8 +1,11 @@
 """CSV and TSV. pyarrow parses them, after a strict check of what it would let pass."""
 
+import codecs
+import csv
 import functools
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO
 
 import numpy as np
@@ -10,58 +13,73 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from tokwidget.corpus.blocks import Chunk, table_chunk
+from tokwidget.corpus.blocks import Chunk
 from tokwidget.corpus.decoding import line_blocks
-from tokwidget.corpus.request import ReadOptions
+from tokwidget.corpus.fields import Content, TableField
+from tokwidget.corpus.tables import TableReader
 from tokwidget.errors import TokwidgetError
 from tokwidget.kernels.records import BAD_QUOTE, RAGGED, scan_records
 
 MAX_ROW_BYTES = 64 << 20
-_USUAL_SEPARATORS = ",;\t|"
+_SEPARATORS = ",;\t|"
 _NUMBER = r"^\s*([-+]?[\d.,]+([eE][-+]?\d+)?|(?i:true|false))?\s*$"
-_FIRST_LINE = re.compile(rb"([^\r\n]*)(\r\n|\r|\n|)([\r\n]?)")
+_BLANK_LINES = re.compile(rb"([ \r\n]*[\r\n])?")
+_FIRST_LINE = re.compile(rb"\s*([^\r\n]{0,2000})")
 _HEADER_HINT = " The first line must name the columns: remove a title above them, or check sep=."
 _QUOTE_HINT = (
     "Quote such a field and double the quotes inside it or, if the file uses no quoting, "
     "load it with pandas.read_csv(..., quoting=csv.QUOTE_NONE)."
 )
+_EMPTY_ROWS = "Rows skipped because all their cells are empty: {count}, first in {place}."
+_HEADERS = "Rows skipped because they repeat the header: {count}, first in {place}."
+_MERGED = (
+    "Rows that may have swallowed others, as a quote in them runs over lines that look like whole "
+    "rows: {count}, first in {place}. " + _QUOTE_HINT
+)
 
 
-def csv_chunks(
-    stream: IO[bytes], name: str, request: ReadOptions, usual: str = ","
-) -> Iterator[Chunk]:
-    sep = usual if request.sep is None else request.sep
+def csv_chunks(stream: IO[bytes], reader: TableReader, usual: str = ",") -> Iterator[Chunk]:
+    blocks = line_blocks(stream, reader.subject, reader.options.encoding, keep_newlines=True)
+    first = next(blocks, b"")
+    sep = _sniffed(first, usual) if reader.options.sep is None else reader.options.sep
     if len(sep) != 1 or not sep.isascii() or sep in '"\r\n\0':
         raise TokwidgetError(f"sep={sep!r} is not one ASCII character, such as ';' or '\\t'.")
-    header, column = b"", None
-    for block in _record_blocks(stream, name, request, sep):
+    header = b""
+    for block in _record_blocks(chain([first], blocks), reader, sep):
         if not header:
-            header = _header(block, sep)
-            block = block[len(header) :]
+            header, block = _split_header(block, reader, sep)
+        # Files that were joined keep their BOMs.
+        block = block.replace(codecs.BOM_UTF8 + header, header)
         # A file with Windows line ends has them inside its quoted fields too.
         rows = block.replace(b"\r\n", b"\n") if header.endswith(b"\r\n") else block
-        table = _without_filler(_parsed(header, rows, sep))
-        if not table.num_rows and request.column is None:
-            continue
-        if column is None:
-            column = _text_column(table, request, name)
-        yield table_chunk(table, column, request.by, name)
+        table = _without_filler(_parsed(header, rows, sep), reader)
+        if reader.selection is None and (table.num_rows or reader.options.columns):
+            _select(table, reader, sep)
+        if table.num_rows:
+            yield from reader.chunks(table)
 
 
 tsv_chunks = functools.partial(csv_chunks, usual="\t")
 
 
-def _record_blocks(stream: IO[bytes], name: str, request: ReadOptions, sep: str) -> Iterator[bytes]:
+def _sniffed(start: bytes, usual: str) -> str:
+    """From the header alone: texts have commas and quotes of their own, which mislead."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = [usual, *_SEPARATORS]
+    try:
+        return sniffer.sniff(
+            _FIRST_LINE.match(start)[1].decode(errors="ignore"), _SEPARATORS
+        ).delimiter  # type: ignore[index]
+    except csv.Error:
+        return usual
+
+
+def _record_blocks(blocks: Iterator[bytes], reader: TableReader, sep: str) -> Iterator[bytes]:
     """Stretches of whole, well-formed rows; the first starts with the header."""
-    pending, line, fields = b"", 1, 0
-    for lines in line_blocks(stream, name, request.encoding, keep_newlines=True):
-        if not (fields or pending):
-            above = len(lines) - len(lines.lstrip(b" \r\n"))
-            above = max(lines.rfind(b"\n", 0, above), lines.rfind(b"\r", 0, above)) + 1
-            line, lines = line + lines.count(b"\n", 0, above), lines[above:]
-            _check_first_line(lines, name, request, sep)
+    name, pending, line, fields = reader.subject, b"", 1, 0
+    for lines in blocks:
         pending += lines if lines.endswith((b"\n", b"\r")) else lines + b"\n"
-        end, fields, fault, found = scan_records(_array(pending), ord(sep), fields, len(pending))
+        end, fields, fault, found, merged = _scan(pending, sep, fields, len(pending))
         line += pending.count(b"\n", 0, end) or pending.count(b"\r", 0, end)
         if fault == BAD_QUOTE:
             raise TokwidgetError(
@@ -74,6 +92,7 @@ def _record_blocks(stream: IO[bytes], name: str, request: ReadOptions, sep: str)
                 f"has {fields}. Remove a title row or a footer, quote texts that contain {sep!r}, "
                 "or give the separator with sep=."
             )
+        reader.log.doubt(_MERGED, name, merged)
         if end and fields:
             yield pending[:end]
         pending = pending[end:]
@@ -86,41 +105,20 @@ def _record_blocks(stream: IO[bytes], name: str, request: ReadOptions, sep: str)
         )
 
 
-def _array(data: bytes) -> np.ndarray:
-    return np.frombuffer(data, np.uint8)
+def _scan(data: bytes, sep: str, fields: int, enough: int) -> tuple[int, int, int, int, int]:
+    return scan_records(np.frombuffer(data, np.uint8), ord(sep), fields, enough)
 
 
-def _header(block: bytes, sep: str) -> bytes:
-    end = scan_records(_array(block), ord(sep), 0, 1)[0]
-    return block[: end + (block[end - 1 : end + 1] == b"\r\n")]
-
-
-def _check_first_line(lines: bytes, name: str, request: ReadOptions, sep: str) -> None:
-    """Refuse the headers under which a file would parse, but into the wrong texts."""
-    match = _FIRST_LINE.match(lines)
-    assert match
-    first, _, blank = (part.decode() for part in match.groups())
-    names = [column.strip('"') for column in first.split(sep)]
-    if request.column in names:
-        return
-    if len(names) > 1:
-        if all(column.startswith(" ") for column in names[1:]):
-            raise TokwidgetError(
-                f"{name} has a space after each {sep!r}, which may or may not belong to the texts. "
-                "Load it with pandas.read_csv(..., skipinitialspace=True)."
-            )
-        return
-    other = max(_USUAL_SEPARATORS, key=first.count)
-    if request.sep is None and other in first:
+def _split_header(block: bytes, reader: TableReader, sep: str) -> tuple[bytes, bytes]:
+    block = _BLANK_LINES.sub(b"", block, count=1)
+    end, fields, *_ = _scan(block, sep, 0, 1)
+    end += block[end - 1 : end + 1] == b"\r\n"
+    if fields == 1 and block.startswith((b"\r", b"\n"), end) and not reader.options.columns:
         raise TokwidgetError(
-            f"The first line of {name} has {other!r} but no {sep!r}. Pass sep={other!r}, or remove "
-            "the line if it is a title."
+            f"The first line of {reader.subject} looks like a title, since an empty line follows "
+            "it. Remove it or, if it names the only column, say so with column=."
         )
-    if blank and request.column is None:
-        raise TokwidgetError(
-            f"The first line of {name} looks like a title, since an empty line follows it. "
-            "Remove it or, if it names the only column, say so with column=."
-        )
+    return block[:end], block[end:]
 
 
 def _parsed(header: bytes, rows: bytes, sep: str) -> pa.Table:
@@ -132,7 +130,10 @@ def _parsed(header: bytes, rows: bytes, sep: str) -> pa.Table:
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1),
             # The only uneven rows that the scan lets through are lines of spaces.
             pyarrow.csv.ParseOptions(
-                delimiter=sep, newlines_in_values=True, invalid_row_handler=lambda _: "skip"
+                delimiter=sep,
+                newlines_in_values=True,
+                ignore_empty_lines=len(kinds) != 1,
+                invalid_row_handler=lambda _: "skip",
             ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
@@ -146,21 +147,38 @@ def _parsed(header: bytes, rows: bytes, sep: str) -> pa.Table:
     return read(header + rows, dict.fromkeys(read(header, {}).column_names, pa.string()))
 
 
-def _without_filler(table: pa.Table) -> pa.Table:
+def _without_filler(table: pa.Table, reader: TableReader) -> pa.Table:
     """Drop a spreadsheet's rows of empty cells, and the headers of files that were joined."""
-    if table.num_columns == 1:
-        return table
     empty = functools.reduce(pc.and_, map(pc.is_null, table.columns))
     named = map(pc.equal, table.columns, table.column_names)
     repeated = functools.reduce(pc.and_kleene, named).fill_null(False)
-    filler = pc.or_(empty, repeated)
+    # A lone column's name is as likely a text.
+    fillers = {_EMPTY_ROWS: empty, _HEADERS: pc.and_(repeated, table.num_columns > 1)}
+    for sentence, rows in fillers.items():
+        reader.log.doubt(sentence, reader.subject, pc.sum(rows, min_count=0).as_py())
+    filler = pc.or_(*fillers.values())
     return table.filter(pc.invert(filler)) if pc.any(filler).as_py() else table
 
 
-def _text_column(table: pa.Table, request: ReadOptions, name: str) -> str:
-    textual = [
-        column
-        for column, cells in zip(table.column_names, table.columns, strict=True)
-        if pc.all(pc.match_substring_regex(cells, _NUMBER)).as_py() is False
+def _select(table: pa.Table, reader: TableReader, sep: str) -> None:
+    def all_match(cells: pa.ChunkedArray, pattern: str) -> bool | None:
+        return pc.all(pc.match_substring_regex(cells, pattern)).as_py()
+
+    fields = [
+        TableField(
+            (name,),
+            Content.TEXT if all_match(cells, _NUMBER) is False else Content.OTHER,
+            is_loose=True,
+        )
+        for name, cells in zip(table.column_names, table.columns, strict=True)
     ]
-    return str(request.text_column(table.column_names, textual, name, _HEADER_HINT))
+    for name in map(str, reader.select(fields, _HEADER_HINT).roots):
+        if (
+            name[:1] == " "
+            and name not in reader.options.columns + reader.options.keys
+            and all_match(table[name], "^ ")
+        ):
+            raise TokwidgetError(
+                f"{reader.subject} has a space after each {sep!r}, which may or may not belong to "
+                "the texts. Load it with pandas.read_csv(..., skipinitialspace=True)."
+            )

@@ -1,99 +1,94 @@
-"""Find a corpus's files, and open each with the reader and decompressor that its name asks for."""
+"""Find a corpus's files from paths, globs and folders."""
 
 import glob
-import lzma
 import os
-import zipfile
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-import pyarrow as pa
-
-from tokwidget.corpus import delimited, readers
-from tokwidget.corpus.blocks import Chunk
+from tokwidget.corpus.log import ReadingLog
+from tokwidget.corpus.opening import COLUMNAR, DELIMITED, TABLES, CorpusFile, suffixes
 from tokwidget.corpus.request import ReadOptions
 from tokwidget.errors import TokwidgetError
 
-FileReader = Callable[[IO[bytes], str, ReadOptions], Iterator[Chunk]]
-
-_READERS: dict[str, FileReader] = {
-    ".txt": readers.text_chunks,
-    ".csv": delimited.csv_chunks,
-    ".tsv": delimited.tsv_chunks,
-    ".jsonl": readers.json_chunks,
-    ".ndjson": readers.json_chunks,
-    ".json": readers.json_chunks,
-    ".parquet": readers.parquet_chunks,
-}
-_ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
-_COMPRESSIONS = (*_ARROW_CODECS, ".xz", ".zip")
-_READ_ERRORS = (
-    OSError,
-    EOFError,
-    lzma.LZMAError,
-    zlib.error,
-    zipfile.BadZipFile,
-    pa.ArrowException,
+_FILE_LABELS = ("file", "folder", "suffix")
+# What Spark, Dask and `save_to_disk` write beside Parquet and Arrow files.
+_SIDE_FILES = {"_SUCCESS", "_metadata", "_common_metadata"}
+_SIDE_FILES |= {"dataset_dict.json", "dataset_info.json", "state.json"}
+_NOT_TEXT = "Files skipped because they are not text: {count}, such as {place}."
+_NO_COLUMNS = "Files skipped because they have no columns: {count}, such as {place}."
+_MIXED = (
+    "Files that are not tables were measured along with the tables: {count}, such as {place}. "
+    "Leave them out with column= or a glob."
 )
 
 
-class CorpusFile:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        suffix, self._compression = _suffixes(path)
-        if path.is_dir():
-            example = Path(glob.escape(str(path)), "**", "*.parquet")
-            raise TokwidgetError(
-                f"{path} is a folder. Name its files with a glob, such as '{example}'."
-            )
-        if suffix not in _READERS:
-            raise TokwidgetError(
-                f"{path} does not end in one of {', '.join(_READERS)} (then, if compressed, "
-                f"{', '.join(_COMPRESSIONS)}). Rename it, or load it and pass the texts."
-            )
-        self._reader = _READERS[suffix]
-        self.size = path.stat().st_size
-
-    def chunks(self, request: ReadOptions) -> Iterator[Chunk]:
-        """Progress is in bytes on disk."""
-        reported = 0
-        try:
-            with self._path.open("rb") as raw, self._decompressed(raw) as stream:
-                for chunk in self._reader(stream, str(self._path), request):
-                    position = max(raw.tell(), reported)
-                    yield chunk._replace(progress=position - reported)
-                    reported = position
-        except _READ_ERRORS as error:
-            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0][:200]
-            raise TokwidgetError(
-                f"Cannot read {self._path}: {cause.rstrip('.')}. "
-                "Check that it is complete, readable and of the format that its name says."
-            ) from None
-
-    def _decompressed(self, raw: IO[bytes]) -> IO[bytes]:
-        if self._compression is None:
-            return raw
-        if self._compression == ".xz":
-            return lzma.open(raw)
-        if self._compression == ".zip":
-            archive = zipfile.ZipFile(raw)
-            members = archive.infolist()
-            if len(members) != 1 or members[0].flag_bits & 1:
-                raise TokwidgetError(
-                    f"{self._path} is encrypted or does not hold exactly one file. Unzip it first."
-                )
-            return archive.open(members[0])
-        return pa.CompressedInputStream(raw, _ARROW_CODECS[self._compression])
+def find(
+    patterns: Iterable[Any], options: ReadOptions, log: ReadingLog
+) -> list[tuple[CorpusFile, dict[str, str]]]:
+    """Each file with its labels, which are relative to the folder that holds all that was named."""
+    found: list[CorpusFile] = []
+    folders = []
+    for path in (Path(name) for pattern in patterns for name in _matches(pattern)):
+        found += _folder_files(path, options, log) if path.is_dir() else [CorpusFile(path)]
+        folders.append(path.absolute() if path.is_dir() else path.absolute().parent)
+    _check_together(found, options, log)
+    root = os.path.commonpath(folders)
+    return [(file, _labels(file, root)) for file in found]
 
 
-def _suffixes(path: Path) -> tuple[str, str | None]:
-    """That of the format, and that of the compression."""
-    name = Path(path.name.lower())
-    if name.suffix in _COMPRESSIONS:
-        return Path(name.stem).suffix, name.suffix
-    return name.suffix, None
+def _labels(file: CorpusFile, root: str) -> dict[str, str]:
+    # A name that is not UTF-8 would have lone surrogates.
+    inside = Path(os.fsencode(os.path.relpath(file.path, root)).decode(errors="backslashreplace"))
+    values = inside.as_posix(), inside.parent.as_posix(), file.suffix
+    return dict(zip(_FILE_LABELS, values, strict=True))
+
+
+def _check_together(found: list[CorpusFile], options: ReadOptions, log: ReadingLog) -> None:
+    kinds = {file.suffix for file in found}
+    subject = str(found[0].path) if len(found) == 1 else "these files"
+    if options.document or kinds.isdisjoint(DELIMITED):
+        options.refuse(["sep"], subject)
+    if kinds <= set(COLUMNAR):
+        options.refuse(["encoding", "document"], subject)
+    plain = [file for file in found if file.suffix not in TABLES]
+    if options.document is None and 0 < len(plain) < len(found):
+        log.doubt(_MIXED, str(plain[0].path), len(plain))
+
+
+def _folder_files(folder: Path, options: ReadOptions, log: ReadingLog) -> list[CorpusFile]:
+    paths = list(_visible(folder))
+    if any(suffixes(path)[0] in COLUMNAR for path in paths):
+        paths = [path for path in paths if path.name not in _SIDE_FILES]
+    files = list(map(CorpusFile, paths))
+    needs_columns = options.columns or not set(options.keys) <= set(_FILE_LABELS)
+    skips_plain = needs_columns and any(file.suffix in TABLES for file in files)
+    kept = []
+    for file in files:
+        if file.is_binary(options):
+            log.doubt(_NOT_TEXT, str(file.path))
+        elif skips_plain and file.suffix not in TABLES:
+            log.doubt(_NO_COLUMNS, str(file.path))
+        else:
+            kept.append(file)
+    if not kept:
+        raise TokwidgetError(f"The folder {folder} has no text files or tables. Check its name.")
+    return kept
+
+
+def _visible(folder: Path) -> Iterator[Path]:
+    """In sorted order. A link to a folder is followed unless it leads back above itself."""
+    try:
+        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    except OSError as error:
+        raise TokwidgetError(f"Cannot read the folder {folder}: {error.strerror}.") from None
+    for entry in entries:
+        if not entry.is_dir():
+            # Opening a pipe would wait for ever. A broken link is kept, to be reported.
+            if entry.is_file() or not entry.exists():
+                yield entry
+        elif not (entry.is_symlink() and any(map(entry.samefile, entry.absolute().parents))):
+            yield from _visible(entry)
 
 
 def names_files(document: object) -> bool:
@@ -104,7 +99,7 @@ def names_files(document: object) -> bool:
     if os.path.isfile(document):  # noqa: PTH113
         return True
     # Documents such as "*" match files too, hence the test of the suffix.
-    if _suffixes(Path(document))[0] not in _READERS:
+    if suffixes(Path(document))[0] not in (*TABLES, ".txt"):
         return False
     try:
         return bool(_matches(document))
@@ -112,17 +107,17 @@ def names_files(document: object) -> bool:
         return False
 
 
-def find(patterns: Iterable[Any]) -> list[CorpusFile]:
-    return [CorpusFile(Path(name)) for pattern in patterns for name in _matches(pattern)]
-
-
 def _matches(pattern: Any) -> list[str]:
-    # Path's methods raise on a text that is too long to be a name, and its glob needs a root.
-    name = os.path.expanduser(pattern)  # noqa: PTH111
-    if os.path.exists(name):  # noqa: PTH110
-        return [name]
-    if "\0" not in name and (matches := glob.glob(name, recursive=True)):  # noqa: PTH207
-        return sorted(match for match in matches if Path(match).is_file()) or matches
+    name = os.fspath(pattern)
+    if "\0" not in name:
+        # Path's methods raise on a text that is too long to be a name, and its glob needs a root.
+        name = os.path.expanduser(name)  # noqa: PTH111
+        if os.path.exists(name):  # noqa: PTH110
+            return [name]
+        if matches := sorted(glob.glob(name, recursive=True)):  # noqa: PTH207
+            # `**` lists the files inside the folders that it matches.
+            files = [match for match in matches if not Path(match).is_dir()]
+            return files if files and "**" in name else matches
     shown = name if len(name) <= 200 else name[:60] + "…"
     raise TokwidgetError(
         f"No file matches {shown!r}. One str is a path or a glob; for one document, pass [text]."

@@ -2,18 +2,22 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
-from tokwidget.corpus import files, objects
+from tokwidget.corpus import files
 from tokwidget.corpus.blocks import Chunk, CorpusBlock, to_blocks
-from tokwidget.corpus.request import ReadOptions
+from tokwidget.corpus.choice import Selection
+from tokwidget.corpus.fields import SAMPLED_ROWS, schema_fields
+from tokwidget.corpus.log import ReadingLog
+from tokwidget.corpus.request import FILE_OPTIONS, ReadOptions
+from tokwidget.corpus.tables import TableReader
 from tokwidget.errors import TokwidgetError
-
-FILE_OPTIONS = ("encoding", "sep", "document")
+from tokwidget.tokenizer.columns import arrow_column
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Corpus:
     """A corpus to be read once. The chunks' progress adds up to `total`, if that is known."""
 
     chunks: Iterator[Chunk]
+    log: ReadingLog
     total: int | None = None
     unit: str = "doc"
     index: pd.Index | None = None
@@ -29,54 +34,93 @@ class Corpus:
         return to_blocks(self.chunks)
 
 
-def open_corpus(source: Any, request: ReadOptions) -> Corpus:
+def open_corpus(source: Any, options: ReadOptions, selection: Selection | None = None) -> Corpus:
+    """`selection` is for a part of a table whose fields were chosen for all parts."""
+    log = ReadingLog()
     if isinstance(source, str | os.PathLike):
-        return _from_files([source], request)
-    if isinstance(source, pd.DataFrame):
-        request.refuse(FILE_OPTIONS, "a DataFrame")
-        chunks = objects.frame_chunks(source, objects.frame_column(source, request), request.by)
-        return Corpus(chunks, len(source), index=source.index)
-    if isinstance(source, pd.Series):
-        request.refuse(FILE_OPTIONS + objects.COLUMN_OPTIONS, "a Series")
-        return Corpus(objects.series_chunks(source, "the Series"), len(source), index=source.index)
+        return _from_files([source], options, log)
+    if _is_splits(source):
+        return _from_splits(source, options, log)
     if isinstance(source, Mapping):
         raise TypeError(
             f"A {type(source).__name__} is not a corpus. "
             "Choose one of its entries, or make a DataFrame of it."
         )
     total = len(source) if isinstance(source, Sized) else None
-    if hasattr(source, "with_format") and hasattr(source, "iter"):
-        request.refuse(FILE_OPTIONS, "a dataset")
-        return Corpus(objects.dataset_chunks(source, request), total)
+
+    def reader(subject: str) -> TableReader:
+        options.refuse(FILE_OPTIONS, subject)
+        return TableReader(subject, options, log, selection=selection)
+
+    if isinstance(source, pd.DataFrame | pd.Series):
+        chunks = reader(f"the {type(source).__name__}").chunks(source)
+        return Corpus(chunks, log, total, index=source.index)
+    if _is_dataset(source):
+        return Corpus(_dataset_chunks(source, reader("the dataset")), log, total)
     if hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__"):
-        request.refuse(FILE_OPTIONS, "Arrow data")
-        return Corpus(objects.arrow_chunks(source, request), total)
-    if isinstance(source, Iterable) and not isinstance(source, bytes | bytearray):
-        return _from_iterable(source, total, request)
-    raise TypeError(
-        f"A corpus is texts, a table or a path, not a value of type {type(source).__name__}."
-    )
-
-
-def _from_iterable(source: Iterable[Any], total: int | None, request: ReadOptions) -> Corpus:
+        return Corpus(_arrow_chunks(source, reader("the Arrow data")), log, total)
+    if not isinstance(source, Iterable) or isinstance(source, bytes | bytearray):
+        kind = type(source).__name__
+        raise TypeError(f"A corpus is texts, a table or a path, not a value of type {kind}.")
     rest = iter(source)
     head = list(islice(rest, 1))
-    items = chain(head, rest)
     if head and isinstance(head[0], os.PathLike):
-        return _from_files(items, request)
+        return _from_files(chain(head, rest), options, log)
     if head and isinstance(source, list | tuple) and all(map(files.names_files, source)):
         raise TokwidgetError(
             f"A list of str is a list of documents, but these all name files ({head[0]!r}). "
             "To read the files, pass Paths: [pathlib.Path(name) for name in names]."
         )
-    request.refuse(FILE_OPTIONS, "documents in memory")
-    if not head or isinstance(head[0], Mapping):
-        return Corpus(objects.record_chunks(items, request), total)
-    request.refuse(objects.COLUMN_OPTIONS, "a list of documents")
-    return Corpus(objects.string_chunks(items, "the corpus"), total)
+    return Corpus(reader("the corpus").streamed_chunks(chain(head, rest)), log, total)
 
 
-def _from_files(patterns: Iterable[Any], request: ReadOptions) -> Corpus:
-    found = files.find(patterns)
-    chunks = chain.from_iterable(file.chunks(request) for file in found)
-    return Corpus(chunks, sum(file.size for file in found), unit="B")
+def is_grouped(source: Any, options: ReadOptions) -> bool:
+    return bool(options.keys or options.column_groups) or _is_splits(source)
+
+
+def _is_dataset(source: Any) -> bool:
+    return hasattr(source, "with_format") and hasattr(source, "iter")
+
+
+def _is_splits(source: Any) -> bool:
+    return isinstance(source, Mapping) and bool(source) and all(map(_is_dataset, source.values()))
+
+
+def _from_files(patterns: Iterable[Any], options: ReadOptions, log: ReadingLog) -> Corpus:
+    found = files.find(patterns, options, log)
+    chunks = chain.from_iterable(file.chunks(options, log, labels) for file, labels in found)
+    return Corpus(chunks, log, sum(file.size for file, _ in found), unit="B")
+
+
+def _from_splits(splits: Mapping[Any, Any], options: ReadOptions, log: ReadingLog) -> Corpus:
+    options.refuse(FILE_OPTIONS, "a dataset")
+    if "split" not in options.keys:
+        options = replace(options, by=["split", *options.keys])
+    chunks = chain.from_iterable(
+        _dataset_chunks(
+            split, TableReader(f"the split '{name}'", options, log, {"split": str(name)})
+        )
+        for name, split in splits.items()
+    )
+    is_sized = all(isinstance(split, Sized) for split in splits.values())
+    return Corpus(chunks, log, sum(map(len, splits.values())) if is_sized else None)
+
+
+def _dataset_chunks(dataset: Any, reader: TableReader) -> Iterator[Chunk]:
+    """Its `iter` follows a selection or a shuffle, which the table underneath does not."""
+    if "Json(" in repr(dataset.features):
+        # Arrow holds such values as text, which only the dataset's own rows have parsed.
+        yield from reader.streamed_chunks(dataset.with_format(None))
+        return
+    for table in dataset.with_format("arrow").iter(SAMPLED_ROWS):
+        yield from reader.chunks(table.combine_chunks())
+
+
+def _arrow_chunks(source: Any, reader: TableReader) -> Iterator[Chunk]:
+    """Anything with Arrow's stream or array interface: a table, or a single column."""
+    try:
+        batches = pa.RecordBatchReader.from_stream(source)
+    except (pa.ArrowInvalid, TypeError):
+        return reader.chunks(arrow_column(source))
+    reader.select(schema_fields(batches.schema))
+    return chain.from_iterable(map(reader.chunks, batches))

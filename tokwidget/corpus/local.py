@@ -14,7 +14,7 @@ def pass_locally(corpus: Corpus, job: Job[SomeTotal], title: str | None) -> Pass
         return Stretch(job.measure(block), len(block.batch), block.labels), block.progress
 
     passed = Passed(job.start())
-    passed.index = corpus.index
+    passed.index, passed.log = corpus.index, corpus.log
     with (
         ProgressBar(title, corpus.total, corpus.unit) as bar,
         # A traceback would keep the generator, and so its threads, alive.

@@ -6,6 +6,7 @@ from typing import Any
 from tokwidget.corpus.blocks import CorpusBlock
 from tokwidget.corpus.forms import open_corpus
 from tokwidget.corpus.local import pass_locally
+from tokwidget.corpus.log import warn
 from tokwidget.corpus.request import ReadOptions
 from tokwidget.corpus.sums import Job, Passed, SomeTotal
 
@@ -27,8 +28,11 @@ def run_pass(
     if is_lazy(corpus):
         from tokwidget.corpus.cluster import pass_on_cluster
 
-        return pass_on_cluster(corpus, options, job, shown)
-    return pass_locally(open_corpus(corpus, options), job, shown)
+        passed = pass_on_cluster(corpus, options, job, shown)
+    else:
+        passed = pass_locally(open_corpus(corpus, options), job, shown)
+    warn(passed.log.doubts)
+    return passed
 
 
 def is_lazy(corpus: Any) -> bool:

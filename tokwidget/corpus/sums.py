@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tokwidget.corpus.blocks import CorpusBlock
+from tokwidget.corpus.log import ReadingLog
 
 
 class Place(NamedTuple):
@@ -40,6 +41,7 @@ class Stretch(NamedTuple):
     part: Any
     rows: int
     labels: list[Hashable]
+    log: ReadingLog | None = None
 
 
 class Passed(Generic[SomeTotal]):
@@ -48,7 +50,7 @@ class Passed(Generic[SomeTotal]):
     def __init__(self, total: SomeTotal) -> None:
         self.total = total
         self.rows = 0
-        self.notes: list[str] = []
+        self.log = ReadingLog()
         # The corpus's own index, if it has one and is in memory.
         self.index: pd.Index | None = None
         # The rows in each partition of a Dask collection.
@@ -59,11 +61,17 @@ class Passed(Generic[SomeTotal]):
     def labels(self) -> list[Hashable]:
         return list(self._groups)
 
+    @property
+    def notes(self) -> list[str]:
+        return self.log.notes
+
     def add(self, stretch: Stretch) -> None:
         groups = self._groups
         numbers = [groups.setdefault(label, len(groups)) for label in stretch.labels]
         self.total.add(stretch.part, Place(self.rows, np.array(numbers, np.int64), len(groups)))
         self.rows += stretch.rows
+        if stretch.log:
+            self.log.update(stretch.log)
 
     def as_stretch(self) -> Stretch:
-        return Stretch(self.total.as_part(), self.rows, self.labels)
+        return Stretch(self.total.as_part(), self.rows, self.labels, self.log)

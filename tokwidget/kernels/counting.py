@@ -40,12 +40,11 @@ def count_by_group(
     first: Ints,
     groups: Ints,
     order: Longs,
-    shift: int,
     scratch: Ints,
     keys: Longs,
     counts: Longs,
 ) -> int:
-    """Write each distinct (group, value + shift) and its count; return how many there are.
+    """Write each distinct (group, value) and its count; return how many there are.
 
     Document d has values[first[d]:first[d + 1]], and `order` lists the documents group by group.
     `scratch` is all zeros before and after. `keys` has room for one more than the values.
@@ -54,7 +53,7 @@ def count_by_group(
     for position in range(len(order)):
         document = order[position]
         for i in range(wide(first[document]), wide(first[document + 1])):
-            value = u(values[u(i)] + shift)
+            value = u(values[u(i)])
             seen = scratch[value]
             scratch[value] = seen + 1
             # Written always and kept if new: a branch here would be mispredicted.

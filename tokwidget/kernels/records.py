@@ -14,22 +14,38 @@ def _is_blank(text: Bytes, start: int, end: int) -> bool:
     return start == end
 
 
+@helper
+def _is_whole_rows(text: Bytes, start: int, end: int, sep: int, fields: int) -> bool:
+    """Whether each line would be a row by itself, if quotes meant nothing."""
+    found = 1
+    for i in range(start, end):
+        if text[u(i)] == _LF:
+            if found != fields:
+                return False
+            found = 1
+        found += text[u(i)] == sep
+    return found == fields
+
+
 @kernel
-def scan_records(text: Bytes, sep: int, fields: int, enough: int) -> tuple[int, int, int, int]:
+def scan_records(text: Bytes, sep: int, fields: int, enough: int) -> tuple[int, int, int, int, int]:
     """Scan rows of `fields` fields (0: as many as the first has) until they fill `enough` bytes.
 
-    Returns where the sound rows end, `fields`, the next row's fault, and that row's fields.
+    Returns where the sound rows end, `fields`, the next row's fault, that row's fields, and the
+    rows that a stray quote seems to have merged. A row of several lines can look so by chance, so
+    they count only if most such rows do.
     """
     size = len(text)
     end = 0
     found = 1
-    i = 0
+    i = breaks = long_rows = merged = 0
     while i < size and end < enough:
         if text[u(i)] == _QUOTE:
             # A doubled quote closes the field and at once opens it again.
             while i < size and text[u(i)] == _QUOTE:
                 i += 1
                 while i < size and text[u(i)] != _QUOTE:
+                    breaks += text[u(i)] == _LF
                     i += 1
                 i += 1
         else:
@@ -44,10 +60,12 @@ def scan_records(text: Bytes, sep: int, fields: int, enough: int) -> tuple[int, 
                 if fields == 0:
                     fields = found
                 if found != fields:
-                    return end, fields, RAGGED, found
-            end = i + 1
-            found = 1
+                    return end, fields, RAGGED, found, 0
+            if breaks and fields > 1:
+                long_rows += 1
+                merged += _is_whole_rows(text, end, i, sep, fields)
+            end, found, breaks = i + 1, 1, 0
         else:
-            return end, fields, BAD_QUOTE, found
+            return end, fields, BAD_QUOTE, found, 0
         i += 1
-    return end, fields, SOUND, found
+    return end, fields, SOUND, found, merged if 2 * merged > long_rows else 0

@@ -42,9 +42,6 @@ class Pipeline:
     def normalize(self, text: str) -> str:
         return normalize(self._stages, [text])[0]
 
-    def lengths(self, token_counts: Ints) -> Ints:
-        return self.post_processor.lengths(token_counts, add_special_tokens=True)
-
     def cut(self, text: str, kept: list[StageText] | None = None) -> Cut:
         """`kept`, if given, gets the text after each stage."""
         block = Block(Batch.from_strings([text]), align=True)
@@ -96,7 +93,6 @@ class Pipeline:
         breaks = self._line_breaks.take(ids, mode="clip")
         kept = np.diff(np.searchsorted(np.repeat(np.arange(len(ids)), breaks), first))
         lost_newlines = np.maximum(newlines - kept, 0).astype(np.int32)
-        ids = np.where(ids < self.id_limit, ids, self.id_limit - 1 - ids)  # negative
         return Tally(ids, first, *losses, pieces, newlines.astype(np.int32), lost_newlines)
 
     @functools.cached_property

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tokwidget.analysis.stats.part import ID_SHIFT, SIZES, Usage
+from tokwidget.analysis.stats.part import SIZES, TEXT_SIZES, Usage
 from tokwidget.corpus.counter import Counts, Integers
 from tokwidget.tokenizer import Tokenizer, internals
 
@@ -22,15 +22,14 @@ def columns(tokenizer: Tokenizer, sizes: Integers, usage: Usage) -> dict[str, ND
     """A value per group (per column of `sizes`), from sorted counts."""
     size = dict(zip(SIZES, sizes, strict=True))
     groups = sizes.shape[1]
-    ids = usage.tokens.values - ID_SHIFT
+    parts, ids = internals(tokenizer), usage.tokens.values
     tokens = usage.tokens.sums(groups)
-    is_fragment = (ids >= 0) & internals(tokenizer).vocabulary.fragments[np.maximum(ids, 0)]
-    unk_id = internals(tokenizer).pipeline.unk_id
-    unknown = usage.tokens.sums(groups, 0 if unk_id is None else ids == unk_id)
-    is_incomplete = getattr(internals(tokenizer).spec.model, "incomplete", False)
-    vocab_size = np.nan if is_incomplete else tokenizer.vocab_size
+    listed = parts.pipeline.model.listed(ids)
+    is_fragment = np.isin(listed, np.flatnonzero(parts.vocabulary.fragments))
+    unknown = usage.tokens.sums(groups, ids == parts.pipeline.unk_id)
+    vocab_size = tokenizer.vocab_size if parts.pipeline.model.is_complete else np.nan
     return {
-        **{name: size[name] for name in SIZES if name != "visible"},
+        **{name: size[name] for name in TEXT_SIZES if name != "visible"},
         "tokens": tokens,
         "fertility": ratio(tokens, size["words"]),
         "chars_per_token": ratio(size["characters"], tokens),
@@ -42,6 +41,16 @@ def columns(tokenizer: Tokenizer, sizes: Integers, usage: Usage) -> dict[str, ND
         "renyi_efficiency": ratio(_renyi_entropy(usage.tokens, tokens), np.log2(vocab_size or 1)),
         **{f"length_p{p}": _quantile(usage.lengths, size["documents"], p) for p in (50, 95, 99)},
         "length_max": np.nan_to_num(_quantile(usage.lengths, size["documents"], 100)).astype(int),
+    }
+
+
+def later_columns(tokenizer: Tokenizer, sizes: Integers) -> dict[str, NDArray]:
+    """Those that follow `gini` and `premium`, whose places are kept."""
+    size = dict(zip(SIZES, sizes, strict=True))
+    return {
+        "vocab_size": np.full(sizes.shape[1], tokenizer.vocab_size),
+        "pieces": size["pieces"],
+        "newline_lost_rate": ratio(size["lost_newlines"], size["newlines"]),
     }
 
 

@@ -11,14 +11,15 @@ import pandas as pd
 from tokwidget.corpus import ReadOptions
 from tokwidget.corpus.cluster import Parcel, narrowed, parcelled, pass_partition
 from tokwidget.corpus.sums import Job
+from tokwidget.corpus.tables import TableReader
 
 
 def lazy_lengths(
     collection: Any, options: ReadOptions, job: Job, meta: pd.DataFrame, partition_rows: list[int]
 ) -> Any:
     """`job` keeps lengths, and `meta` is an empty frame with their columns and types."""
-    collection, options = narrowed(collection, options)
-    arguments = parcelled(job), options, meta.dtypes.to_dict()
+    collection, reader = narrowed(collection, options)
+    arguments = parcelled(job), reader, meta.dtypes.to_dict()
     if isinstance(collection, dask.bag.Bag):
         first_rows = accumulate(partition_rows, initial=0)
         frames = [
@@ -31,8 +32,10 @@ def lazy_lengths(
 
 
 def _lengths(
-    partition: Any, parcel: Parcel, options: ReadOptions, dtypes: dict, first_row: int | None = None
+    partition: Any, parcel: Parcel, reader: TableReader, dtypes: dict, first_row: int | None = None
 ) -> pd.DataFrame:
-    passed = pass_partition(partition, parcel, options)
-    lengths = passed.total.take_lengths(passed.index).astype(dtypes)
+    passed = pass_partition(partition, parcel, reader)
+    # Dask has no MultiIndex, so with several columns a row's label repeats.
+    index = None if passed.index is None else passed.index.repeat(len(reader.options.columns) or 1)
+    lengths = passed.total.take_lengths(index).astype(dtypes)
     return lengths if first_row is None else lengths.set_axis(lengths.index + first_row)

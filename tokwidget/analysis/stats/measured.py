@@ -5,7 +5,8 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from tokwidget.analysis.stats.part import ID_SHIFT, Usage
+from tokwidget.analysis.stats import doubts
+from tokwidget.analysis.stats.part import SIZES, Usage
 from tokwidget.analysis.stats.totals import Totals
 from tokwidget.corpus import Passed, ReadOptions
 from tokwidget.corpus.request import listed
@@ -20,41 +21,59 @@ class Measurements:
         passed: Passed[Totals],
         options: ReadOptions,
         reference: Hashable,
+        *,
+        is_grouped: bool,
     ) -> None:
         part = passed.total.as_part()
         self.tokenizers = tokenizers
         self.worst = passed.total.worst
         self.witnesses = passed.total.witnesses
-        self.is_grouped = options.by is not None
+        self.is_grouped = is_grouped
         self.labels = passed.labels if self.is_grouped else []
         self.reference = _group_number(self.labels, reference)
-        self.sizes = part.sizes
+        self.sizes = dict(zip(tokenizers, part.sizes, strict=True))
         self.grouped = dict(zip(tokenizers, part.usages, strict=True))
         self.pooled = {
             name: Usage(*(counts.pooled() for counts in usage))
             for name, usage in self.grouped.items()
         }
+        self._columns = options.column_groups
+        documents, missing = (part.sizes[0, SIZES.index(size)] for size in ("documents", "missing"))
+        self.missing = int(missing.sum())
+        # The pass has warned of those that arose in reading.
+        self.new_doubts = [
+            *doubts.of_documents(documents.sum(), self.missing),
+            *doubts.of_groups(self.labels, documents, self.reference),
+            *doubts.of_tokenizers(tokenizers),
+        ]
+        self.doubts = passed.log.doubts + self.new_doubts
+        self.notes = passed.notes + self.new_doubts
 
     def commonest(self, name: str, limit: int | None = None) -> pd.DataFrame:
         """Indexed by the ids of a tally, which tell tokens with no id apart."""
-        vocabulary, used = internals(self.tokenizers[name]).vocabulary, self.pooled[name].tokens
+        parts, used = internals(self.tokenizers[name]), self.pooled[name].tokens
         order = np.argsort(-used.counts, kind="stable")[:limit]
-        ids = used.values[order] - ID_SHIFT
+        ids, id_limit = used.values[order], parts.pipeline.id_limit
 
-        def unlisted(id: int) -> str:
-            return vocabulary.spelling.token_bytes(chr(-1 - id)).decode()
+        def spellings(id: int) -> tuple[str | None, str]:
+            if id < id_limit:
+                return parts.vocabulary.tokens[id], parts.vocabulary.text(id)
+            character = chr(id - id_limit)
+            return character, parts.vocabulary.spelling.token_bytes(character).decode()
 
+        spelt = list(map(spellings, ids.tolist()))
         columns = {
             "tokenizer": name,
-            "id": np.maximum(ids, -1),
-            "token": [vocabulary.tokens[id] if id >= 0 else chr(-1 - id) for id in ids.tolist()],
-            "text": [vocabulary.text(id) if id >= 0 else unlisted(id) for id in ids.tolist()],
+            "id": parts.pipeline.model.listed(ids),
+            "token": [token for token, _ in spelt],
+            "text": [text for _, text in spelt],
             "count": used.counts[order],
         }
         return pd.DataFrame(columns, ids).astype({"tokenizer": str, "token": str, "text": str})
 
     def row_name(self, row: int) -> str:
-        return f"row {row:,}"
+        """With several text columns, a row of the corpus has a document for each."""
+        return f"row {row // (len(self._columns) or 1):,}"
 
 
 def _group_number(labels: list[Hashable], reference: Hashable) -> int | None:
@@ -63,6 +82,7 @@ def _group_number(labels: list[Hashable], reference: Hashable) -> int | None:
     if reference in labels:
         return labels.index(reference)
     # The labels of a CSV file are text, even where they look like numbers.
-    if str(reference) in labels:
-        return labels.index(str(reference))
+    spelt = tuple(map(str, reference)) if isinstance(reference, tuple) else str(reference)
+    if spelt in labels:
+        return labels.index(spelt)
     raise TokwidgetError(f"reference={reference!r} is not one of the groups: {listed(labels)}.")

@@ -13,10 +13,10 @@ from tokwidget.corpus.counter import Counts, Integers, counts_by_group
 from tokwidget.kernels.counting import measure_documents
 from tokwidget.tokenizer import Tokenizer, internals
 
-SIZES = ("documents", "missing", "bytes", "characters", "words", "visible")
-# A token's value is its id plus this, so that one with no id (-1 - code point) is not negative.
-ID_SHIFT = 0x110000
+TEXT_SIZES = ("documents", "missing", "bytes", "characters", "words", "visible")
+SIZES = (*TEXT_SIZES, "pieces", "newlines", "lost_newlines")
 EXCERPT_BYTES = 4096
+_CODE_POINTS = 0x110000
 
 
 class Usage(NamedTuple):
@@ -42,7 +42,7 @@ class Documents(NamedTuple):
 class Part(NamedTuple):
     """A block's figures, or a whole partition's. Groups and rows count from its own start."""
 
-    # A row for each of SIZES, a column per group.
+    # By tokenizer, then a row for each of SIZES and a column per group.
     sizes: Integers
     usages: list[Usage]
     documents: Documents
@@ -54,7 +54,9 @@ def of_tokenizer(figures: NDArray[np.int32], number: int) -> NDArray[np.int32]:
     return figures[2 + 3 * number : 5 + 3 * number]
 
 
-def measure(tokenizers: Sequence[Tokenizer], block: CorpusBlock) -> Part:
+def measure(
+    tokenizers: Sequence[Tokenizer], block: CorpusBlock, *, add_special_tokens: bool
+) -> Part:
     batch, groups, size = block.batch, block.groups, len(block.batch)
     figures = np.empty((2 + 3 * len(tokenizers), size), np.int32)
     characters, words, visible = np.empty(size, np.int32), figures[0], figures[1]
@@ -63,32 +65,37 @@ def measure(tokenizers: Sequence[Tokenizer], block: CorpusBlock) -> Part:
     )
     present = ~block.missing
     columns = (present, block.missing, np.diff(batch.offsets) * present, characters, words, visible)
-    sizes = np.array([np.bincount(groups, column, len(block.labels)) for column in columns])
+
+    def by_group(*columns: NDArray) -> list[NDArray]:
+        return [np.bincount(groups, column, len(block.labels)) for column in columns]
 
     def excerpt(place: int) -> bytes:
         text = batch.text[batch.offsets[place] : batch.offsets[place + 1]]
         return text[: EXCERPT_BYTES + 1].tobytes()
 
     documents = Documents(np.arange(size), groups, figures, excerpt)
+    text_sizes = by_group(*columns)
     group_keys = groups[present].astype(np.int64) << 32
     ones = np.ones(len(group_keys), np.int64)
-    usages, finders = [], []
+    sizes, usages, finders = [], [], []
     for number, tokenizer in enumerate(tokenizers):
         pipeline = internals(tokenizer).pipeline
         tally = pipeline.tally(batch)
         tokens, lost, lengths = of_tokenizer(figures, number)
         np.subtract(tally.first[1:], tally.first[:-1], out=tokens)
-        lengths[:] = np.where(present, pipeline.lengths(tokens), -1)
+        lengths[:] = np.where(
+            present, pipeline.post_processor.lengths(tokens, add_special_tokens), -1
+        )
         lost[:] = np.bincount(tally.lost_documents, minlength=size)
-        limit = ID_SHIFT + max(len(internals(tokenizer).vocabulary.tokens), ID_SHIFT)
         # A tally lists its losses in the order of the text.
         lost_first = np.zeros(size + 1, np.int32)
         np.cumsum(lost, out=lost_first[1:])
         usage = Usage(
-            counts_by_group(tally.ids, tally.first, groups, limit, ID_SHIFT),
-            counts_by_group(lost_values(tally), lost_first, groups, limit),
+            counts_by_group(tally.ids, tally.first, groups, pipeline.id_limit + _CODE_POINTS),
+            counts_by_group(lost_values(tally), lost_first, groups, 2 * _CODE_POINTS),
             Counts(group_keys | lengths[present], ones),
         )
+        sizes.append(text_sizes + by_group(tally.pieces, tally.newlines, tally.lost_newlines))
         usages.append(usage)
         finders.append(block_finder(pipeline, block, tally))
-    return Part(sizes.astype(np.int64), usages, documents, finders)
+    return Part(np.array(sizes, np.int64), usages, documents, finders)

@@ -26,6 +26,11 @@ class Stats(DisplayedAsView):
         self._measured = measured
         self._lengths = lengths
 
+    @property
+    def notes(self) -> list[str]:
+        """Which column was read, and what makes a figure doubtful."""
+        return list(self._measured.notes)
+
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row per tokenizer. With `by`, `gini` says how unequal the groups' token totals are.
@@ -34,18 +39,14 @@ class Stats(DisplayedAsView):
         size; some tools divide by the number of tokens that occur instead.
         """
         measured = self._measured
-        sizes = measured.sizes.sum(axis=1, keepdims=True)
-        rows = [
-            pd.DataFrame(figures.columns(tokenizer, sizes, measured.pooled[name]))
-            for name, tokenizer in measured.tokenizers.items()
-        ]
-        summary = pd.concat(rows).set_axis(pd.Index(list(measured.tokenizers), name="tokenizer"))
-        if measured.is_grouped:
-            totals = (
-                usage.tokens.sums(len(measured.labels)) for usage in measured.grouped.values()
-            )
-            summary["gini"] = list(map(figures.gini, totals))
-        return summary
+        rows = []
+        for name, tokenizer in measured.tokenizers.items():
+            sizes = measured.sizes[name].sum(axis=1, keepdims=True)
+            row: dict[str, Any] = figures.columns(tokenizer, sizes, measured.pooled[name])
+            if measured.is_grouped:
+                row["gini"] = figures.gini(measured.grouped[name].tokens.sums(len(measured.labels)))
+            rows.append(pd.DataFrame(row | figures.later_columns(tokenizer, sizes)))
+        return pd.concat(rows).set_axis(pd.Index(list(measured.tokenizers), name="tokenizer"))
 
     @cached_property
     def groups(self) -> pd.DataFrame:
@@ -54,9 +55,10 @@ class Stats(DisplayedAsView):
         tables = []
         for name, tokenizer in measured.tokenizers.items():
             usage = Usage(*(counts.sorted() for counts in measured.grouped[name]))
-            table = figures.columns(tokenizer, measured.sizes, usage)
+            table = figures.columns(tokenizer, measured.sizes[name], usage)
             base = 0 if measured.reference is None else table["tokens"][measured.reference]
-            tables.append({**table, "premium": figures.ratio(table["tokens"], base)})
+            table["premium"] = figures.ratio(table["tokens"], base)
+            tables.append(table | figures.later_columns(tokenizer, measured.sizes[name]))
         labels = pd.Index(measured.labels, tupleize_cols=False)
         if labels.hasnans and labels.dtype.kind == "f":
             labels = pd.Index(measured.labels, dtype=object)
@@ -103,7 +105,7 @@ class Stats(DisplayedAsView):
 
     def __repr__(self) -> str:
         shown = ["documents", "tokens", "fertility", "chars_per_token", "lost_rate", "length_p95"]
-        return self.summary[shown].to_string()
+        return "\n".join([*self.notes, self.summary[shown].to_string()])
 
 
 def _as_limit(value: object) -> int:

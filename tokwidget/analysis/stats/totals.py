@@ -18,15 +18,15 @@ class Totals:
         self.worst = Worst(len(names))
         self.witnesses = [Witnesses() for _ in names]
         self._group_count = 0
-        self._sizes = np.zeros((len(SIZES), 0), np.int64)
+        self._sizes = np.zeros((len(names), len(SIZES), 0), np.int64)
         self._counters = [[Counter() for _ in Usage._fields] for _ in names]
         self._lengths = {name: LengthColumn() for name in names if keep_lengths}
 
     def add(self, part: Part, place: Place) -> None:
         self._group_count = place.group_count
-        if place.group_count > self._sizes.shape[1]:
-            self._sizes = np.pad(self._sizes, ((0, 0), (0, place.group_count)))
-        np.add.at(self._sizes.T, place.groups, part.sizes.T)
+        if place.group_count > self._sizes.shape[2]:
+            self._sizes = np.pad(self._sizes, ((0, 0), (0, 0), (0, place.group_count)))
+        self._sizes[..., place.groups] += part.sizes
         for counters, usage in zip(self._counters, part.usages, strict=True):
             for counter, counts in zip(counters, usage, strict=True):
                 counter.add(counts, place.groups)
@@ -39,7 +39,7 @@ class Totals:
     def as_part(self) -> Part:
         usages = [Usage(*(counter.counts() for counter in counters)) for counters in self._counters]
         finders = [witnesses.finder() for witnesses in self.witnesses]
-        return Part(self._sizes[:, : self._group_count], usages, self.worst.documents(), finders)
+        return Part(self._sizes[..., : self._group_count], usages, self.worst.documents(), finders)
 
     def take_lengths(self, index: pd.Index | None) -> pd.DataFrame:
         lengths = {name: column.take() for name, column in self._lengths.items()}

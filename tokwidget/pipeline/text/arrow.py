@@ -1,6 +1,6 @@
 """Arrow's columns of strings as checked batches. Plain ones are read in place."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -26,9 +26,14 @@ def checked_texts(texts: ArrowColumn, subject: str) -> ArrowColumn:
     raise NotTextError(f"{subject} holds {texts.type} values, not text. Convert them to str first.")
 
 
-def arrays_of(column: ArrowColumn) -> list[pa.Array]:
-    arrays = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
-    return [array for array in arrays if len(array)]
+def text_bytes(column: ArrowColumn) -> int:
+    return sum(int(_sizes(array).sum()) for array in _arrays(column))
+
+
+def joined_texts(columns: Iterable[ArrowColumn]) -> pa.Array:
+    large = pa.large_string()
+    arrays = [_plain(array).cast(large) for column in columns for array in _arrays(column)]
+    return pa.concat_arrays([pa.array([], large), *arrays])
 
 
 def arrow_batches(column: ArrowColumn, position: int = 0) -> Iterator[tuple[Batch, NDArray]]:
@@ -36,21 +41,26 @@ def arrow_batches(column: ArrowColumn, position: int = 0) -> Iterator[tuple[Batc
 
     `position` is where the column starts in the user's data, for error messages.
     """
-    for array in arrays_of(column):
-        for start, stop in batch_bounds(text_sizes(array).cumsum()):
-            texts = plain_texts(array.slice(start, stop - start))
+    for array in _arrays(column):
+        for start, stop in batch_bounds(_sizes(array).cumsum()):
+            texts = _plain(array.slice(start, stop - start))
             missing = np.asarray(texts.is_null())
             # Arrow lets a null keep bytes.
             yield _batch(texts.fill_null("") if texts.null_count else texts, position), missing
             position += len(texts)
 
 
-def text_sizes(array: pa.Array) -> NDArray[np.integer]:
+def _arrays(column: ArrowColumn) -> list[pa.Array]:
+    arrays = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+    return [array for array in arrays if len(array)]
+
+
+def _sizes(array: pa.Array) -> NDArray[np.integer]:
     """The bytes of each text, without touching them. That of a null is arbitrary."""
     if array.null_count == len(array):
         return np.zeros(len(array), np.int32)
     if pa.types.is_dictionary(array.type):
-        return text_sizes(array.dictionary)[np.asarray(array.indices.fill_null(0))]
+        return _sizes(array.dictionary)[np.asarray(array.indices.fill_null(0))]
     if array.type == pa.string_view():
         # A view is four 32-bit words, of which the first is the size.
         words = np.frombuffer(array.buffers()[1], np.uint32, 4 * (array.offset + len(array)))
@@ -58,7 +68,7 @@ def text_sizes(array: pa.Array) -> NDArray[np.integer]:
     return np.diff(_offsets(array))
 
 
-def plain_texts(array: pa.Array) -> pa.Array:
+def _plain(array: pa.Array) -> pa.Array:
     """Views and dictionaries as strings that lie end to end."""
     if pa.types.is_dictionary(array.type):
         return array.dictionary.cast(pa.large_string()).take(array.indices)

@@ -71,14 +71,15 @@ def checked_strings(
     return [value if isinstance(value, str) else "" for value in values], missing
 
 
-def utf8(texts: Sequence[str], first_position: int | None) -> list[bytes]:
+def utf8(texts: Sequence[str], first_position: int | None, subject: str = "") -> list[bytes]:
     try:
         return list(map(str.encode, texts))
     except UnicodeEncodeError as error:
         position = texts.index(error.object) + (first_position or 0)
         is_alone = first_position is None and len(texts) == 1
+        place = "" if is_alone else f" at position {position}"
         raise TokwidgetError(
-            f"The text{'' if is_alone else f' at position {position}'} has a lone surrogate, "
+            f"{subject and f'In {subject}: '}The text{place} has a lone surrogate, "
             f"U+{ord(error.object[error.start]):04X}, at character {error.start}. "
             "Remove it, for example with text.encode(errors='replace').decode()."
         ) from None

@@ -1,0 +1,53 @@
+"""What makes the figures of a pass doubtful, apart from how its corpus was read."""
+
+import unicodedata
+from collections.abc import Hashable, Iterator
+
+from tokwidget.corpus.counter import Integers
+from tokwidget.corpus.request import listed
+from tokwidget.tokenizer import Tokenizer
+
+_SHOWN = 5
+
+
+def of_documents(documents: int, missing: int) -> Iterator[str]:
+    if missing:
+        yield f"Documents skipped because they are missing: {missing:,}."
+    elif not documents:
+        yield "The corpus has no documents."
+
+
+def of_groups(labels: list[Hashable], documents: Integers, reference: int | None) -> Iterator[str]:
+    if reference is not None:
+        counts = documents.tolist()
+        unequal = [group for group, count in enumerate(counts) if count != counts[reference]]
+        if unequal:
+            others = f" Other groups of another size: {len(unequal) - 1:,}." * (len(unequal) > 1)
+            yield (
+                "premium compares totals, which suits only parallel texts, but the groups differ "
+                f"in their number of documents: {listed([labels[unequal[0]]])} has "
+                f"{counts[unequal[0]]:,} and {listed([labels[reference]])} has "
+                f"{counts[reference]:,}.{others}"
+            )
+    alike: dict[Hashable, list[Hashable]] = {}
+    for label in labels:
+        alike.setdefault(_folded(label), []).append(label)
+    twins = [spellings for spellings in alike.values() if len(spellings) > 1]
+    if twins:
+        others = f" Other sets of such labels: {len(twins) - 1:,}." * (len(twins) > 1)
+        yield (
+            f"The labels {listed(twins[0], _SHOWN)} differ only in case, spaces, normal form or "
+            f"type, and are separate groups. Spell them alike to join them.{others}"
+        )
+
+
+def of_tokenizers(tokenizers: dict[str, Tokenizer]) -> Iterator[str]:
+    return (f"{name}: {note}" for name, tok in tokenizers.items() for note in tok.notes)
+
+
+def _folded(label: Hashable) -> Hashable:
+    if isinstance(label, tuple):
+        return tuple(map(_folded, label))
+    if label is None:
+        return None
+    return "".join(unicodedata.normalize("NFKC", str(label)).casefold().split())

@@ -1,0 +1,109 @@
+"""How tokenizers cut a list of words, and how well the cuts match the words' real parts."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tokwidget.analysis.stats.figures import ratio
+from tokwidget.corpus.log import warn
+from tokwidget.errors import TokwidgetError
+from tokwidget.pipeline.engine import Pipeline
+from tokwidget.pipeline.text.batch import Batch, batch_bounds, checked_strings, utf8
+from tokwidget.tokenizer import internals
+from tokwidget.tokenizer.loading import load_several
+
+# Each word is put after this and a space. A space alone would not do: many tokenizers treat the
+# start of a text specially. Hardly any token joins this letter to what follows it.
+_BEFORE = "q"
+
+
+def score_words(
+    tokenizers: Any, words: Iterable[str | None], *, sep: str | None = None
+) -> pd.DataFrame:
+    """How each tokenizer cuts the words, as they stand after a space in running text.
+
+    The columns are `words`, `single_token_rate`, `tokens_per_word` and `lost_rate`. A word that
+    loses a character is not a single token.
+
+    Args:
+        tokenizers: One source, a list of sources, or a `{name: source}` dict.
+        words: A list or Series of words.
+        sep: Marks the right cuts in the words, as "|" does in "un|believ|able". The columns
+            `boundary_precision` and `boundary_recall` then compare the tokenizer's cuts with them.
+    """
+    parts = _word_parts(words, sep)
+    ends = np.cumsum([sum(map(len, word)) for word in parts], dtype=np.int64)
+    visible = sum(len(re.sub(r"\s", "", part)) for word in parts for part in word)
+    rows = {}
+    for name, tok in load_several(tokenizers).items():
+        counts: Counter[str] = Counter()
+        for start, stop in batch_bounds(ends):
+            counts.update(_counted(internals(tok).pipeline, parts[start:stop]))
+        rates = {
+            "single_token_rate": (counts["single"], len(parts)),
+            "tokens_per_word": (counts["tokens"], len(parts)),
+            "lost_rate": (counts["lost"], visible),
+        }
+        if sep is not None:
+            rates["boundary_precision"] = counts["right cuts"], counts["cuts"]
+            rates["boundary_recall"] = counts["right cuts"], counts["wanted cuts"]
+        rows[name] = {"words": len(parts)} | {key: float(ratio(*rates[key])) for key in rates}
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("tokenizer")
+
+
+def _word_parts(words: Iterable[str | None], sep: str | None) -> list[list[str]]:
+    if isinstance(words, str | bytes | Mapping | pd.DataFrame) or not isinstance(words, Iterable):
+        raise TypeError(f"words must be a list or a Series of str, not {type(words).__name__}.")
+    if not isinstance(sep, str | None):
+        raise TypeError(f"sep= is a str, not a {type(sep).__name__}.")
+    if sep == "":
+        raise TokwidgetError("sep= is empty. Give the mark between a word's parts, such as '|'.")
+    values = words.to_pylist() if hasattr(words, "to_pylist") else list(words)
+    strings, _ = checked_strings(values, 0, "the words")
+    utf8(strings, 0)
+    split = (word.strip().split(sep) if sep else [word.strip()] for word in strings)
+    parts = [kept for word in split if (kept := list(filter(None, word)))]
+    if skipped := len(strings) - len(parts):
+        warn([f"Words skipped because they are missing or blank: {skipped:,}."])
+    if sep and all(len(word) == 1 for word in parts):
+        warn([f"No word is cut by sep={sep!r}, so every cut counts as wrong."])
+    return parts
+
+
+def _counted(pipeline: Pipeline, parts: list[list[str]]) -> dict[str, int]:
+    words = list(map("".join, parts))
+    # Without an unknown token, a letter that the vocabulary lacks would be an error.
+    before = words[0] if pipeline.model.can_fail else _BEFORE
+    batch = Batch.from_strings([f"{before} {word}" for word in words])
+    lost = np.bincount(pipeline.tally(batch).lost_documents, minlength=len(words))
+    lost = np.maximum(lost - len(pipeline.tally(Batch.from_strings([before])).lost_documents), 0)
+
+    starts, ends, first = pipeline.token_spans(batch)
+    starts, ends = starts - (len(before) + 1), ends - (len(before) + 1)
+    owners = np.repeat(np.arange(len(words)), np.diff(first))
+    # The space at -1 belongs to the word, unless it is joined to what precedes it.
+    is_own = (ends > 0) | ((starts >= -1) & (ends == 0))
+    tokens = np.bincount(owners[is_own], minlength=len(words))
+
+    # Tokens that share a character's bytes overlap, and so make no cut between characters.
+    is_cut = (owners[1:] == owners[:-1]) & (ends[:-1] > 0) & (ends[:-1] <= starts[1:])
+    is_cut &= starts[1:] < np.array(list(map(len, words)))[owners[1:]]
+    cuts = set(zip(owners[1:][is_cut].tolist(), starts[1:][is_cut].tolist(), strict=True))
+    wanted = {
+        (number, position)
+        for number, word in enumerate(parts)
+        for position in accumulate(map(len, word[:-1]))
+    }
+    return {
+        "single": int(np.sum((tokens == 1) & (lost == 0))),
+        "tokens": int(tokens.sum()),
+        "lost": int(lost.sum()),
+        "cuts": len(cuts),
+        "wanted cuts": len(wanted),
+        "right cuts": len(cuts & wanted),
+    }

@@ -1,0 +1,121 @@
+"""Which fields to read: those that the user names, or the one that plainly holds the text."""
+
+import re
+from collections.abc import Collection, Hashable
+from typing import NamedTuple
+
+from tokwidget.corpus.fields import Content, TableField
+from tokwidget.corpus.request import ReadOptions, listed
+from tokwidget.errors import TokwidgetError
+
+_TEXT_NAME = re.compile(
+    r"(.*[_ ])?(text|content|body|document|sentence|paragraph|passage|article|review|comment|code)"
+)
+_IDENTIFIER = re.compile(r"(.*[_. -])?(id|uid|uuid|guid|idx)")
+_METADATA = re.compile(r"meta(data)?|info|attributes")
+
+
+class Selection(NamedTuple):
+    texts: list[TableField]
+    # What `by` names: a field, or one of the source's own labels, such as "file".
+    keys: list[TableField | str]
+    tools: TableField | None
+
+    @property
+    def fields(self) -> list[TableField]:
+        named = (*self.texts, *self.keys, self.tools)
+        return [field for field in named if isinstance(field, TableField)]
+
+    @property
+    def roots(self) -> list[Hashable]:
+        """The outermost columns, which are all that needs to be read."""
+        return list(dict.fromkeys(field.path[0] for field in self.fields))
+
+    @property
+    def is_chat(self) -> bool:
+        return any(field.content == Content.CONVERSATIONS for field in self.texts)
+
+
+class ColumnError(Exception):
+    """What is wrong with a table, as the rest of a sentence that starts with its name."""
+
+
+def choose(fields: list[TableField], options: ReadOptions, labels: Collection[str]) -> Selection:
+    """`labels` are the names that `by` can use besides the table's own."""
+    bare = [field for field in fields if not field.path]
+    if bare and (options.columns or not set(options.keys) <= set(labels)):
+        raise ColumnError(
+            f"has no columns, so {'column' if options.columns else 'by'}= does not apply to it."
+            + (f" It can be grouped by {listed(list(labels))}." if labels else "")
+        )
+    keys = [
+        str(name) if name in labels and not _matches(name, fields) else _named(name, fields)
+        for name in options.keys
+    ]
+    texts = bare or [_named(name, fields) for name in options.columns]
+    if not texts:
+        others = [field for field in fields if field not in keys]
+        texts = [_named(_plain_choice(others, fields).name, fields)]
+    selection = Selection(texts, keys, None)
+    if not selection.is_chat:
+        return selection
+    if not options.conversations:
+        raise TokwidgetError(
+            "The corpus holds conversations, and only tw.stats measures those. "
+            "Pass their texts instead, such as tok.chat(messages).text of each."
+        )
+    if any(field.content == Content.TEXT for field in texts):
+        raise ColumnError(
+            "has conversations in one column and texts in another. Measure each alone."
+        )
+    return selection._replace(tools=next(iter(_matches("tools", fields)), None))
+
+
+def _folded(name: Hashable) -> str:
+    return str(name).strip().casefold()
+
+
+def _matches(name: Hashable, fields: list[TableField]) -> list[TableField]:
+    exact = [field for field in fields if field.name == name]
+    return exact or [
+        field for field in fields if field.is_loose and _folded(field.name) == _folded(name)
+    ]
+
+
+def _named(name: Hashable, fields: list[TableField]) -> TableField:
+    matches = _matches(name, fields)
+    if not matches:
+        raise ColumnError(f"has no column {name!r}. Its columns: {_listed(fields)}.")
+    if len(matches) > 1:
+        raise ColumnError(f"has several columns {name!r}. Rename all but one.")
+    return matches[0]
+
+
+def _plain_choice(others: list[TableField], fields: list[TableField]) -> TableField:
+    """`others` are the `fields` that are not grouped by."""
+    if len(fields) == 1:
+        return fields[0]
+    rivals = [
+        field
+        for field in others
+        if field.content >= Content.RECORDS or _TEXT_NAME.fullmatch(_folded(field.name))
+        if not _IDENTIFIER.fullmatch(_folded(field.name))
+        if not (len(field.path) > 1 and _METADATA.fullmatch(_folded(field.path[0])))
+    ]
+    outer = [field for field in rivals if field.content == Content.TEXT and len(field.path) == 1]
+    chats = [field for field in rivals if field.content == Content.CONVERSATIONS]
+    if len(outer) == 1 and _TEXT_NAME.fullmatch(_folded(outer[0].name)):
+        return outer[0]
+    if len(chats) == 1:
+        return chats[0]
+    if len(rivals) > 1:
+        raise ColumnError(f"has several text columns: {_listed(rivals)}. Choose one with column=.")
+    if not rivals or rivals[0].content == Content.RECORDS:
+        raise ColumnError(
+            f"has no text column. Its columns: {_listed(fields)}. Name one with column=."
+        )
+    return rivals[0]
+
+
+def _listed(fields: list[TableField]) -> str:
+    return listed([field.name for field in fields])

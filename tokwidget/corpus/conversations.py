@@ -1,0 +1,62 @@
+"""Conversations as plain Python rows, whatever table they were kept in."""
+
+import contextlib
+import json
+from collections.abc import Container
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tokwidget.pipeline.text.arrow import ArrowColumn
+
+
+class Conversation(NamedTuple):
+    """Neither is checked here: what is wrong with a row is for the chat template to say."""
+
+    messages: Any
+    tools: Any
+
+
+def are_message_keys(keys: Container) -> bool:
+    if "role" in keys:
+        return "content" in keys or "tool_calls" in keys
+    return "from" in keys and "value" in keys
+
+
+def to_conversations(messages: Any, tools: Any) -> list[Conversation | None]:
+    """From a column of each. `tools` is None if the table has no such column."""
+    rows = _rows(messages)
+    offered = [None] * len(rows) if tools is None else map(_parsed, _rows(tools))
+    return [
+        None if row is None else Conversation(row, tool)
+        for row, tool in zip(rows, offered, strict=True)
+    ]
+
+
+def _rows(column: Any) -> list[Any]:
+    if isinstance(column, ArrowColumn):
+        return list(map(_unpadded, column.to_pylist()))
+    # A row is an array where pandas took the column from Arrow.
+    rows = (_unpadded(row) if isinstance(row, np.ndarray) else row for row in column)
+    return [None if pd.isna(row) is True else row for row in rows]
+
+
+def _unpadded(value: Any) -> Any:
+    """Arrow gives each object the keys of all the others, as nulls, which templates would print."""
+    if isinstance(value, dict):
+        kept = (
+            key for key in value if value[key] is not None or (key == "content" and "role" in value)
+        )
+        return {key: _unpadded(value[key]) for key in kept}
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    return list(map(_unpadded, value)) if isinstance(value, list) else value
+
+
+def _parsed(tools: Any) -> Any:
+    """Datasets keep tools as JSON text, since their schemas differ from row to row."""
+    if isinstance(tools, str):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(tools) if tools.strip() else None
+    return tools

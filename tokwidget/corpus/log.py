@@ -1,0 +1,51 @@
+"""What was chosen and what was skipped while reading, to be told to the user."""
+
+import inspect
+import warnings
+from collections.abc import Hashable, Iterable
+
+from tokwidget.corpus.request import listed
+
+
+class ReadingLog:
+    def __init__(self) -> None:
+        self.columns: dict[tuple[Hashable, ...], None] = {}
+        self.facts: dict[str, None] = {}
+        # A sentence with {count} and {place} -> how often it was so, and where first.
+        self._doubts: dict[str, tuple[int, str]] = {}
+
+    def doubt(self, sentence: str, place: str, count: int = 1) -> None:
+        if count:
+            before, first = self._doubts.get(sentence, (0, place))
+            self._doubts[sentence] = before + count, first
+
+    def update(self, other: "ReadingLog") -> None:
+        self.columns |= other.columns
+        self.facts |= other.facts
+        for sentence, (count, place) in other._doubts.items():
+            self.doubt(sentence, place, count)
+
+    @property
+    def doubts(self) -> list[str]:
+        found = [
+            sentence.format(count=f"{count:,}", place=place)
+            for sentence, (count, place) in self._doubts.items()
+        ]
+        if len({str(names).casefold().replace(" ", "") for names in self.columns}) > 1:
+            found.append("The text column is not the same throughout. Name one with column=.")
+        return found
+
+    @property
+    def notes(self) -> list[str]:
+        names = list(dict.fromkeys(name for names in self.columns for name in names))
+        read = f"Read the column{'s' * (len(names) > 1)} {listed(names)}."
+        return [*([read] if names else []), *self.facts, *self.doubts]
+
+
+def warn(doubts: Iterable[str]) -> None:
+    """As warnings at the user's own line, however deep in the package they arose."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("tokwidget."):
+        level, frame = level + 1, frame.f_back
+    for doubt in doubts:
+        warnings.warn(doubt, UserWarning, stacklevel=level)

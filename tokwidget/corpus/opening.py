@@ -1,0 +1,168 @@
+"""Open one file with the decompressor and the reader that its name asks for."""
+
+import codecs
+import contextlib
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+
+from tokwidget.corpus import delimited, json_rows, readers
+from tokwidget.corpus.blocks import Chunk
+from tokwidget.corpus.log import ReadingLog
+from tokwidget.corpus.request import ReadOptions
+from tokwidget.corpus.tables import TableReader
+from tokwidget.errors import TokwidgetError
+
+FileReader = Callable[[IO[bytes], TableReader], Iterator[Chunk]]
+
+DELIMITED: dict[str, FileReader] = {".csv": delimited.csv_chunks, ".tsv": delimited.tsv_chunks}
+COLUMNAR: dict[str, FileReader] = {
+    ".parquet": readers.parquet_chunks,
+    ".arrow": readers.arrow_file_chunks,
+    ".feather": readers.arrow_file_chunks,
+}
+TABLES = DELIMITED | dict.fromkeys((".jsonl", ".ndjson", ".json"), json_rows.json_chunks) | COLUMNAR
+# These hold text, but read as text they would be measured wrong.
+_PACKED = (".xlsx", ".xls", ".ods", ".docx", ".pdf", ".pkl", ".tar", ".tgz", ".7z")
+_ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+_COMPRESSIONS = (*_ARROW_CODECS, ".xz", ".zip")
+_READ_ERRORS = (
+    OSError,
+    EOFError,
+    ValueError,
+    NotImplementedError,
+    lzma.LZMAError,
+    zlib.error,
+    zipfile.BadZipFile,
+    pa.ArrowException,
+)
+_HEAD_BYTES = 4096
+_POINTER = re.compile(rb"version https://git-lfs\.|/annex/objects/")
+_ERROR_PAGE = re.compile(
+    rb"(\xef\xbb\xbf)?\s*(<!doctype html|<html|<\?xml[^>]*>\s*<Error>"
+    rb"|(\d{3}:? )?(entry |repository )?(not found|forbidden|unauthorized)\s*$)",
+    re.IGNORECASE,
+)
+
+
+def suffixes(path: Path) -> tuple[str, str | None]:
+    """That of the format, and that of the compression."""
+    name = Path(path.name.lower())
+    if name.suffix in _COMPRESSIONS:
+        return Path(name.stem).suffix, name.suffix
+    return name.suffix, None
+
+
+class CorpusFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.suffix, self._compression = suffixes(path)
+        with self._explained():
+            self.size = path.stat().st_size
+            if self._compression == ".zip" and zipfile.is_zipfile(path):
+                with zipfile.ZipFile(path) as archive:
+                    self.suffix = (
+                        self.suffix
+                        if self.suffix in TABLES
+                        else suffixes(Path(self._member(archive).filename))[0]
+                    )
+
+    def is_binary(self, options: ReadOptions) -> bool:
+        """By Git's rule, a NUL near the start, which UTF-16 has too."""
+        if self.suffix in (*TABLES, ".txt") or self.suffix in _PACKED:
+            return self.suffix in _PACKED
+        with self._explained(), self.path.open("rb") as raw, self._decompressed(raw) as stream:
+            head = stream.read(_HEAD_BYTES)
+        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return False
+        with contextlib.suppress(LookupError):
+            return "\0" in head.decode(options.encoding or "utf-8", "replace")
+        return False
+
+    def chunks(
+        self, options: ReadOptions, log: ReadingLog, labels: dict[str, str]
+    ) -> Iterator[Chunk]:
+        """Progress is in bytes on disk."""
+        read, reported = self._reader(options, log), 0
+        with self._explained(), self.path.open("rb") as raw:
+            self._check_download(raw.peek(_HEAD_BYTES), options)
+            with self._decompressed(raw) as stream:
+                if self._compression:
+                    self._check_download(stream.peek(_HEAD_BYTES), options)
+                for chunk in read(stream, TableReader(str(self.path), options, log, labels)):
+                    position = max(raw.tell(), reported)
+                    yield chunk._replace(progress=position - reported)
+                    reported = position
+
+    def _reader(self, options: ReadOptions, log: ReadingLog) -> FileReader:
+        if self.suffix in _PACKED:
+            raise TokwidgetError(
+                f"{self.path} is neither plain text nor one of {', '.join(TABLES)}. "
+                "Unpack or convert it, or load it and pass the texts."
+            )
+        if self.suffix in (COLUMNAR if options.document else TABLES):
+            return TABLES[self.suffix]
+        usual = "line" if self.suffix == ".txt" else "file"
+        if options.document is None and usual == "file":
+            log.facts["Each file is one document. With document='line', each line is."] = None
+        return readers.line_chunks if (options.document or usual) == "line" else readers.file_chunks
+
+    def _check_download(self, head: bytes, options: ReadOptions) -> None:
+        is_data = self.suffix in (*TABLES, ".txt") and options.document is None
+        if _POINTER.match(head):
+            cause = "is a Git LFS or git-annex pointer. Fetch the file itself, as with git lfs pull"
+        elif is_data and _ERROR_PAGE.match(head):
+            cause = (
+                "is a web page or a server's error, not the data. Download it again or, to "
+                "measure it as it is, pass document='file'"
+            )
+        elif self._compression and not head:
+            cause = "is an empty archive. Download it again, or leave it out"
+        else:
+            return
+        raise TokwidgetError(f"{self.path} {cause}.")
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except TokwidgetError:
+            raise
+        except _READ_ERRORS as error:
+            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0][:200]
+            raise TokwidgetError(
+                f"Cannot read {self.path}: {cause.rstrip('.')}. "
+                "Check that it is complete, readable and of the format that its name says."
+            ) from None
+
+    def _decompressed(self, raw: IO[bytes]) -> Any:
+        if self._compression is None:
+            return raw
+        if self._compression == ".xz":
+            return lzma.open(raw)
+        if self._compression == ".zip":
+            archive = zipfile.ZipFile(raw)
+            return archive.open(self._member(archive))
+        return io.BufferedReader(pa.CompressedInputStream(raw, _ARROW_CODECS[self._compression]))
+
+    def _member(self, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+        """Folders and hidden files, which macOS adds, do not count."""
+        members = [
+            member
+            for member in archive.infolist()
+            if not (member.filename.endswith("/") or Path(member.filename).name.startswith("."))
+        ]
+        if not members:
+            raise TokwidgetError(f"{self.path} is an empty archive. Download it again.")
+        if len(members) > 1 or members[0].flag_bits & 1:
+            raise TokwidgetError(
+                f"{self.path} is encrypted or holds several files. Unzip it first."
+            )
+        return members[0]

@@ -1,0 +1,135 @@
+"""The one way from rows of any kind to chunks of documents with their groups."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tokwidget.corpus.blocks import CHUNK_BYTES, Chunk
+from tokwidget.corpus.choice import ColumnError, Selection, choose
+from tokwidget.corpus.conversations import to_conversations
+from tokwidget.corpus.fields import SAMPLED_ROWS, TableField, fields_of, values_at
+from tokwidget.corpus.groups import Grouping
+from tokwidget.corpus.log import ReadingLog
+from tokwidget.corpus.request import ReadOptions
+from tokwidget.errors import TokwidgetError
+from tokwidget.pipeline.text.arrow import ArrowColumn, checked_texts, joined_texts, text_bytes
+from tokwidget.pipeline.text.batch import checked_strings, utf8
+
+_SLICE_BYTES = 4 * CHUNK_BYTES
+_FIRST_ROWS, _MOST_ROWS, _CHAT_ROWS = 16, 1 << 16, 256
+_SPELT_CHAT = re.compile(rb"""\[\s*\{\s*["'](role|content|from)["']""")
+_SPELT_CHAT_DOUBT = (
+    "The texts of {place} are conversations written out as strings, and were measured as they "
+    "stand, without a chat template. Parse them into lists first or, if Dask made them strings, "
+    "set its option 'dataframe.convert-string' to False."
+)
+
+
+class TableReader:
+    """Reads one source, such as a file or a split. Its first rows decide which fields are read."""
+
+    def __init__(
+        self,
+        subject: str,
+        options: ReadOptions,
+        log: ReadingLog,
+        labels: Mapping[str, str] | None = None,
+        selection: Selection | None = None,
+    ) -> None:
+        """`labels` are what the source itself offers to group by, such as a file's name."""
+        self.subject, self.options, self.log = subject, options, log
+        self.selection = selection
+        self._labels = labels or {}
+        self._position, self._pace = 0, _FIRST_ROWS
+
+    def select(self, fields: list[TableField], hint: str = "") -> Selection:
+        try:
+            self.selection = choose(fields, self.options, self._labels)
+        except ColumnError as error:
+            subject = re.sub("^the ", "The ", self.subject)
+            raise TokwidgetError(f"{subject} {error}{hint}") from None
+        if names := tuple(text.name for text in self.selection.texts if text.path):
+            self.log.columns[names] = None
+        return self.selection
+
+    def chunks(self, table: Any) -> Iterator[Chunk]:
+        """Goes a slice at a time, with as many rows as have lately made a good size."""
+        selection = self.selection or self.select(fields_of(table))
+        columns = {named: values_at(table, named.path) for named in selection.fields}
+        is_in_place = [isinstance(columns[text], ArrowColumn) for text in selection.texts] == [True]
+        start = 0
+        while start < len(table):
+            most = _CHAT_ROWS if selection.is_chat else _MOST_ROWS if is_in_place else self._pace
+            rows = min(most, len(table) - start)
+            sliced = {named: values[start : start + rows] for named, values in columns.items()}
+            chunk = self._chunk(selection, sliced, rows)
+            fitting = rows * _SLICE_BYTES // max(text_bytes(chunk.texts), 1)
+            self._pace = max(1, min(fitting, 16 * self._pace, _MOST_ROWS))
+            self._position += rows
+            start += rows
+            yield chunk
+
+    def streamed_chunks(self, rows: Iterable[Any]) -> Iterator[Chunk]:
+        rest = iter(rows)
+        table = list(islice(rest, _FIRST_ROWS))
+        if not any(isinstance(row, str) for row in table):
+            table += islice(rest, SAMPLED_ROWS)
+        while table:
+            yield from self.chunks(table)
+            # The pace goes by the texts, and a dict may hold much else.
+            table = list(
+                islice(
+                    rest,
+                    min(self._pace, SAMPLED_ROWS)
+                    if isinstance(table[0], Mapping | list)
+                    else self._pace,
+                )
+            )
+
+    def _chunk(self, selection: Selection, values: dict[TableField, Any], rows: int) -> Chunk:
+        """With several text columns, a row's documents follow each other."""
+        grouping = self._grouping(selection, values, rows)
+        if selection.is_chat:
+            tools = selection.tools and values[selection.tools]
+            columns = [to_conversations(values[text], tools) for text in selection.texts]
+            held = [conversation for row in zip(*columns, strict=True) for conversation in row]
+            empty = pa.array([conversation and "" for conversation in held], pa.large_string())
+            return Chunk(empty, grouping, rows, held)
+        texts, *others = (self._texts(text, values[text]) for text in selection.texts)
+        if others:
+            order = np.arange(rows * len(selection.texts)).reshape(-1, rows).T.ravel()
+            texts = joined_texts([texts, *others]).take(order)
+        return Chunk(texts, grouping, rows)
+
+    def _grouping(self, selection: Selection, values: dict[TableField, Any], rows: int) -> Grouping:
+        grouping = Grouping.alike(rows)
+        for key in selection.keys:
+            if isinstance(key, str):
+                grouping = grouping.crossed(Grouping.alike(rows, self._labels[key]))
+            else:
+                grouping = grouping.crossed(Grouping.of(values[key], f"The {self._name(key)}"))
+        if not (names := self.options.column_groups):
+            return grouping
+        by_column = Grouping(np.tile(np.arange(len(names)), rows), [(name,) for name in names])
+        return by_column.crossed(grouping._replace(codes=grouping.codes.repeat(len(names))))
+
+    def _texts(self, text: TableField, values: Any) -> ArrowColumn:
+        name = self._name(text)
+        if isinstance(values, ArrowColumn):
+            texts = checked_texts(values, "The " + name.removeprefix("the "))
+        else:
+            strings, missing = checked_strings(list(values), self._position, name)
+            # Given a str, Arrow would leave a second copy of its text in it.
+            encoded = utf8(strings, self._position, name)
+            texts = pa.array(encoded, pa.large_binary(), missing).view(pa.large_string())
+        if self._position == 0 and self.options.conversations:
+            first = joined_texts([texts[:1]]).view(pa.large_binary())[0].as_py()
+            self.log.doubt(_SPELT_CHAT_DOUBT, name, bool(_SPELT_CHAT.match(first or b"")))
+        return texts
+
+    def _name(self, named: TableField) -> str:
+        return f"column {named.name!r} of {self.subject}" if named.path else self.subject
