@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from tokwidget.analysis.disagreements import Disagreements, disagreements
     from tokwidget.analysis.explain import Explanation, explain
     from tokwidget.analysis.stats import Stats, stats
+    from tokwidget.analysis.word_scores import score_words
     from tokwidget.chat import Chat
     from tokwidget.editing.curve import size_curve
     from tokwidget.editing.extension import extend
@@ -50,6 +51,7 @@ __all__ = [
     "id_map",
     "load",
     "prune",
+    "score_words",
     "size_curve",
     "stats",
     "train",
@@ -63,6 +65,7 @@ _MODULES = {
     "analysis.disagreements": ["Disagreements", "disagreements"],
     "analysis.explain": ["Explanation", "explain"],
     "analysis.stats": ["Stats", "stats"],
+    "analysis.word_scores": ["score_words"],
     "chat": ["Chat"],
     "editing.curve": ["size_curve"],
     "editing.extension": ["extend"],
