@@ -96,6 +96,7 @@ def _assemble(
     return replace(
         tokenizer,
         added_tokens=tuple(replace(token, matched=False) for token in tokenizer.added_tokens),
+        chats_match_specials=True,
         post_processors=(spec.Template(first, first + second),),
         special_tokens={role: token for role, token in _ROLES.items() if token in special_ids},
     )

@@ -81,6 +81,8 @@ class Spec:
     # As in llama.cpp: of two added tokens that overlap the longer wins, not the leftmost, and they
     # strip only ASCII whitespace.
     longest_added_first: bool = False
+    # As in `mistral-common`: a chat template's special tokens count even where a text's do not.
+    chats_match_specials: bool = False
     # Marian's `>>fr<<`: one token where it opens the text, or follows an added token.
     leading_codes: bool = False
     quirks: Quirks = Quirks()

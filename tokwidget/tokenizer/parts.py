@@ -2,8 +2,10 @@
 
 import copy
 import dataclasses
+import functools
 
 from tokwidget.errors import TokwidgetError
+from tokwidget.formats.overlay import split_special
 from tokwidget.pipeline.engine import Pipeline
 from tokwidget.pipeline.output.decoders import build_decoder
 from tokwidget.pipeline.output.results import Cut
@@ -21,6 +23,15 @@ class Internals:
         except TokwidgetError as error:
             raise TokwidgetError(f"{spec.name}: {error}") from None
         self.vocabulary = Vocabulary(spec, self.pipeline)
+
+    @property
+    def for_chats(self) -> "Internals":
+        """What encodes a rendered chat."""
+        return self._matching_specials if self.spec.chats_match_specials else self
+
+    @functools.cached_property
+    def _matching_specials(self) -> "Internals":
+        return Internals(split_special(self.spec, False))
 
     def named(self, name: str) -> "Internals":
         """Shares all that was built."""
