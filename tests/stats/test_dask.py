@@ -13,7 +13,8 @@ import pytest
 
 import tokwidget as tw
 from tokwidget.analysis.stats import measurements
-from tokwidget.corpus import cluster
+from tokwidget.corpus import ReadOptions, cluster, run_pass
+from tokwidget.pipeline.bulk.threads import thread_count
 
 GROUPED = {"by": "language", "reference": "English"}
 
@@ -67,6 +68,24 @@ def test_an_unknown_column_is_refused_before_any_work(pair, corpus):
         pytest.raises(tw.TokwidgetError, match="Its columns: 'language'"),
     ):
         tw.stats(pair, dd.from_pandas(corpus, npartitions=2), column="body")
+
+
+def test_a_task_keeps_to_one_thread(corpus, monkeypatch):
+    monkeypatch.setenv("TOKWIDGET_THREADS", "4")
+
+    class Seen(set):
+        def add(self, part, place):
+            self.update(part)
+
+        def as_part(self):
+            return self
+
+    def start():
+        return Seen([thread_count()])
+
+    lazy = dd.from_pandas(corpus.text, npartitions=3)
+    # The total at home may use all four, and those of the partitions are added to it.
+    assert run_pass(lazy, ReadOptions(), lambda _: (), start).total == {4, 1}
 
 
 def test_a_cluster_that_loses_a_worker(pair, corpus, assert_same, client, tmp_path):

@@ -53,6 +53,25 @@ def test_loss_is_unknown_plus_dropped_over_visible_characters(letters):
     assert (found.lost_rate, found.unknown_rate) == (4 / 6, 1 / 3)
 
 
+def test_pieces_are_a_floor_and_line_breaks_can_be_lost():
+    names = [
+        "openai-community/gpt2",
+        "google-bert/bert-base-uncased",
+        "FacebookAI/xlm-roberta-base",
+    ]
+    gpt2, *others = (tw.load(hub(name)) for name in names)
+    assert row(gpt2, ["the doormat"])[["pieces", "tokens"]].tolist() == [2, 4]
+    summary = tw.stats([gpt2, *others], ["one\ntwo\n\n"]).summary
+    assert summary.newline_lost_rate.tolist() == [0, 1, 1]
+    assert summary.vocab_size.tolist() == [50257, 30522, 250002]
+
+
+def test_lengths_without_special_tokens(letters):
+    stats = tw.stats(letters, ["a b", "a"], add_special_tokens=False)
+    assert stats.lengths["letters"].tolist() == [2, 1]
+    assert stats.summary.length_max.item() == 2
+
+
 def test_length_limits(letters):
     limits = tw.stats(letters, ["a b c d e a", "a", None]).length_limits([4, 8])
     assert limits.loc["letters", 4].tolist() == [1 / 2, 4 / 11, 1 - 7 / 8]

@@ -123,3 +123,18 @@ def test_texts_have_no_columns(letters):
 def test_wrong_types(letters, corpus):
     with pytest.raises(TypeError, match="corpus"):
         tw.stats(letters, corpus)
+
+
+@pytest.mark.parametrize("form", [pa.array, pd.Series])
+@pytest.mark.parametrize("door", ["count", "encode_batch", "stats"])
+def test_invalid_utf8_is_refused_at_every_door(letters, door, form):
+    array = pa.array([b"a"] * 1500 + ["déjà".encode("cp1252")]).view(pa.string())
+    texts = form(pd.arrays.ArrowExtensionArray(array))
+    with pytest.raises(tw.TokwidgetError, match=r"1,500 .*not valid UTF-8"):
+        tw.stats(letters, texts) if door == "stats" else getattr(letters, door)(texts)
+
+
+@pytest.mark.parametrize("form", [form for form in COLUMNS if "column" not in form])
+def test_count_takes_the_columns_that_stats_takes(letters, form):
+    counts = letters.count(COLUMNS[form](["a", "b b", None, "", "c"]))
+    assert counts.tolist() == [3, 4, pd.NA, 2, 3]

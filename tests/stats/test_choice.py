@@ -1,0 +1,162 @@
+"""Which columns are read and grouped by, in every kind of table."""
+
+import json
+
+import dask
+import dask.dataframe as dd
+import datasets
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.feather
+import pytest
+
+import tokwidget as tw
+from tokwidget.corpus import decoding
+
+ROWS = [
+    {"id": "7", "translation": {"en": "a", "fr": "b b"}, "meta": {"source": "web", "year": 2023}},
+    {"id": "8", "translation": {"en": "c c c", "fr": "d"}, "meta": {"source": "tv", "year": 2023}},
+    {"id": "9", "translation": {"en": "e", "fr": "a b"}, "meta": {"source": "web", "year": 2024}},
+]
+SIDES = ["translation.en", "translation.fr"]
+
+
+def written(path, write):
+    write(path)
+    return path
+
+
+def lazy(rows, _):
+    with dask.config.set({"dataframe.convert-string": False}):
+        return dd.from_pandas(pd.DataFrame(rows), npartitions=2)
+
+
+def stream(rows, path):
+    table = pa.Table.from_pylist(rows)
+    with pa.ipc.new_stream(path, table.schema) as writer:
+        writer.write_table(table, max_chunksize=2)
+
+
+FORMS = {
+    "dicts": lambda rows, _: rows,
+    "frame": lambda rows, _: pd.DataFrame(rows),
+    "arrow": lambda rows, _: pa.Table.from_pylist(rows),
+    "polars": lambda rows, _: pl.DataFrame(rows),
+    "dataset": lambda rows, _: datasets.Dataset.from_list(rows),
+    "dask": lazy,
+    "jsonl": lambda rows, folder: written(
+        folder / "a.jsonl", lambda path: path.write_text("\n".join(map(json.dumps, rows)))
+    ),
+    "json": lambda rows, folder: written(
+        folder / "a.json", lambda path: path.write_text(json.dumps(rows))
+    ),
+    "parquet": lambda rows, folder: written(folder / "a.parquet", pd.DataFrame(rows).to_parquet),
+    "feather": lambda rows, folder: written(folder / "a.feather", pd.DataFrame(rows).to_feather),
+    "stream": lambda rows, folder: written(folder / "a.arrow", lambda path: stream(rows, path)),
+}
+
+
+@pytest.fixture(params=FORMS)
+def table(request, tmp_path, monkeypatch):
+    # Each line of JSON is then a block, and all but the first go through Arrow's parser.
+    monkeypatch.setattr(decoding, "CHUNK_BYTES", 1)
+    return lambda rows: FORMS[request.param](rows, tmp_path)
+
+
+def tokens(stats):
+    return stats.groups.tokens.droplevel("tokenizer").to_dict()
+
+
+def test_an_id_is_not_measured_in_place_of_nested_text(letters, table):
+    with pytest.raises(tw.TokwidgetError, match=r"'translation\.en', 'translation\.fr'"):
+        tw.stats(letters, table(ROWS))
+    stats = tw.stats(letters, table(ROWS), column="translation.fr")
+    assert stats.summary.tokens.item() == 5
+    assert stats.notes == ["Read the column 'translation.fr'."]
+
+
+def test_text_beside_metadata_is_chosen_and_named(letters, table):
+    rows = [{"id": row["id"], "text": "a b", "meta": row["meta"]} for row in ROWS]
+    stats = tw.stats(letters, table(rows), by="meta.year")
+    assert tokens(stats) == {2023: 4, 2024: 2}
+    assert repr(stats).startswith("Read the column 'text'.")
+
+
+def test_several_columns_are_groups(letters, table):
+    stats = tw.stats(letters, table(ROWS), column=SIDES, reference=SIDES[0])
+    assert tokens(stats) == {"translation.en": 5, "translation.fr": 5}
+    assert list(stats.lengths["letters"]) == [3, 4, 5, 3, 3, 4]
+
+
+def test_several_keys_give_tuples(letters, table):
+    stats = tw.stats(
+        letters,
+        table(ROWS),
+        column=SIDES[0],
+        by=["meta.source", "meta.year"],
+        reference=("tv", 2023),
+    )
+    assert tokens(stats) == {("web", 2023): 1, ("tv", 2023): 3, ("web", 2024): 1}
+    assert stats.groups.premium.tolist() == [1 / 3, 1, 1 / 3]
+
+
+def test_columns_and_keys_together(letters):
+    frame = pd.DataFrame({"en": ["a", "b b"], "fr": ["c", None], "year": [1, None]}, ["x", "y"])
+    with pytest.warns(UserWarning, match="missing: 1"):
+        stats = tw.stats(letters, frame, column=["en", "fr"], by="year")
+    assert tokens(stats) == {("en", 1): 1, ("fr", 1): 1, ("en", None): 2, ("fr", None): 0}
+    assert stats.lengths["letters"].unstack().loc["y", "en"] == 4
+
+
+@pytest.mark.parametrize(
+    ("row", "chosen"),
+    [
+        ({"doc_id": "x1", "tweet": "a"}, "tweet"),
+        ({"tweet": "a", "tags": ["x"], "metadata": {"url": "x"}}, "tweet"),
+        ({"content": "a", "author": {"name": "x"}}, "content"),
+        ({"id": "x1", "page": {"words": "a"}}, "page.words"),
+        ({"id": "a"}, "id"),
+        ({"id": "x1", "tokens": ["a"]}, None),
+        ({"source": "web", "translation": {"en": "a"}}, None),
+        ({"source": "web", "text": ["a"]}, None),
+        ({"version": "v1", "data": [{"text": "a"}]}, None),
+    ],
+)
+def test_a_column_is_chosen_only_where_that_is_plain(letters, row, chosen):
+    for corpus in ([row], pa.Table.from_pylist([row])):
+        if chosen:
+            assert tw.stats(letters, corpus).notes == [f"Read the column {chosen!r}."]
+        else:
+            with pytest.raises(tw.TokwidgetError, match="with column="):
+                tw.stats(letters, corpus)
+
+
+def test_splits_are_groups(letters):
+    train = datasets.Dataset.from_dict({"text": ["a", "b b"], "lang": ["en", "fr"]})
+    splits = datasets.DatasetDict(train=train, test=train.select([1]))
+    assert tokens(tw.stats(letters, splits, column="text")) == {"train": 3, "test": 2}
+    by_both = {("train", "en"): 1, ("train", "fr"): 2, ("test", "fr"): 2}
+    assert tokens(tw.stats(letters, splits, by="lang")) == by_both
+    with pytest.warns(UserWarning, match="'test' has 1 and 'train' has 2"):
+        tw.stats(letters, splits, column="text", reference="train")
+
+
+def test_an_error_names_the_row_in_the_whole_corpus(letters):
+    with pytest.raises(tw.TokwidgetError, match="Document 2,500 of column 'text'"):
+        tw.stats(letters, [{"text": "a"}] * 2500 + [{"text": 5}])
+
+
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [
+        ({"column": []}, tw.TokwidgetError),
+        ({"by": ["id", "id"]}, tw.TokwidgetError),
+        ({"column": {"id"}}, TypeError),
+        ({"document": "page"}, tw.TokwidgetError),
+        ({"document": "line"}, tw.TokwidgetError),
+    ],
+)
+def test_wrong_options(letters, options, error):
+    with pytest.raises(error, match=f"{next(iter(options))}="):
+        tw.stats(letters, ROWS, **options)

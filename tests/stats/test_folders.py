@@ -1,0 +1,111 @@
+"""Folders, and files that are documents."""
+
+import gzip
+import zipfile
+
+import datasets
+import pandas as pd
+import pytest
+
+import tokwidget as tw
+
+
+@pytest.fixture
+def folder(tmp_path):
+    files = {
+        "README.md": "a b\r\nc\r\n",
+        "src/__init__.py": "d\n",
+        "src/deep/b.py": "a\nb\n",
+        "src/notes.txt": "e\ne\n",
+        ".git/HEAD": "ref",
+        "src/.env": "KEY",
+    }
+    root = tmp_path / ".cache" / "data[1]"
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(text.encode())
+    return root
+
+
+def documents(stats):
+    return stats.groups.documents.droplevel("tokenizer").to_dict()
+
+
+def test_a_folder_is_its_visible_files(letters, folder):
+    stats = tw.stats(letters, folder, by="file")
+    assert documents(stats) == {
+        "README.md": 1,
+        "src/__init__.py": 1,
+        "src/deep/b.py": 1,
+        "src/notes.txt": 2,
+    }
+    assert stats.groups.characters.tolist() == [6, 2, 4, 2]
+    assert "document='line'" in stats.notes[0]
+
+
+def test_document_overrides_the_suffix(letters, folder):
+    (folder / "package.json").write_text('{\n"name": "x"}')
+    by_file = tw.stats(letters, folder, by="suffix", document="file")
+    assert documents(by_file) == {".md": 1, ".json": 1, ".py": 2, ".txt": 1}
+    by_line = tw.stats(letters, folder, by="folder", document="line")
+    assert documents(by_line) == {".": 4, "src": 3, "src/deep": 2}
+
+
+def test_a_tables_own_column_beats_the_files_label(letters, tmp_path):
+    (tmp_path / "a.csv").write_text("file,text\nx,a\n")
+    assert documents(tw.stats(letters, tmp_path, by=["file", "suffix"])) == {("x", ".csv"): 1}
+
+
+def test_files_that_are_not_text_are_skipped_aloud(letters, folder):
+    (folder / "logo.png").write_bytes(b"\x89PNG\0\0")
+    (folder / "src" / "loop").symlink_to(folder)
+    with pytest.warns(UserWarning, match=r"not text: 1, such as .*logo\.png"):
+        assert tw.stats(letters, folder).summary.documents.item() == 5
+
+
+def test_a_readme_among_tables_is_never_measured_or_skipped_unsaid(letters, tmp_path):
+    (tmp_path / "README.md").write_text("b b b")
+    (tmp_path / "a.jsonl").write_text('{"text": "a"}')
+    with pytest.warns(UserWarning, match=r"measured along with the tables: 1, .*README"):
+        assert tw.stats(letters, tmp_path).summary.tokens.item() == 4
+    with pytest.warns(UserWarning, match=r"no columns: 1, .*README"):
+        assert tw.stats(letters, tmp_path, column="text").summary.tokens.item() == 1
+
+
+def test_files_that_differ_in_their_text_column_say_so(letters, tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"text": "a"}')
+    (tmp_path / "b.jsonl").write_text('{"title": "a"}')
+    with pytest.warns(UserWarning, match="not the same throughout"):
+        assert tw.stats(letters, tmp_path).notes[0] == "Read the columns 'text', 'title'."
+
+
+def test_folders_that_libraries_write(letters, tmp_path):
+    frame = pd.DataFrame({"text": ["a", "b"], "year": [1, 2]})
+    frame.to_parquet(tmp_path / "parts", partition_cols=["year"])
+    assert documents(tw.stats(letters, tmp_path / "parts", by="folder")) == {
+        "year=1": 1,
+        "year=2": 1,
+    }
+    dataset = datasets.Dataset.from_pandas(frame)
+    datasets.DatasetDict(train=dataset, test=dataset.select([0])).save_to_disk(tmp_path / "saved")
+    assert documents(tw.stats(letters, tmp_path / "saved", by="folder")) == {"test": 1, "train": 2}
+
+
+def test_an_archive_is_read_as_the_file_inside_it(letters, tmp_path):
+    with zipfile.ZipFile(tmp_path / "download.zip", "w") as archive:
+        archive.writestr("data/a.csv", "id,text\n1,a\n2,b\n")
+        archive.writestr("__MACOSX/data/._a.csv", "\0")
+    (tmp_path / "a.md.gz").write_bytes(gzip.compress(b"a\nb\n"))
+    assert documents(tw.stats(letters, tmp_path / "download.zip", by="suffix")) == {".csv": 2}
+    assert documents(tw.stats(letters, tmp_path / "a.md.gz", by="suffix")) == {".md": 1}
+
+
+def test_wrong_folders(letters, folder, tmp_path, monkeypatch):
+    with pytest.raises(tw.TokwidgetError, match="grouped by 'file', 'folder', 'suffix'"):
+        tw.stats(letters, folder, by="language")
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(tw.TokwidgetError, match="no text files"):
+        tw.stats(letters, tmp_path / "empty")
+    monkeypatch.setattr("tokwidget.corpus.readers.MAX_DOCUMENT_BYTES", 3)
+    with pytest.raises(tw.TokwidgetError, match=r"README\.md has more than .* document='line'"):
+        tw.stats(letters, folder)

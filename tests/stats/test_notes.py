@@ -1,0 +1,76 @@
+"""Every doubt is a note and a warning, and a sound corpus gives none."""
+
+import warnings
+
+import dask.bag
+import pandas as pd
+import pytest
+
+import tokwidget as tw
+
+
+def doubts(tokenizer, corpus, **options):
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always")
+        stats = tw.stats(tokenizer, corpus, **options)
+        repr(stats)
+    raised = [warning for warning in raised if warning.category is UserWarning]
+    assert all(warning.filename == __file__ for warning in raised)
+    messages = [str(warning.message) for warning in raised]
+    assert messages == [note for note in stats.notes if not note.startswith("Read the column")]
+    return messages
+
+
+def grouped(labels):
+    return pd.DataFrame({"text": "a", "language": labels})
+
+
+def test_unequal_groups_matter_only_under_a_reference(letters):
+    corpus = grouped(["en", "en", "fr"])
+    assert doubts(letters, corpus, by="language") == []
+    assert doubts(letters, corpus[1:], by="language", reference="en") == []
+    (doubt,) = doubts(letters, corpus, by="language", reference="en")
+    assert "'fr' has 1 and 'en' has 2" in doubt
+
+
+@pytest.mark.parametrize("twins", [["fr", "FR "], ["caf\xe9", "cafe\u0301"], [7, "7"]])
+def test_labels_that_look_alike(letters, twins):
+    (doubt,) = doubts(letters, grouped(["en", *twins]), by="language")
+    assert f"{twins[0]!r}, {twins[1]!r} differ only in" in doubt
+
+
+def test_missing_documents_and_none_at_all(letters):
+    assert doubts(letters, ["a", None]) == ["Documents skipped because they are missing: 1."]
+    assert doubts(letters, []) == ["The corpus has no documents."]
+
+
+def test_a_tokenizers_own_note():
+    (doubt,) = doubts("arabic-ctc", ["a"])
+    assert doubt.startswith("arabic-ctc: vocab.json is missing")
+    assert (
+        tw.stats({"tokenizer_class": "Wav2Vec2CTCTokenizer"}, ["a"]).summary.documents.item() == 1
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "expected"),
+    [
+        ("a.csv", "id,text\n1,a\n,\n,\n2,b\n", "all their cells are empty: 2"),
+        ("a.csv", "text\na\n\nb\n", "all their cells are empty: 1"),
+        ("a.csv", '\ufeff"id","text"\r\n1,a\r\n' * 3, "repeat the header: 2"),
+        ("a.tsv", 'id\ttext\n1\t"a\n2\tb\n3\tc"\n4\td\n', "look like whole rows: 1"),
+        ("a.csv", 'id,text\n1,"a\nb, c"\n2,"a,\nb"\n3,"a\n\nb"\n\n', None),
+    ],
+)
+def test_rows_that_are_skipped_or_merged(letters, tmp_path, name, data, expected):
+    (tmp_path / name).write_bytes(data.encode())
+    found = doubts(letters, tmp_path / name)
+    assert [expected in doubt and name in doubt for doubt in found] == [True] * bool(expected)
+
+
+def test_notes_come_back_from_partitions_once(letters):
+    bag = dask.bag.from_sequence([{"text": "a"}] * 3 + [{"title": "a"}], npartitions=4)
+    with dask.config.set(scheduler="synchronous"):
+        assert doubts(letters, bag) == [
+            "The text column is not the same throughout. Name one with column=."
+        ]
