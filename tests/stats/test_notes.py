@@ -44,7 +44,8 @@ def test_missing_documents_and_none_at_all(letters):
     assert doubts(letters, []) == ["The corpus has no documents."]
 
 
-def test_a_tokenizers_own_note():
+def test_a_tokenizers_own_note_counts_if_it_bears_on_the_tokens(letters):
+    assert letters.notes and not doubts(letters, ["a"])
     (doubt,) = doubts("arabic-ctc", ["a"])
     assert doubt.startswith("arabic-ctc: vocab.json is missing")
     assert (

@@ -64,13 +64,17 @@ def extend(
     notes, learned = list(pieces.notes), len(characters) + len(merges)
     if learned < wanted:
         notes.append(
-            f"The corpus has no pair left to merge after {learned:,} of the {wanted:,} new tokens "
-            "asked for."
+            spec.Aside(
+                f"The corpus has no pair left to merge after {learned:,} of the {wanted:,} new "
+                "tokens asked for."
+            )
         )
     if symbols.is_lossy:
         notes.append(
-            "Some characters of the corpus stay unknown, since tokens for them would make some "
-            "texts longer. `train` gives every character a token."
+            spec.Aside(
+                "Some characters of the corpus stay unknown, since tokens for them would make some "
+                "texts longer. `train` gives every character a token."
+            )
         )
     model = learning.with_tokens(model, first_id, characters, merges)
     return edited(replace(parts.spec, model=model), f"{tok.name} +{learned}", notes)

@@ -75,8 +75,10 @@ def train(
     notes = list(pieces.notes)
     if len(merges) < wanted:
         notes.append(
-            f"The corpus has no pair left to merge at {len(model.vocab):,} of the {vocab_size:,} "
-            "tokens asked for."
+            spec.Aside(
+                f"The corpus has no pair left to merge at {len(model.vocab):,} of the "
+                f"{vocab_size:,} tokens asked for."
+            )
         )
     name = "trained" if like is None else f"{tok.name} retrained"
     return edited(replace(empty, model=model, remarks=spec.Remarks()), name, notes)

@@ -49,7 +49,9 @@ def number_tokens(
     if moved:
         first = moved[0]
         notes.append(
-            f"The written ids of added tokens are ignored, as in `tokenizers`. That moves "
-            f"{len(moved):,}: {first.content!r} has id {ids[first.content]}, not {first.id}."
+            spec.Aside(
+                f"The written ids of added tokens are ignored, as in `tokenizers`. That moves "
+                f"{len(moved):,}: {first.content!r} has id {ids[first.content]}, not {first.id}."
+            )
         )
     return tuple(numbered.values())

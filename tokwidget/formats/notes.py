@@ -7,14 +7,16 @@ from tokwidget import spec
 
 def describe_surprises(tokenizer: spec.Spec) -> Iterator[str]:
     if absent := _absent_unknown_token(tokenizer.model):
-        yield f"{absent}, so text that needs it raises an error."
+        yield spec.Aside(f"{absent}, so text that needs it raises an error.")
     truncation, padding = tokenizer.truncation, tokenizer.padding
     if truncation and truncation.max_length < spec.MAX_ID:
         length, limit = truncation.max_length, tokenizer.model_max_length
         theirs = f"; transformers then cuts at {limit}" if limit not in (None, length) else ""
-        yield f"Truncation to {length} tokens applies only with `truncation=True`{theirs}."
+        yield spec.Aside(
+            f"Truncation to {length} tokens applies only with `truncation=True`{theirs}."
+        )
     if padding and (padding.length or padding.pad_to_multiple_of):
-        yield "The stored padding applies only with `padding=True`."
+        yield spec.Aside("The stored padding applies only with `padding=True`.")
 
 
 def _absent_unknown_token(model: spec.Model) -> str | None:

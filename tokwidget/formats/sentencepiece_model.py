@@ -89,7 +89,7 @@ def read_sentencepiece(file: PieceFile, name: str) -> spec.Spec:
         if file.ids_of(UNUSED):
             notes.append("No merge passes through an unused piece, though `sentencepiece` may.")
     if file.proto.denormalizer_spec.precompiled_charsmap:
-        notes.append("The model's denormalization rules are not applied when decoding.")
+        notes.append(spec.Aside("The model's denormalization rules are not applied when decoding."))
 
     roles = {"bos": trainer.bos_piece, "eos": trainer.eos_piece, "pad": trainer.pad_piece}
     options = file.proto.normalizer_spec

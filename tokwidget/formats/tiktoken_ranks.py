@@ -108,7 +108,7 @@ def read_rank_file(path: Path, request: LoadRequest) -> spec.Spec:
     if published:
         pattern = published.pattern if pattern is None else pattern
         special_tokens = published.special_tokens if special_tokens is None else special_tokens
-        notes.append(f"The ranks are recognised as tiktoken's {published.name}.")
+        notes.append(spec.Aside(f"The ranks are recognised as tiktoken's {published.name}."))
     elif pattern is None:
         raise Invalid(
             "this tiktoken rank file is none of the published encodings (or a truncated one), and "

@@ -39,6 +39,10 @@ class Quirks:
     tiled_offsets: bool = False
 
 
+class Aside(str):
+    """A note that casts no doubt on how a text is cut. Statistics repeat all other notes."""
+
+
 @dataclass(frozen=True)
 class Remarks:
     """What the loader noticed about the files. The engine reads none of it."""

@@ -5,7 +5,8 @@ from collections.abc import Hashable, Iterator
 
 from tokwidget.corpus.counter import Integers
 from tokwidget.corpus.request import listed
-from tokwidget.tokenizer import Tokenizer
+from tokwidget.spec import Aside
+from tokwidget.tokenizer import Tokenizer, internals
 
 _SHOWN = 5
 
@@ -42,7 +43,9 @@ def of_groups(labels: list[Hashable], documents: Integers, reference: int | None
 
 
 def of_tokenizers(tokenizers: dict[str, Tokenizer]) -> Iterator[str]:
-    return (f"{name}: {note}" for name, tok in tokenizers.items() for note in tok.notes)
+    for name, tok in tokenizers.items():
+        notes = internals(tok).spec.remarks.notes
+        yield from (f"{name}: {note}" for note in notes if not isinstance(note, Aside))
 
 
 def _folded(label: Hashable) -> Hashable:

@@ -97,8 +97,10 @@ def read_vits(content: object, settings: Settings, name: str) -> spec.Spec:
         decoders = (spec.DropBlanks(), *decoders)
         if blank in added and added[blank].special:
             notes.append(
-                f"The blank {blank!r} is a special token and decoding keeps every second token, "
-                "as in transformers: decode with `skip_special_tokens=False`."
+                spec.Aside(
+                    f"The blank {blank!r} is a special token and decoding keeps every second "
+                    "token, as in transformers: decode with `skip_special_tokens=False`."
+                )
             )
     tokenizer = spec.Spec(
         name,

@@ -37,7 +37,11 @@ def read_translation(
         if "model_max_length" not in settings.options:
             settings = replace(settings, model_max_length=_MARIAN_LENGTH)
         if settings.options.flag("separate_vocabs", False):
-            notes.append("Ids are decoded with the source vocabulary, not with target_vocab.json.")
+            notes.append(
+                spec.Aside(
+                    "Ids are decoded with the source vocabulary, not with target_vocab.json."
+                )
+            )
     else:
         known = M2M100_CODES[settings.options.choice("language_codes", M2M100_CODES, "m2m100")]
         codes = {f"__{code}__": token_id for token_id, code in enumerate(known, len(vocab))}
