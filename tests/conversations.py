@@ -6,6 +6,8 @@ import tokwidget as tw
 from resources import hub, shared
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+END = "<|im_end|>"
+SYSTEM = {"role": "system", "content": "Be brief."}
 _CITY = {"type": "object", "properties": {"city": {"type": "string", "description": "A city."}}}
 _WEATHER = {"name": "weather", "description": "Rain.", "parameters": {**_CITY, "required": []}}
 TOOLS = [{"type": "function", "function": _WEATHER}]
@@ -26,6 +28,23 @@ def call_and_result(arguments, result, content="", id="call00001"):
         answer(content, tool_calls=[call]),
         {"role": "tool", "name": "weather", "tool_call_id": id, "content": result},
     ]
+
+
+def random_conversation(rng, with_tools):
+    words = ["Yes", "été", " ", "\n", "assistant", END, "<|im_start|>assistant\n", "नमस्ते", '"', "7"]
+
+    def text():
+        return "".join(rng.choices(words, k=rng.randrange(5)))
+
+    messages = [SYSTEM] if rng.random() < 0.3 else []
+    for turn in range(rng.randint(1, 3)):
+        messages += conversation(text())
+        if with_tools and rng.random() < 0.4:
+            messages += call_and_result({"city": text()}, text(), id=f"call0000{turn}")
+        thoughts = [{}, {}, {"reasoning_content": "Hm" + text()}]
+        opening = rng.choice(["", "", "", f"<think>\n{text()}\n</think>\n\n"])
+        messages.append(answer(opening + text(), **rng.choice(thoughts)))
+    return messages
 
 
 def template(name):

@@ -7,23 +7,24 @@ import pytest
 
 import tokwidget as tw
 from conversations import (
+    END,
     SMOL,
+    SYSTEM,
     TOOLS,
     answer,
     call_and_result,
     conversation,
     masked,
     ours,
+    random_conversation,
     reference,
     template,
 )
 from resources import SHARED
 
 OPEN, CLOSE = "{% generation %}", "{% endgeneration %}"
-SYSTEM = {"role": "system", "content": "Be brief."}
 # For each template, what ends an answer in the middle of a chat, and the text before the answer
 # that the model has to write.
-END = "<|im_end|>"
 TURNS = {
     "Apertus-8B-Instruct": "{}<|assistant_end|>",
     "Bielik-11B-v3.0-Instruct": "{}" + END,
@@ -164,23 +165,6 @@ def lfm_tags():
     ending = '{{- "<|im_end|>\\n" -}}\n        {%- endgeneration -%}'
     moved = '{{- "<|im_end|>" -}}{%- endgeneration -%}{{- "\\n" -}}'
     return re.sub(r"{%- (end)?generation -%}", "", source), tagged(source, (ending, moved))
-
-
-def random_conversation(rng, with_tools):
-    words = ["Yes", "été", " ", "\n", "assistant", END, "<|im_start|>assistant\n", "नमस्ते", '"', "7"]
-
-    def text():
-        return "".join(rng.choices(words, k=rng.randrange(5)))
-
-    messages = [SYSTEM] if rng.random() < 0.3 else []
-    for turn in range(rng.randint(1, 3)):
-        messages += conversation(text())
-        if with_tools and rng.random() < 0.4:
-            messages += call_and_result({"city": text()}, text(), id=f"call0000{turn}")
-        thoughts = [{}, {}, {"reasoning_content": "Hm" + text()}]
-        opening = rng.choice(["", "", "", f"<think>\n{text()}\n</think>\n\n"])
-        messages.append(answer(opening + text(), **rng.choice(thoughts)))
-    return messages
 
 
 @pytest.mark.parametrize(

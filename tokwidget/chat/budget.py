@@ -98,7 +98,10 @@ GROWING |= {"indent", "join", "replace", "round", "sum"}
 def growth(name: str, subject: Any, arguments: list[Any]) -> int:
     """A bound on what `subject | name(*arguments)` adds to the size of `subject`."""
     if name in _SPLITTERS:
-        return 8 * len(subject) if isinstance(subject, str) else 0
+        if not isinstance(subject, str):
+            return 0
+        separator = arguments[0] if name.endswith("split") and arguments else None
+        return 8 * (subject.count(separator) if separator else len(subject))
     if name in ("format", "format_map"):
         return _formatted(str(subject), arguments)
     largest = max(map(_magnitude, arguments), default=0)

@@ -36,7 +36,7 @@ def metered(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def paying(*args: Any, **kwargs: Any) -> Any:
-        if grows:
+        if grows and (kwargs or len(args) > at + 1 or name != "tojson"):
             subject = _listed(args[at]) if isinstance(args[at], Iterator) else args[at]
             args = (*args[:at], subject, *args[at + 1 :])
             named = [kwargs[key] for key in sorted(kwargs, key="old".__ne__)]

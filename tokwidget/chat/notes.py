@@ -1,6 +1,7 @@
 """What was given to a template and left no trace in its text."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from tokwidget.chat.messages import REASONING_FIELDS, Message, strings_in, tool_
 from tokwidget.chat.spans import Span
 from tokwidget.chat.template import OPTIONS, ChatTemplate
 
+_BRACKETED = re.compile(r"\[[^\[\]\s]+\]|<[^<>\s]+>")
 _ARGUMENTS = ("add_generation_prompt", "truncation", "max_length", "tools", *OPTIONS)
 
 
@@ -69,6 +71,18 @@ def tool_notes(template: ChatTemplate, text: str, spans: list[Span]) -> list[Cha
         for name in tool_names(tools) or ([] if is_read else ["unnamed"])
         if not (is_read and name in overhead)
     ]
+
+
+def special_token_notes(text: str, spans: list[Span], specials: frozenset[str]) -> list[ChatNote]:
+    """For a tokenizer whose own library never finds special tokens in a message."""
+    found = (m for start, end, _ in spans for m in _BRACKETED.findall(text, start, end))
+    if not (token := next(filter(specials.__contains__, found), None)):
+        return []
+    said = (
+        f"A message spells the special token {token!r}. "
+        "mistral-common keeps that as text; here it is the token."
+    )
+    return [ChatNote("special token", said)]
 
 
 def _says_something(message: Message) -> bool:

@@ -12,10 +12,15 @@ from tokwidget.chat.messages import (
     Message,
     RefusedChatError,
     joined_text,
-    plain_dicts,
     plain_messages,
 )
-from tokwidget.chat.notes import ChatNote, argument_notes, message_notes, tool_notes
+from tokwidget.chat.notes import (
+    ChatNote,
+    argument_notes,
+    message_notes,
+    special_token_notes,
+    tool_notes,
+)
 from tokwidget.chat.probes import probes_for
 from tokwidget.chat.sandbox import start_clock
 from tokwidget.chat.skeleton import Shape, Skeleton, shape_of
@@ -45,14 +50,16 @@ class Renderer:
         self.notes = argument_notes(self._template, arguments)
         self._probes = probes_for(self._template)
         self._skeleton = functools.lru_cache(_KEPT_SKELETONS)(self._build_skeleton)
+        specials = spec.added_tokens if spec.chats_match_specials else ()
+        self._text_specials = frozenset(token.content for token in specials if token.special)
         self._cutters = Cutters(self._template.program.inspected_strings)
 
-    def render(self, given: Sequence[Any], tools: Any = None) -> Rendering:
-        """`tools` take the place of those among the arguments, which chose the template."""
+    def render(self, given: Sequence[Any], tools: list[dict[str, Any]] | None = None) -> Rendering:
+        """`tools`, of plain types, take the place of those that chose the template."""
         start_clock()
         template, messages = self._template, plain_messages(given)
         if tools is not None:
-            template = template.given(tools=plain_dicts("tools", tools))
+            template = template.given(tools=tools)
         shape, notes = shape_of(messages), []
         if shape is None and (joined := self._with_parts_joined(messages)):
             messages, shape, notes = joined, shape_of(joined), [_JOINED]
@@ -64,6 +71,8 @@ class Renderer:
         if not (fitted and skeleton and skeleton.holds_all):
             notes += message_notes(text, messages, spans)
         notes += tool_notes(template, text, spans)
+        if self._text_specials:
+            notes += special_token_notes(text, spans, self._text_specials)
         try:
             if template.program.has_tags:
                 turns = tagged_turns(text, tagged)

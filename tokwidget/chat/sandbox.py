@@ -14,7 +14,7 @@ from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.utils import Namespace
 
-from tokwidget.chat.budget import GROWING, MAX_TOTAL_CHARACTERS, Budget, current, growth, weight
+from tokwidget.chat.budget import GROWING, MAX_TOTAL_CHARACTERS, Budget, current, growth
 from tokwidget.chat.metering import METERS, Metering, charged, concatenated, metered
 
 MAX_SECONDS = 5
@@ -23,6 +23,11 @@ _TAGGED = "generation tag"
 _DICT_ATTRIBUTES = frozenset(dir(dict))
 _LOOP_ATTRIBUTES = frozenset({"first", "last", "index", "index0"})
 _STRING_METHODS = frozenset(name for name in dir(str) if not name.startswith(("_", "format")))
+# Methods that make nothing, and those that make only pieces of a string.
+_LOOKUPS = frozenset({"get", "startswith", "endswith"})
+_CUTTERS = frozenset({"strip", "lstrip", "rstrip", "split"})
+_SHORT = 100_000
+_USUAL_JSON = json.JSONEncoder(ensure_ascii=False).encode
 # These return a number, or a value that exists already.
 _FREE_FILTERS = ("length", "count", "default", "d", "first", "last")
 
@@ -96,18 +101,23 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         kind = type(function)
-        if kind is Macro and not (function.catch_varargs or function.catch_kwargs):
-            return context.call(function, *args, **kwargs)
-        # Jinja passes these for `Context.call` alone.
-        kwargs.pop("_loop_vars", None)
-        kwargs.pop("_block_vars", None)
-        name = getattr(function, "__name__", None)
-        if isinstance(name, str) and name in GROWING:
-            args = _pay_for_method(name, function, args, kwargs)
+        if kwargs:
+            # Jinja adds these for the functions that ask for a context, and none here does.
+            kwargs.pop("_loop_vars", None)
+            kwargs.pop("_block_vars", None)
         if kind is BuiltinMethodType:
-            result = function(*args, **kwargs)
-            return result if name == "get" else charged(result)
-        current.budget.spend(weight((args, kwargs)) if kind is Macro else 0)
+            name, subject = function.__name__, function.__self__
+            if name in _LOOKUPS:
+                return function(*args, **kwargs)
+            if name in _CUTTERS and len(subject) < _SHORT:
+                current.budget.spend(len(subject))
+                return function(*args, **kwargs)
+        elif kind is Macro:
+            if function.catch_varargs or function.catch_kwargs:
+                charged((args, kwargs))
+            return context.call(function, *args, **kwargs)
+        if isinstance(name := getattr(function, "__name__", None), str) and name in GROWING:
+            args = _pay_for_method(name, function, args, kwargs)
         return charged(super().call(context, function, *args, **kwargs))
 
     def call_test(self, *args: Any, **kwargs: Any) -> Any:
@@ -144,9 +154,19 @@ def _to_json(
     sort_keys: bool = False,
 ) -> str:
     """Unlike Jinja's own filter, this keeps the order of keys and escapes nothing for HTML."""
+    if not (ensure_ascii or sort_keys) and indent is separators is None:
+        return _USUAL_JSON(value)
     return json.dumps(
         value, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys
     )
+
+
+def _from_json(value: Any) -> Any:
+    """Not in transformers: Tekken's template writes JSON text anew, as mistral-common does."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return value
 
 
 def _build_sandbox() -> _Sandbox:
@@ -156,7 +176,7 @@ def _build_sandbox() -> _Sandbox:
         extensions=[_Generation, loopcontrols],
         finalize=_printed,
     )
-    for name, function in {**sandbox.filters, "tojson": _to_json}.items():
+    for name, function in {**sandbox.filters, "tojson": _to_json, "from_json": _from_json}.items():
         sandbox.filters[name] = function if name in _FREE_FILTERS else metered(name, function)
     sandbox.filters.update({**METERS, _TAGGED: _note_generation})
     sandbox.globals.update(raise_exception=_refuse, namespace=_Namespace)

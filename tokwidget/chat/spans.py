@@ -39,8 +39,8 @@ class Cutters:
 
     def __init__(self, inspected_strings: Collection[str]) -> None:
         words = sorted({s.strip() or s for s in inspected_strings}, key=lambda s: (-len(s), s))
-        self._tags = [word for word in words if word[0] in "<[" and len(word) > 2]
-        self._by_tag = re.compile(f"({'|'.join(map(re.escape, self._tags))})").split
+        tags = "|".join(re.escape(word) for word in words if word[0] in "<[" and len(word) > 2)
+        self._by_tag = re.compile(f"({tags or '(?!)'})").split
         inspected = "|".join(map(re.escape, words)) or "(?!)"
         margin = r"\A\s+|(?<!\s)\s+\Z"
         self.at_words = re.compile(rf"((?:(?<!\s)\s+)?(?:(?:{inspected})\s*)+|{margin})").split
@@ -55,10 +55,11 @@ class Cutters:
 
     def at_tags(self, string: str) -> list[str]:
         """Leaves out tags such as `</think>` with the whitespace beside them, if there are any."""
-        if not any(tag in string for tag in self._tags):
-            return [string]
+        pieces = self._by_tag(string)
+        if len(pieces) == 1:
+            return pieces
         parts = ["", ""]
-        for place, piece in enumerate(self._by_tag(string)):
+        for place, piece in enumerate(pieces):
             if place % 2 or not piece.strip():
                 parts[-1] += piece
             else:

@@ -193,7 +193,8 @@ class Tokenizer(Displayed, Redirecting):
 
         limit = choose_truncation(self._spec, truncation, max_length)
         arguments = {"add_generation_prompt": add_generation_prompt, **variables}
-        return render_chat(self._spec, self._pipeline.cut, messages, arguments, limit, max_length)
+        cut = self._internals.for_chats.pipeline.cut
+        return render_chat(self._spec, cut, messages, arguments, limit, max_length)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Writes a folder that `tokwidget`, `tokenizers` and `AutoTokenizer` read to the same ids.

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from tokwidget.analysis.stats import doubts
+from tokwidget.analysis.stats.chats.measured import ChatMeasurements
+from tokwidget.analysis.stats.chats.rendered import BlockRenderer
+from tokwidget.analysis.stats.chats.totals import MixedTotals
 from tokwidget.analysis.stats.part import SIZES, Usage
-from tokwidget.analysis.stats.totals import Totals
 from tokwidget.corpus import Passed, ReadOptions
 from tokwidget.corpus.request import listed
 from tokwidget.errors import TokwidgetError
@@ -18,16 +20,20 @@ class Measurements:
     def __init__(
         self,
         tokenizers: dict[str, Tokenizer],
-        passed: Passed[Totals],
+        passed: Passed[MixedTotals],
         options: ReadOptions,
         reference: Hashable,
+        renderers: list[BlockRenderer],
         *,
         is_grouped: bool,
     ) -> None:
-        part = passed.total.as_part()
+        totals, sums = passed.total.texts, passed.total.chats
+        part = totals.as_part()
+        # None for a corpus of texts.
+        self.chats = sums and ChatMeasurements(dict(zip(tokenizers, renderers, strict=True)), sums)
         self.tokenizers = tokenizers
-        self.worst = passed.total.worst
-        self.witnesses = passed.total.witnesses
+        self.worst = totals.worst
+        self.witnesses = totals.witnesses
         self.is_grouped = is_grouped
         self.labels = passed.labels if self.is_grouped else []
         self.reference = _group_number(self.labels, reference)
@@ -39,11 +45,15 @@ class Measurements:
         }
         self._columns = options.column_groups
         documents, missing = (part.sizes[0, SIZES.index(size)] for size in ("documents", "missing"))
+        if self.chats:
+            documents = documents + self.chats.sizes(next(iter(tokenizers)), pooled=False)["failed"]
         self.missing = int(missing.sum())
+        self.lacks_lengths = bool(self.missing or (self.chats and self.chats.failed))
         # The pass has warned of those that arose in reading.
         self.new_doubts = [
             *doubts.of_documents(documents.sum(), self.missing),
             *doubts.of_groups(self.labels, documents, self.reference),
+            *(self.chats.doubts(self.row_name) if self.chats else ()),
             *doubts.of_tokenizers(tokenizers),
         ]
         self.doubts = passed.log.doubts + self.new_doubts

@@ -45,7 +45,8 @@ class Stats(DisplayedAsView):
             row: dict[str, Any] = figures.columns(tokenizer, sizes, measured.pooled[name])
             if measured.is_grouped:
                 row["gini"] = figures.gini(measured.grouped[name].tokens.sums(len(measured.labels)))
-            rows.append(pd.DataFrame(row | figures.later_columns(tokenizer, sizes)))
+            row |= figures.later_columns(tokenizer, sizes)
+            rows.append(pd.DataFrame(row | self._chat_columns(name, pooled=True)))
         return pd.concat(rows).set_axis(pd.Index(list(measured.tokenizers), name="tokenizer"))
 
     @cached_property
@@ -58,7 +59,8 @@ class Stats(DisplayedAsView):
             table = figures.columns(tokenizer, measured.sizes[name], usage)
             base = 0 if measured.reference is None else table["tokens"][measured.reference]
             table["premium"] = figures.ratio(table["tokens"], base)
-            tables.append(table | figures.later_columns(tokenizer, measured.sizes[name]))
+            table |= figures.later_columns(tokenizer, measured.sizes[name])
+            tables.append(table | self._chat_columns(name, pooled=False))
         labels = pd.Index(measured.labels, tupleize_cols=False)
         if labels.hasnans and labels.dtype.kind == "f":
             labels = pd.Index(measured.labels, dtype=object)
@@ -86,25 +88,37 @@ class Stats(DisplayedAsView):
         """What each `max_length` would cut and pad, indexed by (tokenizer, limit).
 
         `cut_rate` is the share of documents longer than the limit, `cut_token_rate` the share of
-        tokens beyond it, and `padding_rate` the share of padding in rows of that length.
+        tokens beyond it, and `padding_rate` the share of padding in rows of that length. For
+        conversations, `assistant_cut_rate` is the share of assistant tokens that are cut, and
+        `no_assistant_rate` the share of conversations that are left with none.
         """
         measured = self._measured
         given = limits if isinstance(limits, Iterable) else [limits]
         checked = list(dict.fromkeys(map(_as_limit, given)))
         if any(limit < 1 for limit in checked):
             raise TokwidgetError(f"A length limit is at least 1, not {min(checked)}.")
+        chats = measured.chats
         rows = [
             figures.limit_rates(usage.lengths, limit)
-            for usage in measured.pooled.values()
+            | (chats.limit_rates(name, limit) if chats else {})
+            for name, usage in measured.pooled.items()
             for limit in checked
         ]
         index = pd.MultiIndex.from_product(
             [list(measured.tokenizers), checked], names=["tokenizer", "limit"]
         )
-        return pd.DataFrame(rows, index, ["cut_rate", "cut_token_rate", "padding_rate"], float)
+        columns = ["cut_rate", "cut_token_rate", "padding_rate"]
+        columns += ["assistant_cut_rate", "no_assistant_rate"] if chats else []
+        return pd.DataFrame(rows, index, columns, float)
+
+    def _chat_columns(self, name: str, *, pooled: bool) -> dict[str, Any]:
+        chats = self._measured.chats
+        return chats.columns(name, pooled=pooled) if chats else {}
 
     def __repr__(self) -> str:
         shown = ["documents", "tokens", "fertility", "chars_per_token", "lost_rate", "length_p95"]
+        if self._measured.chats:
+            shown[2:4] = ["assistant_tokens", "overhead_tokens", "failed"]
         return "\n".join([*self.notes, self.summary[shown].to_string()])
 
 

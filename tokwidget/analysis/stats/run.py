@@ -1,16 +1,16 @@
 """The entry points."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tokwidget.analysis.stats.chats.part import BlockMeasure
+from tokwidget.analysis.stats.chats.totals import MixedTotals
 from tokwidget.analysis.stats.measured import Measurements
-from tokwidget.analysis.stats.part import measure
 from tokwidget.analysis.stats.result import Stats, measurements
-from tokwidget.analysis.stats.totals import Totals
 from tokwidget.corpus import Passed, ReadOptions, is_grouped, is_lazy, run_pass
 from tokwidget.corpus.counter import Integers
 from tokwidget.corpus.log import warn
@@ -32,6 +32,7 @@ def stats(
     sep: str | None = None,
     document: str | None = None,
     add_special_tokens: bool = True,
+    chat: Mapping[str, Any] | None = None,
     progress: bool = True,
 ) -> Stats:
     """Measure what tokenizers cost and lose on a corpus, which is read once for all of them.
@@ -50,9 +51,11 @@ def stats(
         sep: A CSV or TSV file's separator, if not a comma, a semicolon, a tab or a bar.
         document: "file" or "line": what one document of a text file is.
         add_special_tokens: Whether lengths include the template's tokens, such as `[CLS]`.
+        chat: For a column of conversations, arguments of `Tokenizer.chat` for every row, such as
+            `chat_template` or `enable_thinking`.
         progress: Show a progress bar when the work takes long.
     """
-    options = ReadOptions(column, by, encoding, sep, document)
+    options = ReadOptions(column, by, encoding, sep, document, conversations=True)
     if not isinstance(reference, Hashable):
         raise TypeError(f"reference= is one group's label, not a {type(reference).__name__}.")
     has_groups = is_grouped(corpus, options)
@@ -60,16 +63,18 @@ def stats(
         raise TokwidgetError("reference= names a group, so it needs by=, the column to group by.")
     loaded = load_several(tokenizers)
     names = list(loaded)
-    measured_block = partial(measure, list(loaded.values()), add_special_tokens=add_special_tokens)
-    start = partial(Totals, names, keep_lengths=not is_lazy(corpus))
+    measured_block = BlockMeasure(list(loaded.values()), chat, add_special_tokens)
+    start = partial(MixedTotals, names, keep_lengths=not is_lazy(corpus))
     passed = run_pass(corpus, options, measured_block, start, progress=progress)
-    measured = Measurements(loaded, passed, options, reference, is_grouped=has_groups)
+    measured = Measurements(
+        loaded, passed, options, reference, measured_block.renderers, is_grouped=has_groups
+    )
     warn(measured.new_doubts)
     if not is_lazy(corpus):
         return Stats(measured, passed.total.take_lengths(_document_index(passed, options)))
     from tokwidget.analysis.stats.lazy_lengths import lazy_lengths
 
-    dtype = "Int32" if measured.missing else "int32"
+    dtype = "Int32" if measured.lacks_lengths else "int32"
     meta = pd.DataFrame(columns=names, index=pd.RangeIndex(0), dtype=dtype)
     job = Job(measured_block, partial(start, keep_lengths=True))
     return Stats(measured, lazy_lengths(corpus, options, job, meta, passed.partition_rows))

@@ -1,0 +1,59 @@
+"""What a pass found about conversations: their columns, their notes, and the view's examples."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokwidget.analysis.stats.chats.part import CHAT_SIZES, NEVER
+from tokwidget.analysis.stats.chats.remarks import sentence
+from tokwidget.analysis.stats.chats.rendered import BlockRenderer
+from tokwidget.analysis.stats.chats.totals import ChatSums
+from tokwidget.analysis.stats.figures import ratio
+
+
+class ChatMeasurements:
+    def __init__(self, renderers: Mapping[str, BlockRenderer], sums: ChatSums) -> None:
+        self.renderers = renderers
+        self.deepest = sums.deepest
+        self.answers = dict(zip(renderers, sums.answers(), strict=True))
+        self.failed = int(sums.sizes[:, CHAT_SIZES.index("failed")].sum())
+        self._sizes = dict(zip(renderers, sums.sizes, strict=True))
+        self._remarks = dict(zip(renderers, sums.remarks, strict=True))
+
+    def sizes(self, name: str, *, pooled: bool) -> dict[str, NDArray[np.int64]]:
+        sizes = self._sizes[name]
+        return dict(zip(CHAT_SIZES, sizes.sum(1, keepdims=True) if pooled else sizes, strict=True))
+
+    def columns(self, name: str, *, pooled: bool) -> dict[str, NDArray]:
+        """A value per group. `assistant_tokens` is NaN if no conversation at all has a mask."""
+        size = self.sizes(name, pooled=pooled)
+        is_unknown = size["overhead"].any() and not size["masked"].any()
+        return {
+            "assistant_tokens": size["assistant"] * (np.nan if is_unknown else 1),
+            "overhead_tokens": size["overhead"],
+            "failed": size["failed"],
+        }
+
+    def limit_rates(self, name: str, limit: int) -> dict[str, float]:
+        starts, ends, depths = self.answers[name]
+
+        def beyond(position: int) -> int:
+            past = [e.counts @ np.maximum(e.values - position, 0) for e in (starts, ends)]
+            return past[1] - past[0]
+
+        # No answer lies as deep as one that is not there, whatever the limit.
+        limit = min(limit, NEVER - 1)
+        unanswered = depths.counts[depths.values > limit].sum()
+        return {
+            "assistant_cut_rate": float(ratio(beyond(limit), beyond(0))),
+            "no_assistant_rate": float(ratio(unanswered, depths.counts.sum())),
+        }
+
+    def doubts(self, row_name: Callable[[int], str]) -> list[str]:
+        doubts = []
+        for name, renderer in self.renderers.items():
+            for kind, remark in self._remarks[name].by_kind.items():
+                doubts.append(sentence(name, kind, remark, row_name(remark.first_row)))
+            doubts += [f"{name}: {note}" for note in renderer.prepare().notes]
+        return doubts

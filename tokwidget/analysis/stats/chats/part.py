@@ -1,0 +1,151 @@
+"""The additive figures of some conversations, and how a block is measured into them."""
+
+import json
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokwidget.analysis.stats.chats.remarks import NO_ANSWER, Remarks
+from tokwidget.analysis.stats.chats.rendered import BlockRenderer, RenderedBlock
+from tokwidget.analysis.stats.part import SIZES, Documents, Part, measure, of_tokenizer
+from tokwidget.chat.layout import Positions, covered
+from tokwidget.chat.messages import plain
+from tokwidget.corpus import Conversation, CorpusBlock
+from tokwidget.corpus.counter import Counts, Integers
+from tokwidget.errors import TokwidgetError
+from tokwidget.tokenizer import Tokenizer
+
+# `masked` counts conversations that have a mask, and `both` the assistant's tokens of overhead.
+CHAT_SIZES = ("assistant", "overhead", "both", "failed", "masked")
+# The depth of an answer that is not there.
+NEVER = 2**31 - 1
+# A conversation that is larger than this as JSON is listed in the view, but not kept for it.
+KEPT_BYTES = 1 << 20
+
+
+class Answers(NamedTuple):
+    """Where one tokenizer's assistant tokens lie, counted from the end that truncation keeps."""
+
+    # Of each run of ones in a mask.
+    starts: Counts
+    ends: Counts
+    # For each conversation, the least limit that leaves it an assistant token.
+    depths: Counts
+
+
+class ChatPart(NamedTuple):
+    texts: Part
+    # By tokenizer, then a row for each of CHAT_SIZES and a column per group.
+    sizes: Integers
+    answers: list[Answers]
+    remarks: list[Remarks]
+    # To be ranked by depth: that stands in the place of each length, and the length in the place
+    # of the tokens.
+    deepest: Documents
+
+
+class BlockMeasure:
+    """Measures a block of texts or of conversations: only reading tells which a corpus holds."""
+
+    def __init__(
+        self, tokenizers: list[Tokenizer], chat: Mapping[str, Any] | None, add_special_tokens: bool
+    ) -> None:
+        self._tokenizers = tokenizers
+        self._expects_chats = chat is not None
+        self._add_special_tokens = add_special_tokens
+        now = datetime.now()
+        self.renderers = [BlockRenderer(tok, chat or {}, now) for tok in tokenizers]
+        for renderer in self.renderers if self._expects_chats else ():
+            renderer.prepare()
+
+    def __call__(self, block: CorpusBlock) -> Part | ChatPart:
+        if block.conversations is not None:
+            return self._measure_chats(block, block.conversations)
+        if self._expects_chats and not block.missing.all():
+            raise TokwidgetError(
+                "chat= is for a column of conversations, and this one holds text. "
+                "Name the conversations with column=, or leave chat= out."
+            )
+        return measure(self._tokenizers, block, add_special_tokens=self._add_special_tokens)
+
+    def _measure_chats(self, block: CorpusBlock, rows: list[Conversation | None]) -> ChatPart:
+        for renderer in self.renderers:
+            renderer.prepare()
+        parts, sizes, answers, remarks = [], [], [], []
+        depths = np.zeros((2 + 3 * len(self._tokenizers), len(rows)), np.int32)
+        for number, renderer in enumerate(self.renderers):
+            rendered = renderer.render(rows)
+            own = block._replace(batch=rendered.batch, missing=block.missing | rendered.failed)
+            parts.append(measure([renderer.encoder], own, add_special_tokens=False))
+            figures = [np.bincount(block.groups, f, len(block.labels)) for f in _sizes(rendered)]
+            sizes.append(np.array(figures, np.int64))
+            parts[-1].sizes[0, SIZES.index("missing")] -= sizes[-1][CHAT_SIZES.index("failed")]
+
+            lengths, _, depth = of_tokenizer(depths, number)
+            lengths[:] = np.diff(rendered.first)
+            runs, depth[:] = _runs(rendered, renderer.keeps_end)
+            answers.append(Answers(*map(_counted, (runs[:, 0], runs[:, 1], depth[depth > 0]))))
+            rendered.remarks.count(NO_ANSWER, np.flatnonzero(depth == NEVER).tolist())
+            remarks.append(rendered.remarks)
+
+        texts = _side_by_side(parts, rows)
+        deepest = texts.documents._replace(figures=depths)
+        return ChatPart(texts, np.array(sizes, np.int64), answers, remarks, deepest)
+
+
+def _sizes(rendered: RenderedBlock) -> list[NDArray]:
+    """CHAT_SIZES for each conversation."""
+    first = rendered.first
+    assistant = covered(rendered.turns, first[-1])
+    overhead = ~covered(rendered.content, first[-1])
+    tokens = [
+        np.diff(np.searchsorted(np.flatnonzero(flags), first))
+        for flags in (assistant, overhead, assistant & overhead)
+    ]
+    return [*tokens, rendered.failed, rendered.masked]
+
+
+def _runs(rendered: RenderedBlock, keeps_end: bool) -> tuple[Positions, NDArray[np.integer]]:
+    """The runs of the masks, and each conversation's depth, which is -1 without a mask."""
+    first = rendered.first
+    turns = rendered.turns[rendered.turns[:, 0] < rendered.turns[:, 1]]
+    documents = np.searchsorted(first, turns[:, 0], "right") - 1
+    runs = (
+        first[documents + 1, None] - turns[:, ::-1] if keeps_end else turns - first[documents, None]
+    )
+    depths = np.where(rendered.masked, NEVER, -1)
+    np.minimum.at(depths, documents, runs[:, 0] + 1)
+    return runs, depths
+
+
+def _counted(values: NDArray[np.integer]) -> Counts:
+    return Counts(*(array.astype(np.int64) for array in np.unique(values, return_counts=True)))
+
+
+def _side_by_side(parts: list[Part], rows: list[Conversation | None]) -> Part:
+    """One part for all tokenizers, whose excerpts are whole conversations as JSON."""
+    figures = [part.documents.figures for part in parts]
+    words, visible = np.max([own[:2] for own in figures], axis=0)
+    # Each template writes its own words, so no one number of them serves several tokenizers.
+    shared = [words * (len(parts) == 1), visible]
+
+    def excerpt(place: int) -> bytes:
+        data = json.dumps(plain(rows[place]), ensure_ascii=False).encode(errors="replace")
+        return data if len(data) <= KEPT_BYTES else b""
+
+    documents = parts[0].documents._replace(
+        figures=np.vstack([*shared, *(own[2:] for own in figures)], dtype=np.int32), excerpt=excerpt
+    )
+    return Part(
+        np.concatenate([part.sizes for part in parts]),
+        [part.usages[0] for part in parts],
+        documents,
+        [part.finders[0] for part in parts],
+    )
+
+
+def kept_conversation(excerpt: bytes) -> Conversation | None:
+    return Conversation(*json.loads(excerpt)) if excerpt else None

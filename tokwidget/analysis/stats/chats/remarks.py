@@ -1,0 +1,54 @@
+"""What went wrong in which conversations: each kind is counted, and told by its first case."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+FAILED, NO_MASK, NO_ANSWER = "failed", "no mask", "no answer"
+# Kinds can be as many as the roles in a corpus.
+_MOST_KINDS = 12
+_ALWAYS = (FAILED, NO_MASK, NO_ANSWER)
+
+
+class Remark(NamedTuple):
+    conversations: int
+    first_row: int
+    text: str
+
+
+class Remarks:
+    def __init__(self) -> None:
+        self.by_kind: dict[str, Remark] = {}
+
+    def add(self, kind: str, remark: Remark) -> None:
+        if earlier := self.by_kind.get(kind):
+            count = earlier.conversations + remark.conversations
+            self.by_kind[kind] = Remark(count, earlier.first_row, earlier.text)
+        elif len(self.by_kind) < _MOST_KINDS or kind in _ALWAYS:
+            self.by_kind[kind] = remark
+
+    def count(self, kind: str, rows: Sequence[int]) -> None:
+        if rows:
+            self.add(kind, Remark(len(rows), rows[0], ""))
+
+    def extend(self, later: "Remarks", first_row: int) -> None:
+        for kind, remark in later.by_kind.items():
+            self.add(kind, remark._replace(first_row=remark.first_row + first_row))
+
+
+def sentence(name: str, kind: str, remark: Remark, row: str) -> str:
+    count = remark.conversations
+    some = f"{count:,} conversation{'s' * (count != 1)}"
+    where = f"The first is {row}" if count > 1 else f"It is {row}"
+    if kind == FAILED:
+        return (
+            f"{name} cannot render {some}, counted as `failed` and in no other figure. "
+            f"{where}: {remark.text}."
+        )
+    if kind == NO_MASK:
+        return (
+            f"{name}: the assistant mask of {some} cannot be told, so the assistant's figures "
+            f"leave {'them' if count > 1 else 'it'} out. {where}: {remark.text}."
+        )
+    if kind == NO_ANSWER:
+        return f"{name} finds no assistant token in {some}, at any length. {where}."
+    return f"{name}, in {some}{', first' * (count > 1)} at {row}: {remark.text}"
