@@ -78,6 +78,14 @@ def test_the_two_files_of_mistral():
     assert "add_special_tokens=False" in repr(found)
 
 
+def test_legacy_mistral_with_and_without_as_transformers():
+    folder = resources.shared("tokenizers/mistral-v0.1-legacy")
+    a, b = tw.load(folder), tw.load(folder, as_transformers=True)
+    found = tw.disagreements(a, b)
+    assert_examples_hold(found, a, b)
+    assert found.examples.text[0] == " "
+
+
 def test_o200k_and_gpt_oss_differ_only_in_special_tokens():
     a = tw.load(resources.shared("tokenizers/tiktoken/o200k_base.tiktoken"))
     b = tw.load(resources.shared("tokenizers/gpt-oss"))

@@ -6,7 +6,7 @@ import nbclient
 import nbformat
 import pytest
 
-from resources import ROOT, hub
+from resources import ROOT, hub, shared
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -29,6 +29,8 @@ def require_hub_names(sources):
 )
 def test_page(page, tmp_path, monkeypatch):
     require_hub_names(blocks(page))
+    for name in set(re.findall(r'"([\w-]+\.gguf)"', "".join(blocks(page)))):
+        (tmp_path / name).symlink_to(shared(f"tokenizers/gguf/{name}"))
     monkeypatch.chdir(tmp_path)
     namespace = {}
     for block in blocks(page):

@@ -12,7 +12,7 @@ import pytest
 
 import tokwidget as tw
 from gguf_files import byte_pair_keys, piece_keys, write_gguf
-from tokwidget.formats import gguf
+from tokwidget import formats
 
 GIGABYTES = 40 * 2**30
 
@@ -41,7 +41,7 @@ def test_a_huge_file_takes_the_memory_of_its_header(small):
     expected = tw.load(small).encode("abc ab").ids
     with small.open("r+b") as file:
         file.truncate(GIGABYTES)
-    assert peak_memory(lambda: tw.formats.read(small)) < 4 * 2**20
+    assert peak_memory(lambda: formats.read(small)) < 4 * 2**20
     assert tw.load(small).encode("abc ab").ids == expected
 
 
@@ -172,7 +172,7 @@ def hub(tmp_path, monkeypatch):
 @pytest.mark.parametrize("takes_ranges", [True, False])
 def test_from_the_hub_only_the_header_is_fetched(hub, takes_ranges):
     hub.takes_ranges = takes_ranges
-    tok = tw.load(gguf.fetch_header("owner/name", "q4/model.gguf", None))
+    tok = tw.load("owner/name/q4/model.gguf")
     assert (tok.name, tok.encode("ab").tokens) == ("model", ["<s>", "▁ab"])
     assert hub.ranges[0][0] == 0 and len(hub.ranges) <= 4
     assert hub.ranges[-1][1] <= 2 * len(hub.header)
@@ -181,7 +181,7 @@ def test_from_the_hub_only_the_header_is_fetched(hub, takes_ranges):
 def test_a_fetched_header_is_kept_until_the_repository_changes(hub, monkeypatch):
     def fetch():
         hub.ranges.clear()
-        return tw.load(gguf.fetch_header("owner/name", "model.gguf", None)).token_to_id("bc")
+        return tw.load("owner/name/model.gguf").token_to_id("bc")
 
     assert fetch() and hub.ranges
     assert fetch() and not hub.ranges
@@ -189,3 +189,10 @@ def test_a_fetched_header_is_kept_until_the_repository_changes(hub, monkeypatch)
     assert fetch() is None and hub.ranges
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     assert fetch() is None and not hub.ranges
+
+
+def test_faults_on_the_hub_are_named(hub):
+    assert "unreachable" not in refusal("owner/name/other.gguf")
+    hub.header = hub.header[:16] + struct.pack("<Q", 2**40)
+    assert "truncated or damaged" in refusal("owner/name/model.gguf")
+    assert len(hub.ranges) == 1

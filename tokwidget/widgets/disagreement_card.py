@@ -1,6 +1,7 @@
 """How `Disagreements` displays: the rate, then each cause with its examples side by side."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from tokwidget.analysis.disagreements import Disagreements, outcome_of
 from tokwidget.analysis.disagreements.examples import Specimen
@@ -9,9 +10,10 @@ from tokwidget.tokenizer.encoding import Encoding, labels_of
 from tokwidget.vocabulary.spelling import readable
 from tokwidget.widgets import markup
 from tokwidget.widgets.chips import INSERTED, PLAIN, SMALL, TINTS, chip, chip_line, visible
-from tokwidget.widgets.markup import CELL, ROW, RULE, Child, Element, element, muted
+from tokwidget.widgets.markup import RULE, Child, Element, element, muted
 from tokwidget.widgets.stage_table import findings_list
 
+_OPEN_EXAMPLES = 6
 _MAX_TOKENS = 14
 _MAX_CHARS = 40
 _PARTED = "border-bottom:2px solid rgb(235,90,60);background:rgba(235,90,60,0.16)"
@@ -31,7 +33,7 @@ def disagreements_bundle(found: Disagreements) -> dict[str, str]:
     notes = [f"{tok.name}: {note}" for tok in tokenizers for note in tok.notes]
     parts.append(findings_list([*outcome.notes, *notes], len(outcome.notes) + 2))
     if outcome.specimens:
-        parts.append(_table([tok.name for tok in tokenizers], outcome.specimens))
+        parts += _sections([tok.name for tok in tokenizers], outcome.specimens)
     title = f"{tokenizers[0].name} and {tokenizers[1].name} {outcome.verdict()}"
     return {"text/plain": repr(found), "text/html": markup.to_html(markup.card(title, *parts))}
 
@@ -42,22 +44,33 @@ def _bar(rate: float) -> Element:
     return element("div", element("div", style=filled), style=f"{shape}{PLAIN}margin:2px 0 6px")
 
 
-def _table(names: list[str], specimens: list[Specimen]) -> Element:
+def _sections(names: list[str], specimens: list[Specimen]) -> Iterator[Element]:
     by_cause = defaultdict(list)
     for specimen in specimens:
-        by_cause[specimen.cause.sentence].append(specimen)
-    heads = [muted("Shortest text"), *map(chip, names, TINTS)]
-    rows = [_row(heads, f"{CELL}font-weight:600")]
-    for sentence, examples in by_cause.items():
-        style = f"{CELL}padding-top:8px;border-top:{RULE};font-weight:600"
-        rows.append(element("tr", element("td", sentence, colspan=3, style=style), style=ROW))
-        rows += [_row(_cells(specimen), f"{CELL}padding-right:28px") for specimen in examples]
-    table = element("table", element("tbody", *rows), style=markup.TABLE)
-    return element("div", table, style="overflow-x:auto;margin-top:6px")
+        by_cause[specimen.cause.sentence].append(_row(_cells(specimen)))
+    heads = [
+        element("bdi", name, style=f"{tint}padding:1px 5px;border-radius:4px;font-weight:600")
+        for name, tint in zip(names, TINTS, strict=False)
+    ]
+    yield element("div", _row([muted("Shortest text"), *heads]), style="margin:8px 0 4px")
+    shown = max(_OPEN_EXAMPLES // len(by_cause), 2)
+    for sentence, rows in by_cause.items():
+        if folded := rows[shown:]:
+            more = muted(counted(len(folded), "more example"))
+            summary = element("summary", more, style="cursor:pointer")
+            rows[shown:] = [element("details", summary, *folded)]
+        heading = element("div", sentence, style="font-weight:600")
+        yield element("div", heading, *rows, style=f"border-top:{RULE};padding:6px 0")
 
 
-def _row(cells: list[Element], style: str) -> Element:
-    return element("tr", *(element("td", cell, style=style) for cell in cells), style=ROW)
+def _row(cells: list[Element]) -> Element:
+    """Fixed shares, so that the columns line up from one cause to the next."""
+    style = "display:inline-block;vertical-align:top;box-sizing:border-box;padding:2px 12px 2px 0"
+    boxes = (
+        element("div", cell, style=f"{style};overflow-wrap:anywhere;width:{width}%")
+        for cell, width in zip(cells, (22, 39, 39), strict=True)
+    )
+    return element("div", *boxes, style="max-width:900px")
 
 
 def _cells(specimen: Specimen) -> list[Element]:
@@ -84,7 +97,7 @@ def _text(text: str, spans: list[tuple[int, int]]) -> Element:
     stretch = element("span", visible(shown[start:end]), style=_PARTED)
     rest = [muted(f" and {counted(len(text) - len(shown), 'more character')}")] * (text != shown)
     parts = visible(shown[:start]), stretch, visible(shown[end:])
-    return element("div", *parts, *rest, style="overflow-wrap:anywhere;margin-top:1px")
+    return element("div", *parts, *rest, style="font-size:14px")
 
 
 def _tokens(encoding: Encoding, parted: list[int], tint: str) -> Element:
@@ -102,4 +115,4 @@ def _pieces(pieces: list[bytes]) -> Element:
     style = f"border:{RULE};border-radius:3px;padding:0 3px;margin-left:3px"
     shown = (visible(readable(piece)[:_MAX_CHARS], True) for piece in pieces[:_MAX_TOKENS])
     boxes = [element("span", piece, style=style) for piece in shown] or [" nothing"]
-    return element("div", "from", *boxes, " …" * (len(pieces) > _MAX_TOKENS), style=SMALL)
+    return element("div", "the model gets", *boxes, " …" * (len(pieces) > _MAX_TOKENS), style=SMALL)

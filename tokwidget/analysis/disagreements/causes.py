@@ -71,7 +71,7 @@ def find_cause(a: Tokenizer, b: Tokenizer, text: str) -> Cause:
     if one.added != other.added:
         finders = [run.name for run in runs if run.added]
         what = "they take other text" if len(finders) == 2 else f"only {finders[0]} finds one"
-        return Cause(f"Added tokens: {what}.", pieces)
+        return Cause(f"Added tokens: {what}.")
 
     sees_spaces = one.sees_spaces or other.sees_spaces
 

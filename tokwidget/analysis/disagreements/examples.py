@@ -2,8 +2,8 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
-from itertools import compress
+from collections.abc import Iterable, Sequence
+from itertools import compress, groupby
 from typing import NamedTuple
 
 from tokwidget.analysis.disagreements.causes import TEMPLATES, Cause, find_cause
@@ -60,13 +60,17 @@ def find_specimens(pair: TokenizerPair, texts: Iterable[str]) -> list[Specimen]:
     differing = compress(texts, pair.differ_within(texts).tolist()) if texts else ()
     shortest = sorted(dict.fromkeys(shrink(differing, pair.differ_within)), key=len)
     # Of `-a`, `-b` and `1a`, the last says more than the second.
-    varied = _in_turns(shortest, [tuple(map(unicodedata.category, text)) for text in shortest])
+    varied = _in_turns(shortest, list(map(_shape, shortest)))
     causes = {text: _cause(pair, text) for text in varied}
     chosen = _in_turns(varied, [cause.sentence for cause in causes.values()])
     return first + [_specimen(pair, t, causes[t]) for t in chosen[: MAX_EXAMPLES - len(first)]]
 
 
-def _in_turns(texts: list[str], kinds: list) -> list[str]:
+def _shape(text: str) -> tuple[str, ...]:
+    return tuple(category for category, _ in groupby(map(unicodedata.category, text)))
+
+
+def _in_turns(texts: list[str], kinds: Sequence[object]) -> list[str]:
     """The first of each kind, then the second of each."""
     seen: Counter[object] = Counter()
     turns = {}

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tokwidget.analysis.disagreements.pair import TokenizerPair
 from tokwidget.corpus import CorpusBlock, Passed, Place, ReadOptions, run_pass
 
-_KEPT_DOCUMENTS = 48
+_KEPT_DOCUMENTS = 32
 # One document is kept even if it is longer.
 _KEPT_BYTES = 2**19
 
