@@ -13,8 +13,14 @@ export interface Item {
 
 export interface TokenizerData {
   name: string;
-  summary: Record<string, Figure>;
+  flags: { text: string; meaning: string; tone: "loss" | "unsure" | "best" }[];
+  /** By column. Python words them, so that the static copy reads the same. */
+  cells: Record<string, string>;
+  tokens: number;
+  pieces: number;
   lost: number;
+  /** The least length that 95% of the documents fit in. */
+  fitting: number;
   /** Each distinct length in rising order, and how many documents have it. */
   lengths: number[];
   documents: number[];
@@ -22,7 +28,7 @@ export interface TokenizerData {
   lostCharacters: Item[];
 }
 
-export type HeatMeasure = "premium" | "fertility" | "lost_rate";
+export type HeatMeasure = "premium" | "fertility" | "floor" | "lost_rate";
 
 export interface Groups {
   labels: string[];
@@ -32,7 +38,23 @@ export interface Groups {
   figures: Record<HeatMeasure, Figure[][]>;
 }
 
+export interface Column {
+  key: string;
+  label: string;
+  meaning: string;
+  /** What a click on a cell lists. */
+  lists: Listing["kind"] | null;
+  /** Left out of a narrow view. */
+  minor: boolean;
+}
+
 export interface Overview {
+  documents: number;
+  title: string;
+  facts: string;
+  notes: string[];
+  remarks: string[];
+  columns: Column[];
   tokenizers: TokenizerData[];
   groups: Groups | null;
   /** The greatest length in each bin of a histogram. */
@@ -46,5 +68,45 @@ export interface Listing {
   key: number | null;
 }
 
-/** Makes the attributes of a button that lists documents under `title`. */
-export type Lister = (listing: Listing, title: string) => Record<string, unknown>;
+export const keyOf = ({ tokenizer, kind, key }: Listing) => `${tokenizer} ${kind} ${key ?? ""}`;
+
+/** Makes the attributes of a button that lists documents. */
+export type Lister = (listing: Listing) => Record<string, unknown>;
+
+export interface Entry {
+  source: string;
+  preview: string;
+  figures: string;
+  lost: string | null;
+}
+
+export interface Opened {
+  text: string;
+  /** The loss that the document was listed for. */
+  selection: [number, number] | null;
+  note: string | null;
+}
+
+export interface CorpusState {
+  _chart: string;
+  _measure: string;
+  /** The heatmap's order: a tokenizer's number or -1 for the labels, and whether it falls. */
+  _order: [column: number, descending: boolean] | null;
+  _heatmap_top: number;
+  _limit: number | null;
+  _listing: Listing | null;
+  /** Which document of the list is open. */
+  _place: number | null;
+  _comparison: object;
+}
+
+export const CORPUS_STATE: CorpusState = {
+  _chart: "",
+  _measure: "",
+  _order: null,
+  _heatmap_top: 0,
+  _limit: null,
+  _listing: null,
+  _place: null,
+  _comparison: {},
+};

@@ -1,31 +1,41 @@
 /** The list of worst documents that a click opens, and the comparison of one of them. */
 import { compareState, mountCompare } from "../compare/view";
+import { needs } from "../shared/controls";
 import { fill, h } from "../shared/dom";
-import { plural } from "../shared/format";
-import { latest, localTraits, type Host } from "../shared/host";
-import type { Lister, Listing } from "./data";
-import { rove, share } from "./parts";
+import { bound, latest, nested, type Host } from "../shared/host";
+import { keyOf } from "./data";
+import type { CorpusState, Entry, Lister, Listing, Opened, Overview } from "./data";
+import { binName, rove } from "./parts";
 
-export interface CorpusState {
-  /** The text of the document that was last opened. */
-  _opened: string;
+/** What the view around a corpus wants to hear of. */
+export interface CorpusListener {
+  opened?(document: Opened): void;
+  picked?(tokenizer: string, id: number): void;
 }
 
-interface Entry {
-  row: number;
-  source: string;
-  preview: string;
-  length: number;
-  words: number;
-  lost: number | null;
+const WORST = {
+  fertility: "most tokens per word",
+  loss: "most text lost",
+  length: "longest documents",
+};
+
+function titleOf({ tokenizer, kind, key }: Listing, overview: Overview): string {
+  const { name, commonTokens, lostCharacters } = overview.tokenizers[tokenizer];
+  const textIn = (items: typeof commonTokens) =>
+    JSON.stringify(items.find((item) => item.key === key)?.text);
+  if (kind === "bin") return `${name}: longest of ${binName(overview.binEnds, key ?? 0)}`;
+  if (kind === "token") return `${name}: kept documents with ${textIn(commonTokens)}`;
+  if (kind === "character") return `${name}: documents that lose ${textIn(lostCharacters)}`;
+  return `${key === null ? "" : `${overview.groups?.labels[key]}, `}${name}: ${WORST[kind]}`;
 }
 
-interface Opened {
-  text: string;
-  isWhole: boolean;
-}
-
-export function documentsPane(host: Host<CorpusState>): { pane: HTMLElement; lister: Lister } {
+export function documentsPane(
+  root: HTMLElement,
+  host: Host<CorpusState>,
+  overview: Overview,
+  listener: CorpusListener,
+): { pane: HTMLElement; lister: Lister } {
+  const { traits } = host;
   const heading = h("bdi", { class: "title" });
   const list = h("div", { class: "corpus-list" });
   const comparison = h("div", { class: "corpus-comparison", hidden: true });
@@ -37,85 +47,112 @@ export function documentsPane(host: Host<CorpusState>): { pane: HTMLElement; lis
     list,
     comparison,
   );
-  let opener: HTMLElement | undefined;
+  const waiting = () => h("div", { class: "muted" }, "Waiting for the kernel…");
+  const opener = () => root.querySelector<HTMLElement>("[data-listing][aria-current]");
   let mounted: AbortController | undefined;
-  let wantedRow: number | undefined;
-  host.signal.addEventListener("abort", closeComparison);
+  // A view that opens on its saved state leaves the focus and the scroll position alone.
+  let wasClicked = false;
+  host.signal.addEventListener("abort", () => mounted?.abort());
 
-  function closeComparison(): void {
-    mounted?.abort();
-    wantedRow = undefined;
-    comparison.hidden = true;
-    fill(comparison);
+  function isWanted(listing: Listing): boolean {
+    const wanted = traits.get("_listing");
+    return wanted !== null && keyOf(wanted) === keyOf(listing);
   }
 
   function dismiss(): void {
-    closeComparison();
-    pane.hidden = true;
-    opener?.removeAttribute("aria-current");
-    opener?.focus();
+    opener()?.focus();
+    traits.set({ _listing: null, _place: null, _comparison: {} });
+    showList();
   }
 
   function onkeydown({ key, target }: KeyboardEvent): void {
     if (key === "Escape" && !comparison.contains(target as Node)) dismiss();
   }
 
-  const open = latest<{ row: number }, Opened>(host, "corpus.document", (opened, { row }) => {
-    if (row !== wantedRow) return;
-    closeComparison();
-    mounted = new AbortController();
-    const root = h("div");
-    const note = "The document is longer: only its start was kept.";
-    fill(comparison, !opened.isWhole && h("div", { class: "muted" }, note), root);
-    comparison.hidden = false;
-    const traits = localTraits(compareState(opened.text));
-    mountCompare(root, { ...host, signal: mounted.signal, traits });
-    host.traits.set({ _opened: opened.text });
-  });
-
-  function entryButton({ row, source, preview, length, words, lost }: Entry): HTMLElement {
-    function onclick(): void {
-      for (const other of list.children) other.ariaPressed = String(other === button);
-      wantedRow = row;
-      open({ row });
+  function compare(opened: Opened, { place, ...listing }: Listing & { place: number }): void {
+    if (!isWanted(listing) || place !== traits.get("_place")) return;
+    const state = bound(traits, "_comparison");
+    if (!("text" in state.get())) {
+      state.set({ text: opened.text, selection: opened.selection });
+      listener.opened?.(opened);
     }
-    const button = h(
+    mounted?.abort();
+    const { signal } = (mounted = new AbortController());
+    const inner = h("div");
+    fill(comparison, opened.note && h("div", { class: "muted" }, opened.note), inner);
+    const inside = { ...host, signal, traits: nested(state, compareState(""), signal) };
+    mountCompare(inner, inside, listener.picked);
+  }
+  const askDocument = latest(host, "corpus.document", compare);
+
+  function showDocument(): void {
+    const [listing, place] = [traits.get("_listing"), traits.get("_place")];
+    mounted?.abort();
+    list
+      .querySelectorAll("button")
+      .forEach((button, index) => (button.ariaPressed = String(index === place)));
+    fill(comparison, host.live && waiting());
+    comparison.hidden = !listing || place === null;
+    if (listing && place !== null) askDocument({ ...listing, place });
+  }
+
+  function entryButton(listing: Listing, entry: Entry, place: number): HTMLElement {
+    function onclick(): void {
+      traits.set({ _place: place, _comparison: {} });
+      showDocument();
+      comparison.scrollIntoView({ block: "nearest" });
+    }
+    const isHeld = host.can("corpus.document", { ...listing, place });
+    return h(
       "button",
-      { onclick, "aria-pressed": false },
-      h("bdi", { class: "muted", title: source }, source),
-      h("span", { dir: "auto" }, preview),
+      { onclick, "aria-pressed": place === traits.get("_place"), ...needs(isHeld) },
+      h("bdi", { class: "muted", title: entry.source }, entry.source),
+      h("span", { dir: "auto" }, entry.preview),
       h(
         "span",
         { class: "number muted" },
-        !!lost && h("span", { class: "loss" }, `${share(lost)} lost · `),
-        `${plural(length, "token")} · ${plural(words, "word")}`,
+        entry.lost && h("span", { class: "loss" }, `${entry.lost} · `),
+        entry.figures,
+        !isHeld && " · not saved",
       ),
     );
-    return button;
   }
 
-  const ask = latest<Listing, Entry[]>(host, "corpus.worst", (entries) => {
-    const buttons = entries.map(entryButton);
+  const askList = latest(host, "corpus.worst", (entries: Entry[], listing: Listing) => {
+    if (!isWanted(listing)) return;
+    const buttons = entries.map((entry, place) => entryButton(listing, entry, place));
     rove(buttons.map((button) => [button]));
-    fill(
-      list,
-      buttons.length ? buttons : h("div", { class: "muted" }, "No such document was kept."),
-    );
-    (buttons[0] ?? close).focus({ preventScroll: true });
+    const none = h("div", { class: "muted" }, "None of the documents that were kept has it.");
+    fill(list, buttons.length ? buttons : none);
+    if (!wasClicked) return;
+    (list.querySelector<HTMLElement>("button:enabled") ?? close).focus({ preventScroll: true });
     pane.scrollIntoView({ block: "nearest" });
   });
 
-  const lister: Lister = (listing, title) => ({
-    onclick({ currentTarget }: MouseEvent) {
-      opener?.removeAttribute("aria-current");
-      opener = currentTarget as HTMLElement;
-      opener.ariaCurrent = "true";
-      closeComparison();
-      fill(heading, title);
-      fill(list);
-      pane.hidden = false;
-      ask(listing);
+  function showList(): void {
+    const listing = traits.get("_listing");
+    for (const button of root.querySelectorAll<HTMLElement>("[data-listing]"))
+      button.ariaCurrent = listing && button.dataset.listing === keyOf(listing) ? "true" : null;
+    pane.hidden = !listing;
+    fill(heading, listing && titleOf(listing, overview));
+    fill(list, host.live && waiting());
+    showDocument();
+    if (listing) askList(listing);
+  }
+
+  const lister: Lister = (listing) => ({
+    "data-listing": keyOf(listing),
+    ...(isWanted(listing) && { "aria-current": true }),
+    ...needs(host.can("corpus.worst", listing)),
+    onclick() {
+      wasClicked = true;
+      traits.set({ _listing: listing, _place: null, _comparison: {} });
+      showList();
+      pane.scrollIntoView({ block: "nearest" });
     },
   });
+  traits.watch("_listing", showList);
+  traits.watch("_place", showDocument);
+  showList();
   return { pane, lister };
 }

@@ -1,6 +1,5 @@
-import { compareStyles } from "../compare/view";
 import { widget } from "../shared/adapter";
-import styles from "./corpus.css";
-import { mountCorpus } from "./view";
+import { corpusAnswers } from "./answers";
+import { corpusStyles, mountCorpus } from "./view";
 
-export default widget(mountCorpus, compareStyles, styles);
+export default widget(mountCorpus, corpusAnswers, corpusStyles);

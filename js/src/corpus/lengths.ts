@@ -1,15 +1,16 @@
 /** A histogram of document lengths per tokenizer, under one draggable limit. */
 import { fill, h } from "../shared/dom";
 import { integer, percent, plural } from "../shared/format";
+import type { Binding } from "../shared/host";
 import type { Lister, Overview, TokenizerData } from "./data";
-import { rove, tokenizerName } from "./parts";
+import { binName, rove, tokenizerName } from "./parts";
 
 /** Bins of equal width on screen, which makes the scale nearly logarithmic. */
 class Axis {
   readonly bins: number[];
 
   constructor(
-    private readonly ends: number[],
+    readonly ends: number[],
     shortest: number,
     longest: number,
   ) {
@@ -76,16 +77,10 @@ function histogram(data: TokenizerData, tokenizer: number, axis: Axis, lister: L
   const tallest = Math.max(...counts);
   const bars = axis.bins.map((bin, index) => {
     if (!counts[index]) return h("span");
-    const [low, high] = axis.bounds(bin);
-    const from = bin ? low + 1 : 0;
-    const range = `${from < high ? `${integer(from)} to ` : ""}${plural(high, "token")}`;
-    const action = lister(
-      { tokenizer, kind: "bin", key: bin },
-      `${data.name}: longest of ${range}`,
-    );
-    const title = `${plural(counts[index], "document")} of ${range}`;
+    const action = lister({ tokenizer, kind: "bin", key: bin });
+    const title = `${plural(counts[index], "document")} of ${binName(axis.ends, bin)}`;
     const style = `--height:${(100 * counts[index]) / tallest}%`;
-    return h("button", { ...action, title, "aria-label": `${data.name}: ${title}`, style });
+    return h("button", { title, "aria-label": `${data.name}: ${title}`, style, ...action });
   });
   const readout = h("div", { class: "corpus-cut" });
 
@@ -106,15 +101,17 @@ function histogram(data: TokenizerData, tokenizer: number, axis: Axis, lister: L
   return { bars, readout, showLimit };
 }
 
-export function lengthsPanel({ tokenizers, binEnds }: Overview, lister: Lister): HTMLElement {
-  const typical = Math.min(...tokenizers.map(({ summary }) => summary.length_p95 || Infinity));
-  let limit = 2 ** Math.ceil(Math.log2(typical < Infinity ? Math.max(1, typical) : 1));
+export function lengthsPanel({ tokenizers, binEnds }: Overview, lister: Lister, chosen: Binding<number | null>): HTMLElement {
+  const typical = Math.min(...tokenizers.map(({ fitting }) => fitting || Infinity));
+  const usual = 2 ** Math.ceil(Math.log2(typical < Infinity ? typical : 1));
+  let limit = chosen.get() ?? usual;
   const extremes = tokenizers.flatMap(({ lengths }) => [lengths[0], lengths[lengths.length - 1]]);
-  const axis = new Axis(binEnds, Math.min(...extremes), Math.max(limit, ...extremes));
+  const axis = new Axis(binEnds, Math.min(...extremes), Math.max(usual, ...extremes));
   const rows = tokenizers.map((data, index) => histogram(data, index, axis, lister));
   rove(rows.map(({ bars }) => bars.filter((bar) => bar instanceof HTMLButtonElement)));
 
   const field = h("input", { type: "number", min: 1, value: limit, oninput: onTyped });
+  const problem = h("span", { class: "loss", role: "alert" });
   const handle = h("div", {
     class: "corpus-limit",
     role: "slider",
@@ -135,16 +132,26 @@ export function lengthsPanel({ tokenizers, binEnds }: Overview, lister: Lister):
 
   function show(value: number): void {
     limit = value;
+    fill(problem);
+    track.hidden = false;
     track.style.setProperty("--limit", `${100 * axis.position(limit)}%`);
     handle.ariaValueNow = String(limit);
     for (const row of rows) row.showLimit(limit);
   }
   function move(value: number): void {
     field.valueAsNumber = value;
+    if (value !== limit || track.hidden) chosen.set(value);
     show(value);
   }
   function onTyped(): void {
-    if (field.valueAsNumber >= 1) show(Math.floor(field.valueAsNumber));
+    const value = field.valueAsNumber;
+    if (Number.isSafeInteger(value) && value >= 1) {
+      chosen.set(value);
+      return show(value);
+    }
+    fill(problem, "A limit is a whole number, at least 1.");
+    track.hidden = true;
+    for (const { readout } of rows) fill(readout, "–");
   }
   function onkeydown(event: KeyboardEvent): void {
     const up = ["ArrowRight", "ArrowUp"].includes(event.key);
@@ -164,10 +171,11 @@ export function lengthsPanel({ tokenizers, binEnds }: Overview, lister: Lister):
   }
 
   show(limit);
+  chosen.watch(() => show((field.valueAsNumber = chosen.get() ?? usual)));
   const cells = rows.map(({ bars, readout }, index) => {
-    const { name, lost } = tokenizers[index];
+    const data = tokenizers[index];
     const parts = [
-      tokenizerName(name, lost > 0),
+      tokenizerName(data, data.lost ? data.flags.slice(0, 1) : []),
       h("div", { class: "corpus-bars" }, bars),
       readout,
     ];
@@ -181,7 +189,7 @@ export function lengthsPanel({ tokenizers, binEnds }: Overview, lister: Lister):
       "div",
       { class: "bar" },
       h("span", { class: "muted" }, "Tokens per document, special tokens included"),
-      h("label", { class: "push corpus-field" }, "Cut at ", field),
+      h("span", { class: "push bar" }, problem, h("label", { class: "corpus-field" }, "Cut at ", field)),
     ),
     h("div", { class: "corpus-lengths" }, cells, track),
   );

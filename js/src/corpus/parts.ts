@@ -1,29 +1,46 @@
 /** Small pieces that the panels share. */
+import { shortName } from "../shared/controls";
 import { h } from "../shared/dom";
-import { percent } from "../shared/format";
-import type { Figure } from "./data";
+import { integer, percent, plural } from "../shared/format";
+import type { Figure, TokenizerData } from "./data";
+
+const tinyShares = new Intl.NumberFormat("en-US", {
+  style: "percent",
+  maximumSignificantDigits: 2,
+});
 
 export function decimal(value: Figure): string {
   return value === null ? "–" : value.toFixed(value < 100 ? 2 : 0);
 }
 
+/** A tiny share keeps two digits: one in a million is not one in a thousand. */
 export function share(value: Figure): string {
-  return value === null ? "–" : percent(value);
+  if (value === null) return "–";
+  return value > 0 && value < 0.001 ? tinyShares.format(value) : percent(value);
 }
 
-export function tokenizerName(name: string, lossy: boolean): HTMLElement {
+export function tokenizerName({ name }: TokenizerData, flags: TokenizerData["flags"]): HTMLElement {
   return h(
     "span",
     { class: "corpus-name" },
-    h("bdi", { title: name }, name),
-    lossy &&
-      h("span", { class: "corpus-flag", title: "It drops text or makes it unknown" }, "lossy"),
+    shortName(name),
+    flags.map(({ text, meaning, tone }) =>
+      h("span", { class: `corpus-flag ${tone}`, title: meaning }, text),
+    ),
   );
+}
+
+/** The lengths in a bin of the histogram. */
+export function binName(binEnds: number[], bin: number): string {
+  const from = bin ? binEnds[bin - 1] + 1 : 0;
+  return `${from < binEnds[bin] ? `${integer(from)} to ` : ""}${plural(binEnds[bin], "token")}`;
 }
 
 /** Makes `rows` of buttons one tab stop, inside which the arrow keys move. */
 export function rove(rows: HTMLElement[][]): void {
-  const filled = rows.filter((row) => row.length);
+  const filled = rows
+    .map((row) => row.filter((button) => !button.matches(":disabled")))
+    .filter((row) => row.length);
   let stop = filled[0]?.[0];
   filled.forEach((buttons, row) =>
     buttons.forEach((button, column) => {

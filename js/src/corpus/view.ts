@@ -1,50 +1,62 @@
 /** The summary, a tab for each chart, and the documents behind whatever was clicked. */
+import { compareStyles } from "../compare/view";
 import { tabs } from "../shared/controls";
-import { fill, h } from "../shared/dom";
-import { integer, plural } from "../shared/format";
-import { latest, type Host } from "../shared/host";
+import { fill, h, type Child } from "../shared/dom";
+import { bound, latest, type Host } from "../shared/host";
 import { commonestPanel } from "./commonest";
-import type { Lister, Overview } from "./data";
-import { documentsPane, type CorpusState } from "./documents";
+import styles from "./corpus.css";
+import type { CorpusState, Lister, Overview } from "./data";
+import { documentsPane, type CorpusListener } from "./documents";
 import { heatmapPanel } from "./heatmap";
 import { lengthsPanel } from "./lengths";
 import { summaryTable } from "./summary";
 
-function heading({ tokenizers, groups }: Overview): HTMLElement {
-  const { documents, words, characters, missing } = tokenizers[0].summary;
-  const facts = [
-    groups && plural(groups.total, "group"),
-    plural(words ?? 0, "word"),
-    plural(characters ?? 0, "character"),
-    missing && `${integer(missing)} missing`,
-  ];
+export const corpusStyles = compareStyles + styles;
+
+function heading({ title, facts, documents }: Overview): HTMLElement {
   return h(
     "div",
     { class: "bar" },
-    h("span", { class: "title" }, plural(documents ?? 0, "document")),
-    h("span", { class: "muted" }, facts.filter(Boolean).join(" · ")),
-    !!documents &&
+    h("span", { class: "title" }, title),
+    h("span", { class: "muted" }, facts),
+    documents > 0 &&
       h("span", { class: "push muted corpus-minor" }, "Click a figure for its worst documents"),
   );
 }
 
-function charts(overview: Overview, lister: Lister): HTMLElement {
+function sentences(className: string, texts: string[]): Child {
+  const lines = texts.map((text) => h("div", {}, text));
+  return lines.length > 0 && h("div", { class: className }, lines);
+}
+
+function charts(overview: Overview, lister: Lister, host: Host<CorpusState>): HTMLElement {
   const { tokenizers, groups } = overview;
-  const element = tabs({
-    ...(groups && { Groups: () => heatmapPanel(groups, tokenizers, lister) }),
-    Lengths: () => lengthsPanel(overview, lister),
+  const panels = {
+    ...(groups && { Groups: () => heatmapPanel(groups, tokenizers, lister, host) }),
+    Lengths: () => lengthsPanel(overview, lister, bound(host.traits, "_limit")),
     Tokens: () => commonestPanel(tokenizers, "token", lister),
     Lost: () => commonestPanel(tokenizers, "character", lister),
-  });
+  };
+  const element = tabs(panels, bound(host.traits, "_chart"));
   element.classList.add("corpus-charts");
   return element;
 }
 
-export function mountCorpus(root: HTMLElement, host: Host<CorpusState>): void {
-  const { pane, lister } = documentsPane(host);
+export function mountCorpus(
+  root: HTMLElement,
+  host: Host<CorpusState>,
+  listener: CorpusListener = {},
+): void {
   latest<object, Overview>(host, "corpus.overview", (overview) => {
-    const hasDocuments = Boolean(overview.tokenizers[0].summary.documents);
-    const summary = summaryTable(overview.tokenizers, lister);
-    fill(root, heading(overview), summary, hasDocuments && charts(overview, lister), pane);
+    const { pane, lister } = documentsPane(root, host, overview, listener);
+    fill(
+      root,
+      heading(overview),
+      sentences("corpus-notes", overview.notes),
+      summaryTable(overview, lister),
+      sentences("corpus-remarks muted", overview.remarks),
+      overview.documents > 0 && charts(overview, lister, host),
+      pane,
+    );
   })({});
 }

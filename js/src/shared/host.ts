@@ -26,6 +26,22 @@ export type Mount<State> = (root: HTMLElement, host: Host<State>) => void;
 /** The page's own handlers, over Python's snapshot. Each gives undefined for what that lacks. */
 export type Answers<Held> = Record<string, (held: Held, params: never, live: boolean) => unknown>;
 
+/** The answers of a view inside another, from the first of its snapshots that has one. */
+export function within<Inner, Outer>(
+  answers: Answers<Inner>,
+  snapshots: (held: Outer, params: never) => (Inner | undefined)[],
+): Answers<Outer> {
+  const outer: Answers<Outer> = {};
+  for (const [method, answer] of Object.entries(answers))
+    outer[method] = (held, params, live) => {
+      for (const snapshot of snapshots(held, params)) {
+        const reply = snapshot && answer(snapshot, params, live);
+        if (reply !== undefined) return reply;
+      }
+    };
+  return outer;
+}
+
 /** One trait. */
 export interface Binding<Value> {
   get(): Value;
