@@ -1,6 +1,7 @@
-"""A `Stats` as the JSON data that the corpus view draws."""
+"""A `Stats` as the data that `js/src/corpus` draws, alone or inside the Explorer."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,130 +9,106 @@ import pandas as pd
 
 from tokwidget.analysis.stats import Stats, measurements
 from tokwidget.analysis.stats.examples import Examples
-from tokwidget.analysis.stats.part import of_tokenizer
-from tokwidget.analysis.stats.worst import (
-    MEASURES,
-    RANKED_GROUPS,
-    Kept,
-    length_bin_ends,
-)
+from tokwidget.analysis.stats.measured import Measurements
+from tokwidget.analysis.stats.worst import MEASURES, RANKED_GROUPS, length_bin_ends
 from tokwidget.tokenizer import internals
+from tokwidget.widgets import markup
+from tokwidget.widgets.comparison import Comparison
+from tokwidget.widgets.corpus_documents import DocumentLists, Listing
+from tokwidget.widgets.corpus_summary import label_of, share, static_summary, summary_of
 from tokwidget.widgets.view import Handlers
 
 _COMMONEST = 12
-_PREVIEW_CHARACTERS = 160
-
-
-def _figure(value: float) -> float | None:
-    return None if math.isnan(value) else float(value)
-
-
-def _label(label: object) -> str:
-    return "(missing)" if label is None else str(label)
+_STATIC_GROUPS = 50
+# These keep a saved page to a few megabytes.
+_SAVED_LISTS = 2000
+_SAVED_BYTES = 8_000_000
+_HEAT_TITLES = {
+    "premium": "Tokens relative to {reference}",
+    "fertility": "Tokens per word",
+    "floor": "The pre-tokenizer's pieces per word",
+    "lost_rate": "Characters dropped or unknown",
+}
 
 
 class CorpusData:
+    """It keeps what it shows, and not the `Stats`. A `state` has the traits of `CorpusView`."""
+
     def __init__(self, stats: Stats) -> None:
-        self._stats = stats
-        self._measured = measurements(stats)
-        self._names = list(self._measured.tokenizers)
-        self._kept = {kept.row: kept for kept in self._measured.worst.all()}
-        self.handlers: Handlers = {
-            "corpus.overview": self.overview,
-            "corpus.worst": self.worst,
-            "corpus.document": self.document,
-        }
+        measured = measurements(stats)
+        self.overview = summary_of(stats) | {"groups": _groups(stats), "binEnds": length_bin_ends()}
+        for tokenizer in self.overview["tokenizers"]:
+            tokenizer |= _charts(measured, tokenizer["name"])
+        self.comparison = Comparison(measured.tokenizers)
+        labels = list(map(label_of, measured.labels))
+        self._lists = DocumentLists(Examples(measured), labels, self.comparison)
 
-    def overview(self) -> dict[str, Any]:
+    @property
+    def handlers(self) -> Handlers:
         return {
-            "tokenizers": list(map(self._tokenizer, self._names)),
-            "groups": self._groups(),
-            "binEnds": length_bin_ends(),
+            **self.comparison.handlers,
+            "corpus.overview": lambda: self.overview,
+            "corpus.worst": self._lists.entries,
+            "corpus.document": self._lists.document,
         }
 
-    def _tokenizer(self, name: str) -> dict[str, Any]:
-        usage = self._measured.pooled[name]
-        tokens = self._measured.commonest(name, _COMMONEST)
-        fragments = internals(self._measured.tokenizers[name]).vocabulary.fragments
-        order = np.argsort(-usage.lost.counts, kind="stable")[:_COMMONEST]
-        lost = zip(usage.lost.values[order].tolist(), usage.lost.counts[order], strict=True)
-        return {
-            "name": name,
-            "summary": {key: _figure(column[name]) for key, column in self._stats.summary.items()},
-            "lost": int(usage.lost.counts.sum()),
-            "lengths": usage.lengths.values.tolist(),
-            "documents": usage.lengths.counts.tolist(),
-            "commonTokens": [
-                _item(
-                    id, text, f"id {id}" if id >= 0 else "no id", count, id >= 0 and fragments[id]
-                )
-                for id, text, count in zip(
-                    tokens.index.tolist(), tokens["text"], tokens["count"], strict=True
-                )
-            ],
-            "lostCharacters": [
-                _item(value, chr(value >> 1), _loss_detail(value), count, False)
-                for value, count in lost
-            ],
-        }
+    def snapshot(self, state: Mapping[str, Any], roomy: bool) -> dict[str, Any]:
+        """What `js/src/corpus/answers.ts` answers from."""
+        listings = self._listings()
+        listings = listings[:_SAVED_LISTS] if roomy else [at for at in listings if at.key is None]
+        if shown := state.get("_listing"):
+            listings = [Listing(**shown), *listings]
+        place = state.get("_place") if shown else None
+        held = self._lists.snapshot(listings, place, _SAVED_BYTES * roomy)
+        if place is not None:
+            compared = state.get("_comparison") or held["documents"][0]["state"]
+            held["comparisons"].insert(0, self.comparison.snapshot(compared, roomy))
+        return {"overview": self.overview, **held}
 
-    def _groups(self) -> dict[str, Any] | None:
-        labels, reference = self._measured.labels, self._measured.reference
-        if not labels:
-            return None
+    def _listings(self) -> list[Listing]:
+        """Every list that a click can open: the summary's, the bars', then the heatmap's."""
+        tokenizers, groups = self.overview["tokenizers"], self.overview["groups"]
+        numbers = range(len(tokenizers))
+        listings = [Listing(number, kind, None) for number in numbers for kind in MEASURES]
+        for number, data in enumerate(tokenizers):
+            bins = np.unique(np.searchsorted(self.overview["binEnds"], data["lengths"]))
+            listings += [Listing(number, "character", at["key"]) for at in data["lostCharacters"]]
+            listings += [Listing(number, "bin", key) for key in bins.tolist()]
+            listings += [Listing(number, "token", at["key"]) for at in data["commonTokens"]]
+        for group in range(len(groups["labels"]) if groups else 0):
+            listings += [Listing(number, kind, group) for number in numbers for kind in MEASURES]
+        return listings
 
-        def matrix(column: pd.Series) -> list[list[float | None]]:
-            rows = column.to_numpy().reshape(len(labels), -1)[:RANKED_GROUPS]
-            return [list(map(_figure, row)) for row in rows]
+    def static(self, state: Mapping[str, Any]) -> markup.Element:
+        parts = static_summary(self.overview)
+        if groups := self.overview["groups"]:
+            usual = "fertility" if groups["reference"] is None else "premium"
+            names = [tokenizer["name"] for tokenizer in self.overview["tokenizers"]]
+            parts += _static_groups(groups, state.get("_measure") or usual, names)
+        if compared := state.get("_comparison"):
+            parts.append(markup.element("div", style="height:8px"))
+            parts += self.comparison.static(compared)
+        return markup.card(self.overview["title"], *parts)
 
-        measures = ("premium", "fertility", "lost_rate")
-        return {
-            "labels": list(map(_label, labels[:RANKED_GROUPS])),
-            "total": len(labels),
-            "reference": None if reference is None else _label(labels[reference]),
-            "figures": {measure: matrix(self._stats.groups[measure]) for measure in measures},
-        }
 
-    def listings(self) -> list[dict[str, Any]]:
-        """The parameters of `worst` for every figure, cell and length bar; the summary's first."""
-        groups = range(min(len(self._measured.labels), RANKED_GROUPS))
-        numbers = range(len(self._names))
-        keys: list[tuple[int, str, int | None]] = [
-            (number, kind, key)
-            for key in (None, *groups)
-            for number in numbers
-            for kind in MEASURES
-        ]
-        for number, usage in enumerate(self._measured.pooled.values()):
-            bins = np.unique(np.searchsorted(length_bin_ends(), usage.lengths.values))
-            keys += [(number, "bin", key) for key in bins.tolist()]
-        return [{"tokenizer": number, "kind": kind, "key": key} for number, kind, key in keys]
-
-    def worst(self, tokenizer: int, kind: str, key: Any) -> list[dict[str, Any]]:
-        if kind in MEASURES:
-            documents = self._measured.worst.by_measure(tokenizer, kind, key)
-        elif kind == "bin":
-            documents = self._measured.worst.by_length_bin(tokenizer, key)
-        else:
-            documents = Examples(self._measured)._containing(tokenizer, kind, key)
-        return [self._entry(kept, tokenizer) for kept in documents]
-
-    def _entry(self, kept: Kept, tokenizer: int) -> dict[str, Any]:
-        words, visible = kept.figures[:2].tolist()
-        _, lost, length = of_tokenizer(kept.figures, tokenizer).tolist()
-        labels = self._measured.labels
-        group = f"{_label(labels[kept.group])}, " if labels else ""
-        return {
-            "row": kept.row,
-            "source": f"{group}{self._measured.row_name(kept.row)}",
-            "preview": kept.text[:_PREVIEW_CHARACTERS],
-            "length": length,
-            "words": words,
-            "lost": lost / visible if visible else None,
-        }
-
-    def document(self, row: int) -> dict[str, Any]:
-        return {"text": self._kept[row].text, "isWhole": self._kept[row].is_whole}
+def _charts(measured: Measurements, name: str) -> dict[str, Any]:
+    usage, tokens = measured.pooled[name], measured.commonest(name, _COMMONEST)
+    fragments = internals(measured.tokenizers[name]).vocabulary.fragments
+    order = np.argsort(-usage.lost.counts, kind="stable")[:_COMMONEST]
+    lost = zip(usage.lost.values[order].tolist(), usage.lost.counts[order], strict=True)
+    return {
+        "lost": int(usage.lost.counts.sum()),
+        "lengths": usage.lengths.values.tolist(),
+        "documents": usage.lengths.counts.tolist(),
+        "commonTokens": [
+            _item(key, text, f"id {id}" if id >= 0 else "no id", count, id >= 0 and fragments[id])
+            for key, id, text, count in tokens[["id", "text", "count"]].itertuples()
+        ],
+        "lostCharacters": [
+            _item(value, chr(value >> 1), _loss_detail(value), count, False)
+            for value, count in lost
+        ],
+    }
 
 
 def _loss_detail(value: int) -> str:
@@ -140,9 +117,46 @@ def _loss_detail(value: int) -> str:
 
 def _item(key: int, text: str, detail: str, count: Any, has_bytes: Any) -> dict[str, Any]:
     return {
-        "key": key,
+        "key": int(key),
         "text": text,
         "detail": detail,
         "count": int(count),
         "hasBytes": bool(has_bytes),
     }
+
+
+def _groups(stats: Stats) -> dict[str, Any] | None:
+    measured = measurements(stats)
+    labels, reference = measured.labels, measured.reference
+    if not labels:
+        return None
+
+    def matrix(column: pd.Series) -> list[list[float | None]]:
+        rows = column.to_numpy(float).reshape(len(labels), -1)[:RANKED_GROUPS].tolist()
+        return [[value if math.isfinite(value) else None for value in row] for row in rows]
+
+    table = stats.groups.assign(floor=stats.groups["pieces"] / stats.groups["words"])
+    return {
+        "labels": list(map(label_of, labels[:RANKED_GROUPS])),
+        "total": len(labels),
+        "reference": None if reference is None else label_of(labels[reference]),
+        "figures": {measure: matrix(table[measure]) for measure in _HEAT_TITLES},
+    }
+
+
+def _static_groups(groups: dict[str, Any], measure: str, names: list[str]) -> list[markup.Child]:
+    def cell(value: float | None, lost: float | None) -> str:
+        if value is None or measure == "lost_rate":
+            return "–" if value is None else share(value)
+        return f"{value:,.2f}" + (f" ({share(lost)} lost)" if lost else "")
+
+    figures = groups["figures"]
+    rows = [
+        [label, *map(cell, figures[measure][group], figures["lost_rate"][group])]
+        for group, label in enumerate(groups["labels"][:_STATIC_GROUPS])
+    ]
+    title = _HEAT_TITLES[measure].format(reference=groups["reference"])
+    if len(rows) < groups["total"]:
+        title += f", in the first {len(rows)} of {groups['total']:,} groups"
+    heading = markup.element("div", title, style="font-weight:600;margin-top:8px")
+    return [heading, markup.table(rows, ["Group", *names])]

@@ -1,166 +1,135 @@
-"""Comparison, vocabulary and corpus in linked tabs."""
+"""Comparison, vocabulary and corpus as one workbench."""
 
-import os
+import contextlib
+import functools
 from collections.abc import Hashable
-from html import escape
 from pathlib import Path
 from typing import Any
 
-import ipywidgets
+import traitlets
 
 from tokwidget import samples
+from tokwidget.analysis.showcase import Showcase, showcases
 from tokwidget.analysis.stats import stats
 from tokwidget.errors import TokwidgetError
-from tokwidget.tokenizer import internals
 from tokwidget.tokenizer.loading import load_several
 from tokwidget.widgets import markup
-from tokwidget.widgets.compare_view import CompareView
-from tokwidget.widgets.corpus_view import CorpusView
-from tokwidget.widgets.view import View, write_page
-from tokwidget.widgets.vocab_table import VocabTable
+from tokwidget.widgets.corpus_data import CorpusData
+from tokwidget.widgets.view import View, bundle
+from tokwidget.widgets.vocab_data import ROWS_IN_A_FILE, ROWS_IN_A_NOTEBOOK, VocabData
 
 PARALLEL_TEXT = Path(samples.__file__).with_name("parallel.csv")
-_TITLES = ("Compare", "Vocabulary", "Corpus")
-_SAMPLE_NOTE = (
+_CORPUS_NOTE = (
     "The corpus is a small, model-written parallel text. Pass corpus= to measure your own."
 )
-
-_PAGE = """<!doctype html>
-<html lang="en" style="color-scheme:light dark">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width,initial-scale=1">
-<title>Explorer</title>
-<style>
-body {{ max-width: 1130px; margin: auto; font-family: system-ui, sans-serif }}
-h2 {{ margin: 16px 16px 0; font-size: 15px }}
-iframe {{ width: 100%; height: 600px; border: 0 }}
-</style>
-<script>
-function fit(frame) {{
-  const page = frame.contentDocument.documentElement;
-  new ResizeObserver(() => (frame.style.height = `${{page.offsetHeight + 1}}px`)).observe(page);
-}}
-</script>
-<body>{sections}</body>
-</html>
-"""
-_SECTION = '<h2>{title}</h2><iframe title="{title}" onload="fit(this)" srcdoc="{page}"></iframe>'
+_SAMPLES_NOTE = (
+    " Each sample tokenizer was made for one kind of text, so it loses most others."
+    ' For general ones, try tw.Explorer(["openai-community/gpt2", "FacebookAI/xlm-roberta-base"]).'
+)
 
 
-class Explorer(ipywidgets.Tab):
-    """A `CompareView`, a `VocabTable` and a `CorpusView` in linked tabs.
+class Explorer(View):
+    """A comparison, each tokenizer's vocabulary and a corpus's statistics, in linked tabs.
 
-    A document opened in the corpus becomes the compared text, and a token selected there is looked
-    up in the vocabulary. With no corpus, a bundled, model-written text in 12 languages is measured.
-    The other arguments are those of `tw.stats`.
+    A document opened in the corpus becomes the compared text, and a token clicked anywhere is
+    found in its own tokenizer's vocabulary. With no corpus, a bundled, model-written text in 12
+    languages is measured. The other arguments are those of `tw.stats`.
     """
+
+    _esm = bundle("explorer")
+    # `ExplorerState`, in js/src/explorer/state.ts, says what these are.
+    _about = traitlets.Dict().tag(sync=True)
+    _tab = traitlets.Unicode("Compare").tag(sync=True)
+    _example = traitlets.Unicode(None, allow_none=True).tag(sync=True)
+    _compared = traitlets.Dict().tag(sync=True)
+    _vocabulary_of = traitlets.Unicode().tag(sync=True)
+    _vocabulary = traitlets.Dict().tag(sync=True)
+    _corpus = traitlets.Dict().tag(sync=True)
 
     def __init__(
         self,
         tokenizers: Any = samples.SAMPLES,
         corpus: Any = None,
         *,
-        column: Hashable = None,
-        by: Hashable = None,
+        column: Any = None,
+        by: Any = None,
         reference: Hashable = None,
+        encoding: str | None = None,
+        sep: str | None = None,
+        document: str | None = None,
     ) -> None:
         self._tokenizers = load_several(tokenizers)
-        notes = []
+        note = ""
         if corpus is None:
-            corpus, notes = PARALLEL_TEXT, [ipywidgets.Label(_SAMPLE_NOTE)]
+            corpus = PARALLEL_TEXT
+            note = _CORPUS_NOTE + _SAMPLES_NOTE * (set(self._tokenizers) <= set(samples.SAMPLES))
             if by in (None, "language"):
                 by, reference = "language", reference or "English"
-        measured = stats(self._tokenizers, corpus, column=column, by=by, reference=reference)
+        reading = {"column": column, "encoding": encoding, "sep": sep, "document": document}
+        self._data = CorpusData(
+            stats(self._tokenizers, corpus, by=by, reference=reference, **reading)
+        )
+        self._tables: dict[str, VocabData] = {}
+        examples = {name: _example(case) for name, case in showcases(self._tokenizers).items()}
+        first = next(iter(examples))
+        of_vocabulary = {
+            method: functools.partial(self._ask_table, method)
+            for method in ("vocab.about", "vocab.search", "vocab.page", "vocab.ids")
+        }
+        super().__init__(
+            {**self._data.handlers, **of_vocabulary},
+            _about={"names": list(self._tokenizers), "examples": examples, "corpusNote": note},
+            _example=first,
+            _compared=examples[first]["state"],
+            _vocabulary_of=first,
+        )
 
-        names = list(self._tokenizers)
-        self._compare = CompareView(self._tokenizers, self._example_text(names[0]))
-        self._corpus = CorpusView(measured)
-        self._tables: dict[str, VocabTable] = {}
-        self._example = _chooser("Example text for", names)
-        self._vocabulary_of = _chooser("Vocabulary of", names)
-        self._vocabulary_tab = ipywidgets.VBox([self._vocabulary_of, self._table])
-        tabs = [
-            ipywidgets.VBox([self._example, self._compare]),
-            self._vocabulary_tab,
-            ipywidgets.VBox([*notes, self._corpus]),
-        ]
-        super().__init__(children=tabs, titles=_TITLES)
-        self._example.observe(self._show_example, "value")
-        self._vocabulary_of.observe(self._show_vocabulary, "value")
-        self._compare.observe(self._look_up_selection, "selection")
-        self._corpus.observe(self._show_document, "_opened")
-
-    @property
-    def _table(self) -> VocabTable:
-        name = self._vocabulary_of.value
+    def _table(self, name: str) -> VocabData:
         if name not in self._tables:
-            self._tables[name] = VocabTable(self._tokenizers[name])
+            self._tables[name] = VocabData(self._tokenizers[name], name)
         return self._tables[name]
 
-    @property
-    def _views(self) -> list[View]:
-        return [self._compare, self._table, self._corpus]
+    def _ask_table(self, method: str, name: str, **params: Any) -> Any:
+        table = self._table(name)
+        return table.about if method == "vocab.about" else table.handlers[method](**params)
 
-    def _example_text(self, name: str) -> str:
-        return samples.example_text(internals(self._tokenizers[name]).spec)
+    def _snapshot(self, roomy: bool) -> dict[str, Any]:
+        comparison = self._data.comparison
+        examples = [example["state"] for example in self._about["examples"].values()]
+        # A vocabulary takes a while to lay out, so a notebook holds only one that was opened.
+        names = list(self._tokenizers) if roomy else {self._vocabulary_of} & set(self._tables)
+        rows = ROWS_IN_A_FILE // len(names) if roomy else ROWS_IN_A_NOTEBOOK
+        return {
+            "comparisons": [
+                comparison.snapshot(self._compared, roomy),
+                *(comparison.snapshot(state, False) for state in examples * roomy),
+            ],
+            "vocabularies": {name: self._held_vocabulary(name, rows) for name in names},
+            "corpus": self._data.snapshot(self._corpus, roomy),
+        }
 
-    def _show_example(self, change: Any) -> None:
-        if change.new is not None:
-            self._compare.text = self._example_text(change.new)
-            self._vocabulary_of.value = change.new
+    def _held_vocabulary(self, name: str, rows: int) -> dict[str, Any]:
+        clickable = []
+        # The tokenizer's row in the comparison shows the error.
+        with contextlib.suppress(TokwidgetError):
+            clickable = self._data.comparison.ids(name, self._compared["text"], True)
+        state = self._vocabulary if name == self._vocabulary_of else {}
+        return self._table(name).snapshot(state, rows, clickable)
 
-    def _show_document(self, change: Any) -> None:
-        self._example.value = None
-        self._compare.text = change.new
+    def _static(self) -> markup.Element:
+        cards = [markup.card("Tokenizers compared", *self._data.comparison.static(self._compared))]
+        if self._tab == "Vocabulary":
+            table = self._table(self._vocabulary_of)
+            cards.append(markup.card(self._vocabulary_of, *table.static(self._vocabulary)))
+        cards.append(self._data.static(self._corpus))
+        spaced = (markup.element("div", card, style="margin-bottom:8px") for card in cards)
+        return markup.element("div", *spaced)
 
-    def _show_vocabulary(self, _change: Any) -> None:
-        self._vocabulary_tab.children = [self._vocabulary_of, self._table]
-        self._look_up_selection()
-
-    def _look_up_selection(self, _change: Any = None) -> None:
-        if self._compare.selection is not None:
-            start, end = self._compare.selection
-            self._table.query = self._compare.text[start:end].strip()
-
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """One self-contained page with the three views. It is also written to `path`, if given."""
-        if self.comm is None:
-            raise TokwidgetError("This Explorer is closed. Make a new one.")
-        sections = (
-            _SECTION.format(title=title, page=escape(view.to_html()))
-            for title, view in zip(_TITLES, self._views, strict=True)
-        )
-        return write_page(path, _PAGE.format(sections="".join(sections)))
-
-    def close(self) -> None:
-        """Removes the views from the page and frees what they hold."""
-        if getattr(self, "comm", None) is None:
-            return
-        inner = [child for tab in self.children for child in tab.children]
-        for widget in (*inner, *self._tables.values(), *self.children):
-            widget.close()
-            widget.layout.close()
-            if hasattr(widget, "style"):
-                widget.style.close()
-        super().close()
-        self.layout.close()
+    def _release(self) -> None:
+        del self._data
         self._tokenizers, self._tables = {}, {}
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
-        # Displaying each view also readies it to draw while the kernel is busy.
-        bundles = [view._repr_mimebundle_(**kwargs) for view in self._views]
-        gap = markup.to_html(markup.element("div", style="height:8px"))
-        static = gap.join(bundle[0]["text/html"] for bundle in bundles if bundle)
-        return {**super()._repr_mimebundle_(**kwargs), "text/html": static}
 
-    def __repr__(self) -> str:
-        return "<Explorer>"
-
-
-def _chooser(description: str, names: list[str]) -> ipywidgets.Dropdown:
-    return ipywidgets.Dropdown(
-        options=names,
-        description=description,
-        style={"description_width": "initial"},
-        layout={"max_width": "95%"},
-    )
+def _example(case: Showcase) -> dict[str, Any]:
+    note = "Those made for other kinds of text are switched off." if case.misfits else ""
+    return {"state": {"text": case.text, "_off": case.misfits}, "note": note}

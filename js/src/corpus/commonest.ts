@@ -32,7 +32,12 @@ export function commonestPanel(
     const bars = items.map(bar);
     rove(bars.map((button) => [button]));
     const empty = h("div", { class: "muted" }, kind === "token" ? "No tokens" : "Nothing lost");
-    return h("div", {}, h("div", { class: "title" }, shortName(data.name)), bars.length ? bars : empty);
+    return h(
+      "div",
+      {},
+      h("div", { class: "title" }, shortName(data.name)),
+      bars.length ? bars : empty,
+    );
   });
   return h("div", { class: `corpus-commonest corpus-${kind}s` }, columns);
 }

@@ -81,9 +81,8 @@ export interface Entry {
 }
 
 export interface Opened {
-  text: string;
-  /** The loss that the document was listed for. */
-  selection: [number, number] | null;
+  /** The comparison's traits: the text, with the loss that it was listed for selected. */
+  state: { text: string };
   note: string | null;
 }
 

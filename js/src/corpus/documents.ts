@@ -73,7 +73,7 @@ export function documentsPane(
     if (!isWanted(listing) || place !== traits.get("_place")) return;
     const state = bound(traits, "_comparison");
     if (!("text" in state.get())) {
-      state.set({ text: opened.text, selection: opened.selection });
+      state.set(opened.state);
       listener.opened?.(opened);
     }
     mounted?.abort();

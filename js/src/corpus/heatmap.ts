@@ -3,7 +3,15 @@ import { keepScroll, shortName } from "../shared/controls";
 import { fill, h } from "../shared/dom";
 import { integer } from "../shared/format";
 import { bound, type Host } from "../shared/host";
-import type { CorpusState, Figure, Groups, HeatMeasure, Lister, Listing, TokenizerData } from "./data";
+import type {
+  CorpusState,
+  Figure,
+  Groups,
+  HeatMeasure,
+  Lister,
+  Listing,
+  TokenizerData,
+} from "./data";
 import { decimal, rove, share } from "./parts";
 
 const MEASURES: Record<HeatMeasure, { label: string; meaning: string; kind: Listing["kind"] }> = {

@@ -101,7 +101,11 @@ function histogram(data: TokenizerData, tokenizer: number, axis: Axis, lister: L
   return { bars, readout, showLimit };
 }
 
-export function lengthsPanel({ tokenizers, binEnds }: Overview, lister: Lister, chosen: Binding<number | null>): HTMLElement {
+export function lengthsPanel(
+  { tokenizers, binEnds }: Overview,
+  lister: Lister,
+  chosen: Binding<number | null>,
+): HTMLElement {
   const typical = Math.min(...tokenizers.map(({ fitting }) => fitting || Infinity));
   const usual = 2 ** Math.ceil(Math.log2(typical < Infinity ? typical : 1));
   let limit = chosen.get() ?? usual;
@@ -189,7 +193,12 @@ export function lengthsPanel({ tokenizers, binEnds }: Overview, lister: Lister, 
       "div",
       { class: "bar" },
       h("span", { class: "muted" }, "Tokens per document, special tokens included"),
-      h("span", { class: "push bar" }, problem, h("label", { class: "corpus-field" }, "Cut at ", field)),
+      h(
+        "span",
+        { class: "push bar" },
+        problem,
+        h("label", { class: "corpus-field" }, "Cut at ", field),
+      ),
     ),
     h("div", { class: "corpus-lengths" }, cells, track),
   );

@@ -13,7 +13,11 @@ export function summaryTable({ tokenizers, columns, documents }: Overview, liste
     const isLoss = kind === "loss";
     if (!kind || !documents || (isLoss && !data.lost)) return data.cells[key];
     const action = lister({ tokenizer, kind, key: null });
-    return h("button", { class: `corpus-link${isLoss ? " loss" : ""}`, ...action }, data.cells[key]);
+    return h(
+      "button",
+      { class: `corpus-link${isLoss ? " loss" : ""}`, ...action },
+      data.cells[key],
+    );
   }
 
   const rows = tokenizers.map((data, index) => {

@@ -1,51 +1,15 @@
 /** Explorer: a comparison, the vocabularies and a corpus, as one workbench. */
-import { compareAnswers, compareState, mountCompare } from "../compare/view";
-import { corpusAnswers, type CorpusHeld } from "../corpus/answers";
-import { CORPUS_STATE, type CorpusState } from "../corpus/data";
+import { compareState, mountCompare } from "../compare/view";
+import { CORPUS_STATE } from "../corpus/data";
 import { corpusStyles, mountCorpus } from "../corpus/view";
 import { widget } from "../shared/adapter";
 import { shortName, tabs } from "../shared/controls";
 import { fill, h } from "../shared/dom";
-import { bound, latest, nested, within, type Answers, type Host } from "../shared/host";
-import { vocabAnswers, type VocabHeld } from "../vocab/answers";
+import { bound, latest, nested, type Host } from "../shared/host";
 import { VOCAB_STATE, type About, type VocabState } from "../vocab/state";
 import { mountVocab, vocabStyles } from "../vocab/view";
 import styles from "./explorer.css";
-
-interface Example {
-  /** The state of the comparison that shows it. */
-  state: { text: string; _off: string[] };
-  note: string;
-}
-
-interface ExplorerState {
-  _about: { names: string[]; examples: Record<string, Example>; corpusNote: string };
-  _tab: string;
-  /** Whose example text is compared, if any. */
-  _example: string | null;
-  _compared: { text?: string; selection?: [number, number] | null; _off?: string[] };
-  _vocabulary_of: string;
-  _vocabulary: Partial<VocabState>;
-  _corpus: Partial<CorpusState>;
-}
-
-interface ExplorerHeld {
-  comparisons: never[];
-  vocabularies: Record<string, VocabHeld | undefined>;
-  corpus: CorpusHeld;
-}
-
-type Named = { name: string };
-
-const answers: Answers<ExplorerHeld> = {
-  ...within(corpusAnswers, (held: ExplorerHeld) => [held.corpus]),
-  ...within(compareAnswers, (held: ExplorerHeld) => [
-    ...held.comparisons,
-    ...held.corpus.comparisons,
-  ]),
-  ...within(vocabAnswers, (held: ExplorerHeld, { name }: Named) => [held.vocabularies[name]]),
-  "vocab.about": (held, { name }: Named) => held.vocabularies[name]?.about,
-};
+import { explorerAnswers, type ExplorerState } from "./state";
 
 /** A place for a view that is mounted afresh whenever its subject changes. */
 function slot(life: AbortSignal, mount: (root: HTMLElement, signal: AbortSignal) => void) {
@@ -126,7 +90,11 @@ function mountExplorer(root: HTMLElement, host: Host<ExplorerState>): void {
   }
 
   const openVocabulary = () => element.querySelectorAll<HTMLElement>("[role=tab]")[1].click();
-  const shortcut = h("button", { class: "push explorer-shortcut", hidden: true, onclick: openVocabulary });
+  const shortcut = h("button", {
+    class: "push explorer-shortcut",
+    hidden: true,
+    onclick: openVocabulary,
+  });
   const bar = (...children: HTMLElement[]) => h("div", { class: "bar explorer-bar" }, children);
   const panels = {
     Compare() {
@@ -140,10 +108,14 @@ function mountExplorer(root: HTMLElement, host: Host<ExplorerState>): void {
     Corpus() {
       const inner = h("div");
       const inside = nested(bound(traits, "_corpus"), CORPUS_STATE, host.signal);
-      mountCorpus(inner, { ...host, traits: inside }, {
-        opened: ({ text, selection }) => compare({ text, selection }, null),
-        picked: pick,
-      });
+      mountCorpus(
+        inner,
+        { ...host, traits: inside },
+        {
+          opened: ({ state }) => compare(state, null),
+          picked: pick,
+        },
+      );
       return h("div", {}, corpusNote && bar(h("span", { class: "muted" }, corpusNote)), inner);
     },
   };
@@ -159,4 +131,4 @@ function mountExplorer(root: HTMLElement, host: Host<ExplorerState>): void {
   root.append(element);
 }
 
-export default widget(mountExplorer, answers, corpusStyles, vocabStyles, styles);
+export default widget(mountExplorer, explorerAnswers, corpusStyles, vocabStyles, styles);

@@ -1,0 +1,71 @@
+"""What the tables of a `Stats` say about the choice between its tokenizers."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tokwidget.analysis.stats.counter import Counts
+
+# Below this share, a loss is a few stray characters rather than a kind of text.
+SLIGHT_LOSS = 0.001
+
+
+class Floor(NamedTuple):
+    """A tokenizer whose pre-tokenizer alone gives more pieces than a rival has tokens."""
+
+    name: str
+    pieces: int
+    words: int
+    rival: str
+    tokens: int
+    # Empty for the whole corpus, or else the group's label alone.
+    where: tuple[Hashable, ...]
+
+
+def fitting_length(lengths: Counts, percent: int) -> int:
+    """The least length that this share of the documents fit in. A percentile can be less."""
+    running = np.cumsum(lengths.counts)
+    if not len(running):
+        return 0
+    return int(lengths.values[np.searchsorted(100 * running, percent * running[-1])])
+
+
+def faithful(table: pd.DataFrame) -> pd.Index:
+    """The tokenizers that are known to keep all the text, line breaks too."""
+    loses = (table["lost_rate"] > 0) | (table["newline_lost_rate"] > 0)
+    return table.index[~loses & table["vocab_used"].notna()]
+
+
+def cheapest(summary: pd.DataFrame) -> list[str]:
+    """Among several tokenizers, the faithful ones with the fewest tokens."""
+    tokens = summary["tokens"][faithful(summary)]
+    return tokens.index[(tokens == tokens.min()) & (tokens > 0) & (len(summary) > 1)].tolist()
+
+
+def floors(summary: pd.DataFrame, groups: pd.DataFrame) -> list[Floor]:
+    """For each tokenizer that has one, where its floor is furthest above a rival's tokens."""
+    names = summary.index.tolist()
+    labels = groups.index.get_level_values("group")[:: len(names)]
+    places: list[tuple[Hashable, ...]] = [(), *((label,) for label in labels)]
+
+    def matrix(column: str) -> np.ndarray:
+        both = np.concatenate([summary[column].to_numpy(float), groups[column].to_numpy(float)])
+        return both.reshape(-1, len(names))
+
+    pieces, words = matrix("pieces"), matrix("words")
+    # A rival that loses text is cheap for the wrong reason.
+    is_fair = (matrix("lost_rate") < SLIGHT_LOSS) & ~(matrix("newline_lost_rate") > 0)
+    is_fair &= summary["vocab_used"].notna().to_numpy()
+    tokens = np.where(is_fair, matrix("tokens"), np.inf)
+    excess = pieces / np.maximum(tokens.min(axis=1, keepdims=True), 1)
+    found = []
+    for number, at in enumerate(excess.argmax(axis=0).tolist()):
+        if excess[at, number] > 1:
+            rival = int(tokens[at].argmin())
+            own = names[number], int(pieces[at, number]), int(words[at, number])
+            found.append(
+                (excess[at, number], Floor(*own, names[rival], int(tokens[at, rival]), places[at]))
+            )
+    return [floor for _, floor in sorted(found, key=lambda pair: -pair[0])]

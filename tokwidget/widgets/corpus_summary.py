@@ -1,0 +1,173 @@
+"""The summary of a `Stats` in words and cells, which the page and the static copy both show."""
+
+import math
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tokwidget.analysis.stats import Stats, measurements
+from tokwidget.analysis.stats.verdicts import (
+    SLIGHT_LOSS,
+    Floor,
+    cheapest,
+    faithful,
+    fitting_length,
+    floors,
+)
+from tokwidget.analysis.wording import counted
+from tokwidget.widgets import markup
+
+_MOST_REMARKS = 2
+_NOTE_STYLE = "margin:4px 0;padding:3px 8px;border-radius:5px;background:rgba(240,180,30,0.18)"
+
+
+def share(value: float) -> str:
+    """Never rounds a part to none or to all. `share` in `js/src/corpus/parts.ts` is its twin."""
+    if 0 < value < SLIGHT_LOSS:
+        return f"{np.format_float_positional(100 * value, 2, fractional=False, trim='-')}%"
+    return ">99.9%" if 0.999 < value < 1 else f"{round(100 * value, 1):g}%"
+
+
+def label_of(label: Hashable) -> str:
+    if isinstance(label, tuple):
+        return " / ".join(map(label_of, label))
+    return "(missing)" if label is None else str(label)
+
+
+class SummaryColumn(NamedTuple):
+    key: str
+    label: str
+    meaning: str
+    format: Callable[[float], str] = "{:,.0f}".format
+    # What a click on a cell lists.
+    lists: str | None = None
+    # Left out of a narrow view.
+    minor: bool = False
+
+
+_RATIO = "{:,.2f}".format
+_COLUMNS = [
+    SummaryColumn("tokens", "Tokens", "Without the tokens that a template adds"),
+    SummaryColumn(
+        "pieces",
+        "Floor",
+        "The pieces that the pre-tokenizer cuts. No vocabulary can give fewer tokens",
+        minor=True,
+    ),
+    SummaryColumn(
+        "lost_rate",
+        "Lost",
+        "Non-whitespace characters that were dropped or became the unknown token",
+        share,
+        "loss",
+    ),
+    SummaryColumn(
+        "fertility", "Per word", "Fertility: tokens per run of non-whitespace", _RATIO, "fertility"
+    ),
+    SummaryColumn("chars_per_token", "Chars/token", "Characters per token", _RATIO, minor=True),
+    SummaryColumn(
+        "fragment_rate",
+        "Fragments",
+        "Tokens that hold only a part of a character",
+        share,
+        minor=True,
+    ),
+    SummaryColumn(
+        "fitting",
+        "95% fit",
+        "The least length that 95% of the documents or more fit in, special tokens included",
+        minor=True,
+    ),
+    SummaryColumn(
+        "length_max", "Longest", "The longest document, special tokens included", lists="length"
+    ),
+    SummaryColumn(
+        "vocab_size", "Vocabulary", "Its entries: a larger one costs more embeddings", minor=True
+    ),
+]
+
+
+def summary_of(stats: Stats) -> dict[str, Any]:
+    """The part of `Overview`, in `js/src/corpus/data.ts`, that is above the charts."""
+    measured = measurements(stats)
+    fitting = [fitting_length(usage.lengths, 95) for usage in measured.pooled.values()]
+    summary = stats.summary.assign(fitting=fitting)
+    sizes = summary.iloc[0]
+    facts = [
+        counted(len(measured.labels), "group") if measured.labels else "",
+        counted(int(sizes["words"]), "word"),
+        counted(int(sizes["characters"]), "character"),
+        f"{int(sizes['missing']):,} missing" if sizes["missing"] else "",
+    ]
+    return {
+        "documents": int(sizes["documents"]),
+        "title": counted(int(sizes["documents"]), "document"),
+        "facts": " · ".join(filter(None, facts)),
+        "notes": list(stats.notes),
+        "remarks": list(map(_floor_remark, floors(summary, stats.groups)[:_MOST_REMARKS])),
+        "columns": [
+            {key: value for key, value in column._asdict().items() if key != "format"}
+            for column in _COLUMNS
+        ],
+        "tokenizers": [
+            {
+                "name": name,
+                "flags": _flags(str(name), summary),
+                "cells": {
+                    column.key: "–" if pd.isna(row[column.key]) else column.format(row[column.key])
+                    for column in _COLUMNS
+                },
+                **{key: int(row[key]) for key in ("tokens", "pieces", "fitting")},
+            }
+            for name, row in summary.iterrows()
+        ],
+    }
+
+
+def _floor_remark(floor: Floor) -> str:
+    where = "".join(f" of {label_of(label)}" for label in floor.where)
+    return (
+        f"{floor.name} cuts the {counted(floor.words, 'word')}{where} into {floor.pieces:,} pieces "
+        f"before it looks at its vocabulary, while {floor.rival} needs only "
+        f"{counted(floor.tokens, 'token')}. No larger vocabulary would close that gap."
+    )
+
+
+def _flags(name: str, summary: pd.DataFrame) -> list[dict[str, str]]:
+    lost, breaks, used = (
+        float(summary[column][name]) for column in ("lost_rate", "newline_lost_rate", "vocab_used")
+    )
+    flags = []
+    if lost > 0:
+        text, tone = (
+            ("lossy", "loss") if lost >= SLIGHT_LOSS else (f"loses {share(lost)}", "unsure")
+        )
+        flags.append((text, f"It drops {share(lost)} of the text, or makes it unknown", tone))
+    if breaks > 0:
+        flags.append(("loses line breaks", f"No token keeps {share(breaks)} of them", "unsure"))
+    if math.isnan(used):
+        meaning = "Its vocabulary file is missing, so what it would make unknown cannot be told"
+        flags.append(("no vocab", meaning, "unsure"))
+    if name in cheapest(summary):
+        # With no rival that keeps all the text, "cheapest" could land on the dearest of all.
+        if len(faithful(summary)) > 1:
+            flags.append(("cheapest without loss", "Of those that lose nothing", "best"))
+        else:
+            flags.append(("no loss", "No other is known to keep all the text", "best"))
+    return [dict(zip(("text", "meaning", "tone"), flag, strict=True)) for flag in flags]
+
+
+def static_summary(summary: dict[str, Any]) -> list[markup.Child]:
+    def row(tokenizer: dict[str, Any]) -> list[markup.Child]:
+        flags = ", ".join(flag["text"] for flag in tokenizer["flags"])
+        return [tokenizer["name"] + f" ({flags})" * bool(flags), *tokenizer["cells"].values()]
+
+    header = ["Tokenizer", *(column["label"] for column in summary["columns"])]
+    return [
+        markup.muted(summary["facts"]),
+        *(markup.element("div", note, style=_NOTE_STYLE) for note in summary["notes"]),
+        markup.table(map(row, summary["tokenizers"]), header),
+        *(markup.element("div", markup.muted(remark)) for remark in summary["remarks"]),
+    ]
