@@ -1,6 +1,7 @@
-"""Drives a real JupyterLab in Chromium, for tests, benchmarks and screenshots."""
+"""Drives real notebook front ends in Chromium, for tests, benchmarks and screenshots."""
 
 import contextlib
+import importlib.metadata
 import json
 import os
 import secrets
@@ -14,14 +15,28 @@ from pathlib import Path
 
 TIMEOUT_SECONDS = 120
 
+_NOTEBOOK = {
+    "nbformat": 4,
+    "nbformat_minor": 4,
+    "metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3"}},
+    "cells": [
+        {"cell_type": "code", "source": "", "metadata": {}, "outputs": [], "execution_count": None}
+    ],
+}
+
 _OPEN_NOTEBOOK = """async () => {
   await jupyterapp.restored;
-  const panel = await jupyterapp.commands.execute(
-    "notebook:create-new", { kernelName: "python3" });
+  const panel = await jupyterapp.commands.execute("docmanager:open", { path: "test.ipynb" });
   await panel.context.ready;
   await panel.sessionContext.ready;
   await panel.sessionContext.session.kernel.info;
   window.panel = panel;
+}"""
+
+_SAVE_AND_STOP = """async () => {
+  await panel.context.save();
+  await panel.sessionContext.shutdown();
+  panel.dispose();
 }"""
 
 _RUN_CELL = """async (code) => {
@@ -88,13 +103,14 @@ def _is_listening(port):
 
 
 @contextlib.contextmanager
-def jupyterlab(browser, **page_options):
-    """A `Lab` with settings of its own, whose kernel has imported tokwidget as `tw`."""
+def _jupyter(browser, module, route, options, page_options):
+    """A page on a Jupyter server with settings of its own, and the folder that it serves."""
     with tempfile.TemporaryDirectory() as folder:
         for plugin, settings in _SETTINGS.items():
             path = Path(folder, "settings", "@jupyterlab", f"{plugin}.jupyterlab-settings")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(settings))
+        Path(folder, "test.ipynb").write_text(json.dumps(_NOTEBOOK))
         token = secrets.token_hex()
         environment = {
             "JUPYTER_TOKEN": token,
@@ -103,13 +119,9 @@ def jupyterlab(browser, **page_options):
             "JUPYTERLAB_SETTINGS_DIR": f"{folder}/settings",
             "JUPYTERLAB_WORKSPACES_DIR": f"{folder}/workspaces",
         }
-        arguments = [
-            *("jupyterlab", "--no-browser", "--allow-root", "--expose-app-in-browser"),
-            *("--ip=127.0.0.1", "--ServerApp.port_retries=0"),
-            "--LabApp.extension_manager=readonly",
-        ]
+        arguments = [module, "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port-retries=0"]
         with (
-            python_server(arguments, folder, environment) as address,
+            python_server([*arguments, *options], folder, environment) as address,
             browser.new_context(
                 viewport={"width": 1200, "height": 1100},
                 permissions=["clipboard-read", "clipboard-write"],
@@ -118,21 +130,61 @@ def jupyterlab(browser, **page_options):
         ):
             page = context.new_page()
             page.set_default_timeout(TIMEOUT_SECONDS * 1000)
-            page.goto(f"{address}/lab?token={token}")
-            page.wait_for_function("window.jupyterapp")
-            page.evaluate(_OPEN_NOTEBOOK)
-            page.evaluate("jupyterapp.shell.collapseLeft()")
-            lab = Lab(page)
-            lab.run("import tokwidget as tw")
-            yield lab
+            page.goto(f"{address}/{route}?token={token}")
+            yield page, Path(folder)
+
+
+@contextlib.contextmanager
+def jupyterlab(browser, **page_options):
+    """A `Lab` whose kernel has imported tokwidget as `tw`."""
+    options = ["--expose-app-in-browser", "--LabApp.extension_manager=readonly"]
+    with _jupyter(browser, "jupyterlab", "lab", options, page_options) as (page, folder):
+        page.wait_for_function("window.jupyterapp")
+        lab = Lab(page, folder)
+        lab.open()
+        page.evaluate("jupyterapp.shell.collapseLeft()")
+        yield lab
+
+
+@contextlib.contextmanager
+def jupyter_notebook(browser):
+    """The installed Jupyter Notebook, 7 or the classic 6, as a function that runs its one cell."""
+    with _jupyter(browser, "notebook", "notebooks/test.ipynb", [], {}) as (page, _):
+        is_classic = importlib.metadata.version("notebook").startswith("6.")
+        if is_classic:
+            page.wait_for_function("window.Jupyter?.notebook?.kernel?.widget_manager")
+            page.wait_for_function("Jupyter.notebook.kernel.info_reply.status")
+        else:
+            page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for(
+                state="attached"
+            )
+
+        def run(code):
+            page.locator(".CodeMirror, .jp-CodeCell .jp-Editor").first.click()
+            page.keyboard.press("Control+a")
+            page.keyboard.insert_text(code)
+            page.keyboard.press("Control+Enter")
+            return page
+
+        yield run
 
 
 class Lab:
     """A notebook with one cell."""
 
-    def __init__(self, page):
+    def __init__(self, page, folder):
         self.page = page
+        self.path = folder / "test.ipynb"
         self.output = page.locator(".jp-Notebook .jp-OutputArea").first
+
+    def open(self):
+        self.page.evaluate(_OPEN_NOTEBOOK)
+        self.run("import tokwidget as tw")
+
+    def reopen(self):
+        """Saves the notebook, stops its kernel, and opens it again with a new one."""
+        self.page.evaluate(_SAVE_AND_STOP)
+        self.open()
 
     def cell(self, code):
         """Runs `code` in the cell, and gives the locator of its output."""
