@@ -41,7 +41,9 @@ def firefox():
         )
         try:
             announced = Path(profile, "WebDriverBiDiServer.json")
-            server = json.loads(_until(lambda: announced.exists() and announced.read_text(), "start"))
+            server = json.loads(
+                _until(lambda: announced.exists() and announced.read_text(), "start")
+            )
             address = f"ws://127.0.0.1:{server['ws_port']}/session"
             with connect(address, open_timeout=TIMEOUT_SECONDS, max_size=None) as socket:
                 yield Tab(socket)

@@ -208,6 +208,19 @@ class Lab:
             raise RuntimeError("\n".join(outcome["traceback"]))
         return outcome["data"]["application/json"][0]
 
+    @contextlib.contextmanager
+    def busy(self):
+        """Keeps the kernel running a cell."""
+        flag = self.path.with_name("busy")
+        flag.touch()
+        code = f"import os, time\nwhile os.path.exists({str(flag)!r}): time.sleep(0.05)"
+        start = "(code) => void panel.sessionContext.session.kernel.requestExecute({ code })"
+        self.page.evaluate(start, code)
+        try:
+            yield
+        finally:
+            flag.unlink()
+
     def value(self, expression):
         return self.run("", expression)
 

@@ -1,10 +1,11 @@
-"""CorpusView and Explorer."""
+import re
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 import tokwidget as tw
+from tokwidget.widgets import corpus_data
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -35,7 +36,7 @@ def test_a_cell_lists_its_worst_documents_and_opens_a_comparison(lab):
     expect(listed(view)).to_contain_text("40% lost")
     listed(view).click()
     comparison = view.locator(".corpus-comparison")
-    expect(comparison.locator("textarea")).to_have_value("ten 42")
+    expect(comparison.get_by_role("textbox", name="Text")).to_have_text("ten 42")
     expect(comparison).to_contain_text("french-bpe")
 
 
@@ -77,8 +78,8 @@ def test_the_keyboard_goes_from_a_lost_character_to_its_documents_and_back(lab):
 def test_a_saved_page_clicks_through_offline_and_keeps_text_as_text(open_saved):
     frame = pd.DataFrame({"group": [HOSTILE], "text": [HOSTILE]})
     view = open_saved(tw.CorpusView(tw.stats({HOSTILE: "french-bpe"}, frame, by="group")))
-    expect(view.locator(".corpus-heatmap th")).to_have_text([HOSTILE, HOSTILE])
-    view.locator(".corpus-heatmap button").click()
+    expect(view.locator(".corpus-heatmap th")).to_have_text(["Group", HOSTILE, HOSTILE])
+    view.locator(".corpus-heatmap td button").click()
     expect(listed(view)).to_contain_text(HOSTILE)
     listed(view).click()
     expect(view.locator(".corpus-comparison")).to_contain_text("lost")
@@ -92,27 +93,88 @@ def test_an_empty_corpus_shows_its_summary_alone(open_saved):
     expect(view.get_by_role("tab")).to_have_count(0)
 
 
-def test_explorer_links_its_tabs(lab):
-    output = lab.cell("explorer = tw.Explorer()\nexplorer")
-    output.get_by_role("tab", name="Corpus").click()
-    expect(output).to_contain_text("model-written")
-    output.get_by_role("button", name="Gujarati, gujarati-tts").click()
-    text = listed(output).first.locator("[dir]").inner_text()
-    listed(output).first.click()
-    lab.wait_for("explorer._compare.text", text)
-    output.get_by_role("tab", name="Compare").click()
-    expect(output.locator("textarea").first).to_have_value(text)
-
-    lab.run("explorer._compare.selection = (0, 1)")
-    output.locator(".lm-TabBar").get_by_role("tab", name="Vocabulary").click()
-    output.get_by_label("Vocabulary of").select_option("gujarati-tts")
-    expect(output.get_by_role("searchbox")).to_have_value(text[0])
-    lab.run("explorer.close()")
-    expect(output.locator(".tokwidget")).to_have_count(0)
+def test_a_limit_that_is_none_withdraws_the_figures(open_saved):
+    view = open_saved(tw.CorpusView(tw.stats("numbers-bpe", ["one two ten"])))
+    view.get_by_label("Cut at").fill("2")
+    for wrong in ("0", "-5", "", "1.5"):
+        view.get_by_label("Cut at").fill(wrong)
+        expect(view.get_by_role("alert")).to_contain_text("at least 1")
+        expect(view.locator(".corpus-cut")).to_have_text("–")
+    view.get_by_label("Cut at").fill("2")
+    expect(view.locator(".corpus-cut")).to_contain_text("100% of documents")
 
 
-def test_a_saved_explorer_has_three_working_views(open_saved):
-    page = open_saved(tw.Explorer(["french-bpe", "numbers-bpe"])).page
-    for title in ("Compare", "Vocabulary", "Corpus"):
-        view = page.frame_locator(f"iframe[title={title}]").locator(".tokwidget")
-        expect(view).to_contain_text("french-bpe")
+def test_a_saved_page_opens_as_the_notebook_looked(lab, browser, tmp_path):
+    view = lab.show(SHOW_STATS + "report = tw.CorpusView(stats); report")
+    view.get_by_role("button", name="Fertility").click()
+    view.locator(".corpus-heatmap").get_by_role("button", name="numbers-bpe", exact=True).click()
+    order = lab.value(
+        "stats.groups['fertility'].xs('numbers-bpe', level=1).sort_values().index[::-1].tolist()"
+    )
+    view.get_by_role("button", name="en, numbers-bpe").click()
+    listed(view).nth(1).click()
+    view.locator(".corpus-comparison").get_by_label("french-bpe").first.uncheck()
+    lab.wait_for("report._comparison.get('_off')", ["french-bpe"])
+    lab.run(f"report.to_html({str(tmp_path / 'report.html')!r})")
+    with browser.new_page(offline=True) as page:
+        page.goto((tmp_path / "report.html").as_uri())
+        for shown in (view, page):
+            expect(shown.locator(".corpus-heatmap tbody th")).to_have_text(order)
+            expect(
+                shown.locator(".corpus-heatmap tbody tr").first.locator("button").first
+            ).to_have_class("corpus-peak")
+            expect(shown.locator("[aria-current]")).to_have_accessible_name(re.compile("^en, numb"))
+            expect(listed(shown).nth(1)).to_have_attribute("aria-pressed", "true")
+            expect(listed(shown).nth(1)).to_contain_text("1.00 per word")
+            expect(shown.get_by_role("textbox", name="Text")).to_have_text(
+                listed(view).nth(1).locator("[dir]").inner_text()
+            )
+            expect(
+                shown.locator(".corpus-comparison").get_by_label("french-bpe").first
+            ).not_to_be_checked()
+
+
+def test_a_busy_kernel_never_leaves_one_document_under_anothers_name(lab):
+    view = lab.show(SHOW_STATS)
+    lab.page.set_viewport_size({"width": 1200, "height": 600})
+    view.get_by_role("button", name="en, numbers-bpe").click()
+    listed(view).first.click()
+    editor = view.get_by_role("textbox", name="Text")
+    expect(editor).to_be_in_viewport()
+    lab.page.set_viewport_size({"width": 1200, "height": 1100})
+    with lab.busy():
+        listed(view).last.click()
+        expect(view.locator(".corpus-comparison")).to_have_text("Waiting for the kernel…")
+    expect(editor).to_have_text("one")
+
+
+def test_a_saved_page_marks_the_documents_that_it_lacks(open_saved, monkeypatch):
+    monkeypatch.setattr(corpus_data, "_SAVED_BYTES", 1)
+    view = open_saved(tw.CorpusView(tw.stats("numbers-bpe", ["one 1", "two 2 2"])))
+    view.locator(".corpus-link").nth(1).click()
+    expect(listed(view).first).to_be_enabled()
+    expect(listed(view).last).to_be_disabled()
+    expect(listed(view).last).to_contain_text("not saved")
+
+
+@pytest.mark.parametrize("before", [500, 5000])
+def test_a_lost_character_opens_at_its_loss(open_saved, before):
+    texts = ["ten\n" * before + "one Z two"] + ["1" * 9 + " ten" * 9000] * 6
+    view = open_saved(tw.CorpusView(tw.stats("numbers-bpe", texts)))
+    view.get_by_role("tab", name="Lost").click()
+    view.get_by_role("button", name="U+005A").click()
+    expect(listed(view)).to_contain_text("Z")
+    listed(view).click()
+    expect(view.locator(".editor .selected")).to_have_text("Z")
+    expect(view.locator(".editor .selected")).to_be_in_viewport()
+
+
+def test_long_names_keep_their_ends_and_notes_come_first(open_saved):
+    names = [f"a-very-long-name-of-a-training-run-that-fits-nowhere-step-{n}000" for n in (1, 2)]
+    frame = pd.DataFrame({"id": [1], "text": ["one"]})
+    stats = tw.stats(dict.fromkeys(names, "numbers-bpe"), frame)
+    view = open_saved(tw.CorpusView(stats))
+    expect(view.locator(".corpus-notes > div")).to_have_text(stats.notes)
+    for number, name in enumerate(view.locator(".corpus-summary .short-name").all(), 1):
+        assert name.locator("span").first.evaluate("start => start.scrollWidth > start.clientWidth")
+        expect(name.get_by_text(f"{number}000")).to_be_in_viewport(ratio=0.9)

@@ -1,10 +1,9 @@
-"""Themes, narrow panes, saved pages, a restarted kernel, and marimo."""
+"""Themes, narrow panes, saved pages, and notebooks whose kernel has gone."""
 
 import re
 
 import pytest
 
-import notebook_host
 import tokwidget as tw
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -15,27 +14,9 @@ ALL_VIEWS = """display(
     tw.TokenView("gujarati-tts"),
     tw.CompareView(tw.SAMPLES),
     tw.VocabTable("french-bpe", ["zut"]),
+    tw.stats("french-bpe", ["zut"]),
+    tw.Explorer(),
 )"""
-MARIMO_NOTEBOOK = """import marimo
-
-app = marimo.App()
-
-
-@app.cell
-def _():
-    import marimo as mo
-    import tokwidget as tw
-
-    view = mo.ui.anywidget(tw.TokenView("protein-wordpiece", "M"))
-    view
-    return mo, view
-
-
-@app.cell
-def _(mo, view):
-    mo.md(f"Python has {len(view.encoding)} tokens")
-    return
-"""
 
 
 def brightness(colour):
@@ -45,7 +26,7 @@ def brightness(colour):
 def test_views_follow_the_theme(lab):
     lab.show(ALL_VIEWS)
     frames = lab.output.locator(".frame")
-    expect(frames).to_have_count(3)
+    expect(frames).to_have_count(5)
     for theme in ["Dark", "Light"]:
         lab.set_theme(theme)
         for frame in frames.all():
@@ -74,7 +55,7 @@ display(tok, tw.explain(tok, {HOSTILE.replace(" ", "")!r}))
 
 def test_a_saved_page_works_offline_with_hover(open_saved):
     view = open_saved(tw.TokenView(tw.load("protein-wordpiece", name=HOSTILE), f"M {HOSTILE}"))
-    expect(view.locator("textarea")).to_have_value(f"M {HOSTILE}")
+    expect(view.get_by_role("textbox", name="Text")).to_have_text(f"M {HOSTILE}")
     expect(view.locator(".title")).to_have_text(HOSTILE)
     view.locator(".chip").nth(1).hover()
     expect(view.get_by_role("tooltip")).to_contain_text("id 17")
@@ -84,34 +65,54 @@ def test_a_saved_page_works_offline_with_hover(open_saved):
     assert view.page.evaluate("window.hacked") is None
 
 
-def test_saved_comparisons_and_vocabularies_say_what_they_lack(open_saved):
-    view = open_saved(tw.CompareView(["french-bpe", "numbers-bpe"], "zut"))
-    view.get_by_role("tab", name="Vocabulary").click()
-    view.locator(".matrix button").first.click()
-    expect(view.get_by_role("status")).to_contain_text("saved page")
-    table = tw.VocabTable("numbers-bpe")
-    table.query = "hundred"
-    expect(open_saved(table).locator(".rows .text")).to_have_text(["hundred"])
-
-
-def test_a_view_says_when_its_kernel_is_gone(lab):
-    view = lab.show("tw.TokenView('french-bpe')")
+def test_a_view_without_its_kernel_says_so_and_uses_what_it_holds(lab):
+    view = lab.show("tw.VocabTable('numbers-bpe')")
     lab.page.evaluate("panel.sessionContext.restartKernel()")
-    view.locator("textarea").fill("zut")
-    expect(view.get_by_role("status")).to_contain_text("kernel")
+    expect(view.get_by_role("note")).to_contain_text("No kernel")
+    view.get_by_label("Search").fill("hundred")
+    expect(view.locator(".rows .text")).to_have_text(["hundred"])
     lab.run("import tokwidget as tw")
 
 
-def test_marimo(browser, tmp_path):
-    pytest.importorskip("marimo")
-    (tmp_path / "notebook.py").write_text(MARIMO_NOTEBOOK)
-    arguments = ["marimo", "run", "notebook.py", "--headless", "--host", "127.0.0.1"]
-    with (
-        notebook_host.python_server(arguments, tmp_path, {"MARIMO_SKIP_UPDATE_CHECK": "1"}) as url,
-        browser.new_page() as page,
-    ):
-        page.goto(url)
-        view = page.locator(".tokwidget")
-        view.locator("textarea").fill("M K T", timeout=notebook_host.TIMEOUT_SECONDS * 1000)
-        expect(view.locator(".chip small")).to_have_text(["25", "17", "2", "6", "24"])
-        expect(page.get_by_text("Python has 5 tokens")).to_be_visible()
+def test_a_reopened_notebook_shows_each_view_as_it_was_left(lab):
+    view = lab.show(ALL_VIEWS)
+    copies = lab.output.locator(".jp-RenderedHTML")
+    expect(copies).to_have_count(5)
+    expect(lab.output.locator(".tokwidget")).to_have_count(5)
+    expect(copies.filter(visible=True)).to_have_count(0)
+    view.get_by_role("textbox", name="Text").fill("typed later")
+    expect(copies.first).to_contain_text("typed later")
+    lab.reopen()
+    expect(copies.filter(visible=True)).to_contain_text(
+        ["typed later", "numbers-bpe", "french-bpe", "1 document", "72 documents"]
+    )
+
+
+def test_saved_widget_state_holds_the_latest_text_and_says_what_it_lacks(lab):
+    toggle = "jupyterapp.commands.execute('@jupyter-widgets/jupyterlab-manager:saveWidgetState')"
+    lab.page.evaluate(toggle)
+    view = lab.show("view = tw.TokenView('numbers-bpe', 'one'); view")
+    lab.run("view.text = 'two ten'")
+    expect(view.locator(".counts")).to_contain_text("2 tokens")
+    lab.reopen()
+    lab.page.evaluate(toggle)
+    expect(view.get_by_role("note")).to_contain_text("No kernel")
+    expect(view.locator(".chip bdi")).to_have_text(["two", "ten"])
+    expect(view.get_by_label("Special tokens")).to_be_disabled()
+
+
+def test_a_displayed_stats_is_freed_and_its_view_goes_with_its_output(lab):
+    view = lab.show("""
+import gc, weakref
+tok = tw.load("numbers-bpe")
+shown = tw.stats(tok, ["one two"])
+display(shown)
+stats_left, tok_left = weakref.ref(shown), weakref.ref(tok)
+del shown, tok
+""")
+    assert lab.run("gc.collect()", "stats_left() is None")
+    view.locator(".corpus-link").last.click()
+    view.locator(".corpus-list button").click()
+    expect(view.get_by_role("textbox", name="Text")).to_have_text("one two")
+    lab.cell("pass")
+    lab.wait_for("[gc.collect(), tok_left() is None][1]", True)

@@ -1,24 +1,77 @@
 """What CorpusView and Explorer do without a browser."""
 
 import gc
+import html
 import weakref
 
+import pandas as pd
 import pytest
 
 import tokwidget as tw
+from resources import hub
+from tokwidget.widgets import corpus_summary
 
 
 def test_stats_display_as_a_view_with_a_static_table(letters):
     data, _ = tw.stats({"<s>": letters}, ["a x"])._repr_mimebundle_()
     assert "application/vnd.jupyter.widget-view+json" in data
     assert "&lt;s&gt; (lossy)" in data["text/html"]
-    assert "50.00%" in data["text/html"]
+    assert "50%" in data["text/html"]
 
 
-def test_a_token_lists_the_documents_that_have_most_of_it(letters):
-    view = tw.CorpusView(tw.stats(letters, ["a b", "c", "b b"]))
-    entries = view._handlers["corpus.worst"](0, "token", letters.token_to_id("b"))
-    assert [entry["preview"] for entry in entries] == ["b b", "a b"]
+def summary_of(*arguments, **options):
+    return corpus_summary.summary_of(tw.stats(*arguments, **options))
+
+
+def flags_of(summary):
+    return {row["name"]: [flag["text"] for flag in row["flags"]] for row in summary["tokenizers"]}
+
+
+def test_a_slight_loss_shows_as_its_rate(letters):
+    summary = summary_of(letters, ["a " * 99_999 + "x"])
+    assert flags_of(summary) == {"letters": ["loses 0.001%"]}
+    assert summary["tokenizers"][0]["cells"]["lost_rate"] == "0.001%"
+
+
+def test_95_percent_do_fit_in_the_length_shown(letters):
+    texts = ["a"] * 17 + ["a " * 100]
+    assert tw.stats(letters, texts).summary["length_p95"].item() < 20
+    assert summary_of(letters, texts)["tokenizers"][0]["cells"]["fitting"] == "102"
+
+
+def test_no_badge_goes_to_a_tokenizer_that_loses_line_breaks(letters):
+    summary = summary_of({"letters": letters, "gpt2": hub("openai-community/gpt2")}, ["a\nb"])
+    assert flags_of(summary) == {"letters": ["loses line breaks"], "gpt2": ["no loss"]}
+
+
+def test_a_floor_above_a_rivals_tokens_is_said_with_its_group():
+    tokenizers = {"gpt2": hub("openai-community/gpt2"), "xlm-r": hub("FacebookAI/xlm-roberta-base")}
+    frame = pd.DataFrame({"language": ["en", "hi"], "script": "any", "text": ["a b", "नमस्ते दुनिया"]})
+    stats = tw.stats(tokenizers, frame, by=["language", "script"])
+    pieces, tokens = stats.groups["pieces"].iloc[2], stats.groups["tokens"].iloc[3]
+    page = stats._repr_mimebundle_()[0]["text/html"]
+    assert f"gpt2 cuts the 2 words of hi / any into {pieces} pieces" in page
+    assert f"xlm-r needs only {tokens} tokens" in page
+    assert all(html.escape(note) in page for note in stats.notes)
+    assert summary_of(tokenizers, ["a b"])["remarks"] == []
+
+
+def test_saving_a_stats_leaves_no_view_behind(tmp_path):
+    tok = tw.load("numbers-bpe")
+    alive = weakref.ref(tok)
+    assert "1 document" in tw.stats(tok, ["one"]).to_html(tmp_path / "page.html")
+    del tok
+    gc.collect()
+    assert alive() is None
+
+
+def test_an_explorer_takes_the_reading_options(tmp_path):
+    (tmp_path / "corpus.csv").write_text("n|text\n1|one\n2|two", encoding="utf-16-le")
+    (tmp_path / "corpus.txt").write_text("one\ntwo\nten")
+    options = {"sep": "|", "encoding": "utf-16-le"}
+    assert "2 documents" in tw.Explorer("numbers-bpe", tmp_path / "corpus.csv", **options).to_html()
+    whole = tw.Explorer("numbers-bpe", tmp_path / "corpus.txt", document="file")
+    assert "1 document<" in whole.to_html()
 
 
 def test_a_view_needs_stats():
@@ -28,7 +81,7 @@ def test_a_view_needs_stats():
 
 def test_closing_an_explorer_frees_its_tokenizers():
     explorer = tw.Explorer(["french-bpe", "numbers-bpe"])
-    assert "72 documents" in explorer._repr_mimebundle_()["text/html"]
+    assert "72 documents" in explorer._repr_mimebundle_()[0]["text/html"]
     tokenizer = weakref.ref(explorer._tokenizers["french-bpe"])
     explorer.close()
     gc.collect()

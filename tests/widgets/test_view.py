@@ -11,8 +11,14 @@ VIEWS = {
     "token": lambda tok: tw.TokenView(tok, HOSTILE),
     "compare": lambda tok: tw.CompareView([tok, "french-bpe"], HOSTILE),
     "vocab": tw.VocabTable,
+    "corpus": lambda tok: tw.CorpusView(tw.stats(tok, [HOSTILE])),
+    "explorer": lambda tok: tw.Explorer([tok], [HOSTILE]),
 }
 each_view = pytest.mark.parametrize("make", VIEWS.values(), ids=VIEWS)
+
+
+def open_widgets():
+    return set(ipywidgets.Widget.get_manager_state()["state"])
 
 
 @each_view
@@ -37,7 +43,7 @@ def test_to_html_writes_one_self_contained_page(make, tmp_path):
 
 @each_view
 def test_close_frees_the_tokenizer_and_every_widget(make):
-    before = set(ipywidgets.widgets.widget._instances)
+    before = open_widgets()
     tok = tw.load("numbers-bpe")
     view, alive = make(tok), weakref.ref(tok)
     view.to_html()
@@ -46,7 +52,7 @@ def test_close_frees_the_tokenizer_and_every_widget(make):
     view.close()
     gc.collect()
     assert alive() is None
-    assert set(ipywidgets.widgets.widget._instances) == before
+    assert open_widgets() == before
     with pytest.raises(tw.TokwidgetError, match="closed"):
         view.to_html()
 

@@ -15,7 +15,6 @@ from tokwidget.widgets import markup
 from tokwidget.widgets.saved_page import UNPACK, pack, saved_page, write_page
 
 Handlers = Mapping[str, Callable[..., Any]]
-Request = tuple[str, dict[str, Any]]
 
 # Every widget sends and saves its own copy of its module, so the copy is packed. A page unpacks
 # each module once. That waits for `render`: anywidget drops replies after a slow start.
@@ -66,9 +65,7 @@ class View(anywidget.AnyWidget):
 
     def _snapshot(self, roomy: bool) -> dict[str, Any]:
         """Bounded data for the traits as they are: small for a notebook, `roomy` for a file."""
-        requests = self._saved_requests() if roomy else self._opening_requests()  # type: ignore[attr-defined]
-        answers = ({"method": m, "params": p, **self._answer(m, p)} for m, p in requests)
-        return {"recordings": [answer for answer in answers if "result" in answer]}
+        raise NotImplementedError
 
     def _static(self) -> markup.Element:
         """The view without scripts."""

@@ -1,5 +1,5 @@
 /** What a corpus view answers from its snapshot. Python's side is `widgets/corpus_data.py`. */
-import { compareAnswers } from "../compare/view";
+import { compareAnswers, type HeldComparison } from "../compare/view";
 import { within, type Answers } from "../shared/host";
 import { keyOf, type Entry, type Listing, type Opened, type Overview } from "./data";
 
@@ -8,7 +8,7 @@ export interface CorpusHeld {
   /** By `keyOf`. An entry's `document` is its place in `documents`, if that was saved. */
   lists: Record<string, (Entry & { document?: number })[] | undefined>;
   documents: Opened[];
-  comparisons: never[];
+  comparisons: HeldComparison[];
 }
 
 export const corpusAnswers: Answers<CorpusHeld> = {

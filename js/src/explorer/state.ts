@@ -1,5 +1,5 @@
 /** What the Explorer shares with Python. Each part's traits are one trait here. */
-import { compareAnswers } from "../compare/view";
+import { compareAnswers, type HeldComparison } from "../compare/view";
 import { corpusAnswers, type CorpusHeld } from "../corpus/answers";
 import type { CorpusState } from "../corpus/data";
 import { within, type Answers } from "../shared/host";
@@ -24,7 +24,7 @@ export interface ExplorerState {
 }
 
 interface ExplorerHeld {
-  comparisons: never[];
+  comparisons: HeldComparison[];
   vocabularies: Record<string, VocabHeld | undefined>;
   corpus: CorpusHeld;
 }

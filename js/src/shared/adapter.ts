@@ -35,12 +35,9 @@ function requests<Held>(
 /** A bundle's default export: `render` is for anywidget, `renderSaved` for `to_html`'s page. */
 export function widget<State extends object, Held>(
   mount: Mount<State>,
-  given: Answers<Held> | string,
+  answers: Answers<Held>,
   ...styles: string[]
 ) {
-  if (typeof given === "string") styles.unshift(given);
-  const answers = (typeof given === "string" ? recorded : given) as Answers<Held>;
-
   function draw(
     el: HTMLElement,
     signal: AbortSignal,
@@ -76,13 +73,3 @@ export function widget<State extends object, Held>(
     },
   };
 }
-
-const canonical = (params: object) => JSON.stringify(Object.entries(params).sort());
-const recorded = new Proxy({} as Answers<never>, {
-  get:
-    (_, method) =>
-    (held: { recordings: { method: string; params: object; result: unknown }[] }, params: object) =>
-      held.recordings.find(
-        (each) => each.method === method && canonical(each.params) === canonical(params),
-      )?.result,
-});

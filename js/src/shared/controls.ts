@@ -1,6 +1,6 @@
 /** Controls that several views use. */
 import { fill, h, type Child } from "./dom";
-import { bound, localTraits, type Binding } from "./host";
+import type { Binding } from "./host";
 
 const NAME_END = 6;
 const SCROLL_REST_MS = 120;
@@ -59,7 +59,7 @@ export function keepScroll(
 /** A tab list and its panels. Each panel is built when it is first opened. */
 export function tabs(
   builders: Record<string, () => HTMLElement>,
-  chosen: Binding<string> = bound(localTraits({ tab: "" }), "tab"),
+  chosen: Binding<string>,
   ...trailing: Child[]
 ) {
   const panels = new Map<string, HTMLElement>();
