@@ -116,3 +116,30 @@ del shown, tok
     expect(view.get_by_role("textbox", name="Text")).to_have_text("one two")
     lab.cell("pass")
     lab.wait_for("[gc.collect(), tok_left() is None][1]", True)
+
+
+def test_a_view_says_that_it_compiles_and_leaves_no_line_behind(lab):
+    flag = lab.path.with_name("compiling")
+    view = lab.show(f"""
+import numba, os, time
+from tokwidget.widgets import vocab_data
+
+def search(*arguments, search=vocab_data.VocabData.search, **options):
+    kernel = lambda: 0
+    kernel.__module__ = "tokwidget.kernels"
+    numba.njit(kernel)()
+    while os.path.exists({str(flag)!r}):
+        time.sleep(0.05)
+    return search(*arguments, **options)
+
+vocab_data.VocabData.search, usual = search, vocab_data.VocabData.search
+display(tw.VocabTable("numbers-bpe"))
+vocab_data.VocabData.search = usual
+""")
+    expect(lab.output.locator(".jp-OutputArea-child")).to_have_count(3)
+    expect(lab.output).not_to_contain_text(re.compile("compiling", re.IGNORECASE))
+    flag.touch()
+    view.get_by_label("Search").fill("hundred")
+    expect(view.get_by_role("status")).to_contain_text("Compiling")
+    flag.unlink()
+    expect(view.get_by_role("status")).to_be_empty()

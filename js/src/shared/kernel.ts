@@ -13,6 +13,8 @@ interface Reply {
   id: string;
   result?: unknown;
   error?: string;
+  /** Why the real reply will be late. */
+  notice?: string;
 }
 
 export interface Kernel {
@@ -86,8 +88,9 @@ export async function connect(
     return new Promise((resolve, reject) => {
       const id = `${asker}-${count++}`;
       const slow = setTimeout(() => checkLife() && kernel.onSlow?.(WAITING), SLOW_MS);
-      pending.set(id, ({ result, error }) => {
+      pending.set(id, ({ result, error, notice }) => {
         clearTimeout(slow);
+        if (notice) return kernel.onSlow?.(notice);
         pending.delete(id);
         kernel.onSlow?.(null);
         if (error === undefined) resolve(result);
