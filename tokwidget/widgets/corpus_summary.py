@@ -20,7 +20,7 @@ from tokwidget.analysis.wording import counted
 from tokwidget.widgets import markup
 
 _MOST_REMARKS = 2
-_NOTE_STYLE = "margin:4px 0;padding:3px 8px;border-radius:5px;background:rgba(240,180,30,0.18)"
+_DOUBT_STYLE = "margin:4px 0;padding:3px 8px;border-radius:5px;background:rgba(240,180,30,0.18)"
 
 
 def share(value: float) -> str:
@@ -105,7 +105,8 @@ def summary_of(stats: Stats) -> dict[str, Any]:
         "documents": int(sizes["documents"]),
         "title": counted(int(sizes["documents"]), "document"),
         "facts": " · ".join(filter(None, facts)),
-        "notes": list(stats.notes),
+        "notes": [note for note in stats.notes if note not in measured.doubts],
+        "doubts": list(measured.doubts),
         "remarks": list(map(_floor_remark, floors(summary, stats.groups)[:_MOST_REMARKS])),
         "columns": [
             {key: value for key, value in column._asdict().items() if key != "format"}
@@ -167,7 +168,8 @@ def static_summary(summary: dict[str, Any]) -> list[markup.Child]:
     header = ["Tokenizer", *(column["label"] for column in summary["columns"])]
     return [
         markup.muted(summary["facts"]),
-        *(markup.element("div", note, style=_NOTE_STYLE) for note in summary["notes"]),
+        *(markup.element("div", markup.muted(note)) for note in summary["notes"]),
+        *(markup.element("div", doubt, style=_DOUBT_STYLE) for doubt in summary["doubts"]),
         markup.table(map(row, summary["tokenizers"]), header),
         *(markup.element("div", markup.muted(remark)) for remark in summary["remarks"]),
     ]

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import warnings
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -66,9 +67,12 @@ class Explorer(View):
             if by in (None, "language"):
                 by, reference = "language", reference or "English"
         reading = {"column": column, "encoding": encoding, "sep": sep, "document": document}
-        self._data = CorpusData(
-            stats(self._tokenizers, corpus, by=by, reference=reference, **reading)
-        )
+        with warnings.catch_warnings():
+            if corpus is PARALLEL_TEXT:
+                # Nobody asked for these figures, and the Corpus tab shows the doubts about them.
+                warnings.simplefilter("ignore", UserWarning)
+            measured = stats(self._tokenizers, corpus, by=by, reference=reference, **reading)
+        self._data = CorpusData(measured)
         self._tables: dict[str, VocabData] = {}
         examples = {name: _example(case) for name, case in showcases(self._tokenizers).items()}
         first = next(iter(examples))

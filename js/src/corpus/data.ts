@@ -53,6 +53,8 @@ export interface Overview {
   title: string;
   facts: string;
   notes: string[];
+  /** The notes that make a figure doubtful. */
+  doubts: string[];
   remarks: string[];
   columns: Column[];
   tokenizers: TokenizerData[];

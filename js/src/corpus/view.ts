@@ -52,7 +52,8 @@ export function mountCorpus(
     fill(
       root,
       heading(overview),
-      sentences("corpus-notes", overview.notes),
+      sentences("corpus-notes muted", overview.notes),
+      sentences("corpus-doubts", overview.doubts),
       summaryTable(overview, lister),
       sentences("corpus-remarks muted", overview.remarks),
       overview.documents > 0 && charts(overview, lister, host),
