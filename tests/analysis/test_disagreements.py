@@ -100,6 +100,8 @@ def test_gguf_files_against_their_originals():
     assert (len(same.rows), same.rate, len(same.examples)) == (0, 0, 0)
     bert = tw.disagreements(gguf / "bert-bge.gguf", resources.hub("google-bert/bert-base-uncased"))
     assert "LlamaCppNormalizer" in repr(bert) and "a" * 101 in bert.examples.text.tolist()
+    # BERT deletes this space, and llama.cpp cuts at it.
+    assert bert.examples.set_index("text").cause["a\x85b"].startswith("BertNormalizer of")
 
 
 @pytest.mark.parametrize(

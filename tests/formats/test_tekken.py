@@ -2,6 +2,7 @@
 
 import functools
 import json
+import random
 import re
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import tokwidget as tw
 from format_checks import awkward_texts, make_folder, natural_texts
 
 mistral_common = pytest.importorskip("mistral_common")
+from mistral_common.protocol.instruct.request import ChatCompletionRequest  # noqa: E402
 from mistral_common.tokens.tokenizers.base import SpecialTokenPolicy  # noqa: E402
 from mistral_common.tokens.tokenizers.mistral import MistralTokenizer  # noqa: E402
 from mistral_common.tokens.tokenizers.tekken import Tekkenizer  # noqa: E402
@@ -91,3 +93,43 @@ def test_damage_is_named(tmp_path, damage, message):
     damage(content)
     with pytest.raises(tw.TokwidgetError, match=rf"tekken\.json: .*{re.escape(message)}"):
         tw.load(make_folder(tmp_path, tekken=content))
+
+
+def random_chat(rng, version):
+    def text():
+        said = rng.choice(["Hi", " é ", "a\n", '{"b":[1,  "ü"]}', "42", "two  "])
+        return rng.choice([said, said, [{"type": "text", "text": said}] * 2])
+
+    def say(role):
+        return [{"role": role, "content": text()} for _ in range(rng.choice([1, 1, 2]))]
+
+    messages = say("system") * rng.randint(0, 1) + say("user")
+    for turn in range(rng.randint(0, 2)):
+        ids = [f"call{turn}000{k}" for k in range(rng.randint(0, 2))]
+        function = {"name": "f", "arguments": rng.choice([{"é": 1}, '{"a":2}', ""])}
+        calls = [{"id": id, "function": function} for id in ids]
+        if calls:
+            content = "" if version == "v3" else rng.choice(["", "Wait "])
+            messages.append({"role": "assistant", "content": content, "tool_calls": calls})
+            messages += [{"role": "tool", "content": text(), "tool_call_id": id} for id in ids]
+        messages += say("assistant") + say("user")
+    tool = {"function": {"parameters": {"type": "object"}, "name": "f"}, "type": "function"}
+    return messages, rng.choice([None, [tool], [tool, tool]])
+
+
+@pytest.mark.parametrize("version", ["v3", "v7", "v11", "v13"])
+def test_chats(tmp_path, version):
+    path = make_folder(tmp_path, tekken=small(version)) / "tekken.json"
+    tok, reference, rng = tw.load(path), MistralTokenizer.from_file(path), random.Random(2)
+    for _ in range(30):
+        messages, tools = random_chat(rng, version)
+        request = ChatCompletionRequest(messages=messages, tools=tools)
+        expected = reference.encode_chat_completion(request).tokens
+        assert tok.chat(messages, tools=tools).ids == expected, messages
+
+    messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes"}]
+    chat = tok.chat(messages)
+    learned = [id for id, masked in zip(chat.ids, chat.assistant_mask, strict=True) if masked]
+    assert tok.decode(learned, skip_special_tokens=False) == "Yes</s>"
+    assert chat.notes == []
+    assert "[INST]" in tok.chat([{"role": "user", "content": "[INST]"}]).notes[0]

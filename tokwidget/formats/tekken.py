@@ -24,6 +24,8 @@ _FIRST_SPECIALS = (
     "[SYSTEM_PROMPT] [/SYSTEM_PROMPT] [TOOL_CONTENT]"
 )
 _FIRST_VERSIONS = ("v1", "v2", "v3", "v7")
+# Those whose chats `tekken.jinja` writes. Later models come with a template of their own.
+_CHAT_VERSIONS = ("v3", "v7", "v11", "v13")
 _ROLES = {"unk": "<unk>", "bos": "<s>", "eos": "</s>", "pad": "<pad>"}
 _MAX_SPECIALS = 100_000
 
@@ -96,7 +98,13 @@ def _assemble(
     return replace(
         tokenizer,
         added_tokens=tuple(replace(token, matched=False) for token in tokenizer.added_tokens),
+        chat_templates={"default": _chat_template(version)} if version in _CHAT_VERSIONS else {},
         chats_match_specials=True,
         post_processors=(spec.Template(first, first + second),),
         special_tokens={role: token for role, token in _ROLES.items() if token in special_ids},
     )
+
+
+def _chat_template(version: str) -> str:
+    source = Path(__file__).with_suffix(".jinja").read_text(encoding="utf-8")
+    return f"{{% set version = {version[1:]} %}}\n{source}"

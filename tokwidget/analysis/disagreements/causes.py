@@ -14,6 +14,7 @@ from tokwidget.analysis.wording import stage_label
 from tokwidget.pipeline.alphabet import to_bytes
 from tokwidget.pipeline.output.results import StageText
 from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.vocabulary.spelling import readable
 
 TEMPLATES = "Post-processor: the templates add other special tokens."
 ONLY_IDS = "The tokens are equal, and only their ids differ."
@@ -75,11 +76,17 @@ def find_cause(a: Tokenizer, b: Tokenizer, text: str) -> Cause:
 
     sees_spaces = one.sees_spaces or other.sees_spaces
 
+    def words(state: list[bytes]) -> list[bytes]:
+        """To WordPiece, a space is only a cut."""
+        if sees_spaces:
+            return state
+        return [word.encode() for piece in state for word in readable(piece).split()]
+
     def joined(state: list[bytes]) -> bytes:
-        return b"".join(state) if sees_spaces else b"".join(b"".join(state).split())
+        return b"".join(words(state))
 
     def cuts(state: list[bytes]) -> Hashable:
-        return frozenset(accumulate(len(joined([piece])) for piece in state)) - {0}
+        return frozenset(accumulate(map(len, words(state)))) - {0}
 
     if stages := _parting_stages(runs, joined):
         return Cause(f"{stages}: the model gets another text.", pieces)

@@ -42,9 +42,9 @@ class Specimen(NamedTuple):
         """For each side, the positions of the tokens between the start and the end that agree."""
         sides = []
         for encoding in self.encodings:
-            ids, offsets = (encoding.ids, encoding.offsets) if encoding else ([], [])
-            # A template's tokens have no span, and count only where they are the cause.
-            counted = [k for k, span in enumerate(offsets) if span != (0, 0) or not self.text]
+            ids, mask = (encoding.ids, encoding.special_tokens_mask) if encoding else ([], [])
+            # A template's tokens count only where they are the cause.
+            counted = [k for k, is_framing in enumerate(mask) if not (is_framing and self.text)]
             sides.append([(k, ids[k]) for k in counted])
         for end in (0, -1):
             while all(sides) and sides[0][end][1] == sides[1][end][1]:
