@@ -21,7 +21,7 @@ def read_scores(values: list[Any], *, exact: bool) -> NDArray[np.float64]:
     """Scores from JSON literals or numbers. `exact` ones come from memory and are not rounded."""
     if set(map(type, values)) - {bytes}:
         values = [_literal(value) for value in values]
-    return np.array(list(map(float, values))) if exact else _round(values)
+    return np.fromiter(map(float, values), np.float64, len(values)) if exact else _round(values)
 
 
 def _literal(value: object) -> bytes:

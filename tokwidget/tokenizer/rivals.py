@@ -1,13 +1,17 @@
 """Looks for a text that a tokenizer encodes otherwise than AutoTokenizer's from the same folder."""
 
+import itertools
+import operator
 import string
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from tokwidget import spec
 from tokwidget.errors import TokwidgetError
+from tokwidget.formats.models import find_ids
 from tokwidget.tokenizer.parts import Internals
 
 # Model-written. Each shows a difference that some class's stages make.
@@ -21,13 +25,15 @@ _TEXTS = (
 _AROUND_TOKEN = ("{}", "{}a", "{} a", "a {}", "a{}b", "a {} b")
 _SAMPLED_TOKENS = 1000
 _PLAIN_ADDED_TOKENS = 3
-_LONGEST_RUN = 32
+_RUN_CHARS = string.punctuation + string.digits + string.ascii_letters
+_TIE_PREFIXES = 5000
 _SHOWN_IDS = 12
 
 
 def describe_difference(own: Internals, rival: spec.Spec) -> str | None:
     """A note with an example. None if the two are described alike, or agree on every probe."""
-    if _same_model(own.spec.model, rival.model) and _steps(own.spec) == _steps(rival):
+    changed = _changed_parts(own.spec, rival)
+    if not changed:
         return None
     try:
         other = Internals(replace(rival, decoders=None))
@@ -38,7 +44,10 @@ def describe_difference(own: Internals, rival: spec.Spec) -> str | None:
     def differ(words: list[str]) -> bool:
         return _ids(own, " ".join(words)) != _ids(other, " ".join(words))
 
-    words = next(filter(differ, _probes(own, rival)), None)
+    probes = [_probes(own, rival)] if changed != {"scores"} else []
+    if "scores" in changed and isinstance(own.spec.model, spec.Unigram):
+        probes.append(_ties(own.spec.model))
+    words = next(filter(differ, itertools.chain(*probes)), None)
     if words is None:
         return None
     while len(words) > 1:
@@ -47,18 +56,26 @@ def describe_difference(own: Internals, rival: spec.Spec) -> str | None:
             break
         words = half
     text = " ".join(words)
+    what = "gives other ids for some"
+    if changed == {"scores"}:
+        what = "breaks ties between equally good cuts differently, in rare"
     return (
-        f"transformers' AutoTokenizer gives other ids for some texts: {text!r} is "
+        f"transformers' AutoTokenizer {what} texts: {text!r} is "
         f"{_shown(_ids(own, text))} here, and {_shown(_ids(other, text))} there. "
         "Load with `as_transformers=True` to get its ids."
     )
 
 
-def _same_model(own: spec.Model, other: spec.Model) -> bool:
-    return type(own) is type(other) and all(
-        a is b or (np.array_equal(a, b) if isinstance(a, np.ndarray) else a == b)
-        for a, b in zip(vars(own).values(), vars(other).values(), strict=True)
-    )
+def _changed_parts(own: spec.Spec, rival: spec.Spec) -> set[str]:
+    if type(own.model) is not type(rival.model) or _steps(own) != _steps(rival):
+        return {"steps", "scores"}
+    theirs = vars(rival.model)
+    return {name for name, value in vars(own.model).items() if not _equal(value, theirs[name])}
+
+
+def _equal(own: Any, other: Any) -> bool:
+    same = np.array_equal if isinstance(own, np.ndarray) else operator.eq
+    return own is other or bool(same(own, other))
 
 
 def _steps(tokenizer: spec.Spec) -> tuple[object, ...]:
@@ -89,9 +106,22 @@ def _probes(own: Internals, rival: spec.Spec) -> Iterator[list[str]]:
     words = [own.decoder([token], ()).strip()[:20] for token in sampled]
     for variants in (words, [word.upper() for word in words], [word * 2 for word in words]):
         yield from (variants[start : start + 50] for start in range(0, len(variants), 50))
-    # Paths through a run tie, so there the last bit of a Unigram score decides.
-    for char in string.punctuation + string.digits + string.ascii_letters:
-        yield [char * length for length in range(2, _LONGEST_RUN)]
+
+
+def _ties(model: spec.Unigram) -> Iterator[list[str]]:
+    """Words that end in `x` `xx` or `xx` `x`, where the sum of the scores depends on the order.
+
+    The two paths tie, so the last bit of a score decides between them.
+    """
+    runs = find_ids(model, [char * size for char in _RUN_CHARS for size in range(1, 5)])
+    starts = [i for i, piece in enumerate(model.pieces[:_TIE_PREFIXES]) if piece.startswith("▁")]
+    before = model.scores[starts]
+    for (short, i), (long, j) in itertools.combinations(sorted(runs.items()), 2):
+        if short[0] == long[0]:
+            a, b = model.scores[i], model.scores[j]
+            uneven = np.flatnonzero(before + a + b != before + b + a)[:10]
+            if len(uneven):
+                yield [model.pieces[starts[k]][1:] + short + long for k in uneven]
 
 
 def _ids(parts: Internals, text: str) -> list[int] | None:
