@@ -65,7 +65,7 @@ def test_saved_form_of_line_files(encoding, tmp_path):
     (words / "vocab.txt").write_bytes("[UNK]\r\n[CLS]\r\n[SEP]\r\nж\r\n".encode(encoding))
     assert tw.load(words).encode("ж z").ids == [1, 3, 0, 2]
     make_folder(pairs, vocab={"Ġ": 0, "a": 1, "Ġa": 2})
-    (pairs / "merges.txt").write_bytes("#version: 0.2\r\nĠ a\r\n\r\n".encode(encoding))
+    (pairs / "merges.txt").write_bytes("#version: 0.2\r\nĠ a \r\n\r\n".encode(encoding))
     assert tw.load(pairs).encode("a a").ids == [1, 2]
 
 

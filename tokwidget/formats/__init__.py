@@ -22,8 +22,6 @@ from tokwidget.formats.request import LoadRequest
 
 __all__ = ["is_config", "read"]
 
-_SPLIT = "split_special_tokens"
-
 
 def read(
     source: Any,
@@ -42,17 +40,17 @@ def read(
     if special_tokens is not None and not isinstance(special_tokens, Mapping):
         raise TypeError("`special_tokens` must be a dict from token to id.")
     if as_transformers not in (True, False) or split_special_tokens not in (True, False, None):
-        raise TypeError(f"`as_transformers` and `{_SPLIT}` must be True or False.")
+        raise TypeError("`as_transformers` and `split_special_tokens` must be True or False.")
 
     name = name or sources.default_name(source)
     request = LoadRequest(name, pattern, special_tokens, as_transformers)
     with reading(sources.label(source)), _collector_paused():
         check_text(pattern or "", "`pattern`")
         tokenizer = _read_source(source, revision, request)
-    if split_special_tokens is not None or tokenizer.config.get(_SPLIT):
-        tokenizer = _with_split(
-            tokenizer, split_special_tokens is None or bool(split_special_tokens)
-        )
+    if split_special_tokens is not None:
+        tokenizer = split_special(tokenizer, bool(split_special_tokens))
+    elif tokenizer.config.get("split_special_tokens"):
+        tokenizer = split_special(tokenizer, True)
     return tokenizer.remarked(spec.Remarks(tuple(describe_surprises(tokenizer))))
 
 
@@ -79,15 +77,6 @@ def _read_source(source: Any, revision: str | None, request: LoadRequest) -> spe
 
 def _read_path(path: Path, request: LoadRequest) -> spec.Spec:
     return read_folder(path, request) if path.is_dir() else read_file(path, request)
-
-
-def _with_split(tokenizer: spec.Spec, split: bool) -> spec.Spec:
-    rivals = tuple(_with_split(rival, split) for rival in tokenizer.remarks.rivals)
-    return replace(
-        split_special(tokenizer, split),
-        config={**tokenizer.config, _SPLIT: split},
-        remarks=replace(tokenizer.remarks, rivals=rivals),
-    )
 
 
 @contextmanager

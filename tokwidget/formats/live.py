@@ -24,6 +24,7 @@ _TRANSFORMERS_OPTIONS = (
     "padding_side",
     "truncation_side",
     "clean_up_tokenization_spaces",
+    "split_special_tokens",
 )
 
 
@@ -91,8 +92,6 @@ def _read_backed(source: Any, name: str) -> spec.Spec:
         decoders = (*(decoders or ()), spec.WordEnds(model.end_of_word_suffix))
     # The backend's truncation and padding are only what the latest call left there.
     tokenizer = replace(tokenizer, decoders=decoders, truncation=None, padding=None)
-    if source.split_special_tokens:
-        tokenizer = split_special(tokenizer, True)
     return apply_settings(tokenizer, settings, settings.named_tokens({}))
 
 

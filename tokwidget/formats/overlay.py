@@ -19,7 +19,13 @@ def overlay(tokenizer: spec.Spec, settings: Settings, source: str) -> spec.Spec:
 def split_special(tokenizer: spec.Spec, split: bool) -> spec.Spec:
     """Says whether special tokens typed in a text count as plain text."""
     added = [replace(t, matched=not split) if t.special else t for t in tokenizer.added_tokens]
-    return replace(tokenizer, added_tokens=tuple(added))
+    rivals = tuple(split_special(rival, split) for rival in tokenizer.remarks.rivals)
+    return replace(
+        tokenizer,
+        added_tokens=tuple(added),
+        config={**tokenizer.config, "split_special_tokens": split},
+        remarks=replace(tokenizer.remarks, rivals=rivals),
+    )
 
 
 def apply_settings(

@@ -74,7 +74,7 @@ def read_json_vocabulary(content: object, path: Path, request: LoadRequest) -> s
         vocab = check_vocab(entries)
         with reading(merges_path):
             lines = files.split_lines(files.read_text(merges_path))
-            merges = read_merges([line for line in lines if line.strip(" \t")], vocab)
+            merges = read_merges([pair for line in lines if (pair := line.strip(" \t"))], vocab)
         kind = kind if kind in byte_pairs.CLASSES else byte_pairs.guess_class(vocab)
         model = spec.BPE(vocab, merges)
         tokenizer = byte_pairs.read_byte_pairs(model, kind, settings, request.name)

@@ -56,14 +56,16 @@ def describe_difference(own: Internals, rival: spec.Spec) -> str | None:
             break
         words = half
     text = " ".join(words)
-    what = "gives other ids for some"
-    if changed == {"scores"}:
-        what = "breaks ties between equally good cuts differently, in rare"
-    return (
-        f"transformers' AutoTokenizer {what} texts: {text!r} is "
-        f"{_shown(_ids(own, text))} here, and {_shown(_ids(other, text))} there. "
+    example = (
+        f"{text!r} is {_shown(_ids(own, text))} here, and {_shown(_ids(other, text))} there. "
         "Load with `as_transformers=True` to get its ids."
     )
+    if changed == {"scores"}:
+        # Tied paths have the same tokens in another order, so no count is in doubt.
+        return spec.Aside(
+            f"transformers' AutoTokenizer breaks ties otherwise in rare texts: {example}"
+        )
+    return f"transformers' AutoTokenizer gives other ids for some texts: {example}"
 
 
 def _changed_parts(own: spec.Spec, rival: spec.Spec) -> set[str]:
