@@ -193,6 +193,15 @@ def test_a_class_that_cannot_be_followed(settings, cause, stored, tmp_path):
         tw.load(folder, as_transformers=True)
 
 
+def test_a_python_class_ignores_the_tokenizer_json(stored, tmp_path):
+    vocab = {"<pad>": 0, "<unk>": 1, "|": 2, "a": 3, "<s>": 4, "</s>": 5}
+    settings = {"tokenizer_class": "Wav2Vec2CTCTokenizer", "added_tokens_decoder": {}}
+    folder = save(tmp_path, stored["words"], settings, vocab=vocab)
+    assert "as_transformers" in tw.load(folder).notes[-1]
+    expected = AutoTokenizer.from_pretrained(folder)("a b").input_ids
+    assert tw.load(folder, as_transformers=True).encode("a b").ids == expected == [3, 2, 1]
+
+
 def test_sources_that_auto_tokenizer_does_not_take(stored, tmp_path):
     folder = save(tmp_path, stored["words"], {})
     words = make_folder(tmp_path / "words")

@@ -90,8 +90,9 @@ def _read_backed(source: Any, name: str) -> spec.Spec:
     elif isinstance(model, spec.BPE) and model.end_of_word_suffix and "decode" in vars(backend):
         # CLIP's class replaces the backend's method with one that ends in this step.
         decoders = (*(decoders or ()), spec.WordEnds(model.end_of_word_suffix))
-    # The backend's truncation and padding are only what the latest call left there.
+    # The backend's truncation, padding and splitting are only what the latest call left there.
     tokenizer = replace(tokenizer, decoders=decoders, truncation=None, padding=None)
+    tokenizer = split_special(tokenizer, bool(source.split_special_tokens))
     return apply_settings(tokenizer, settings, settings.named_tokens({}))
 
 

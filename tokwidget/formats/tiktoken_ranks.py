@@ -104,7 +104,7 @@ def read_rank_file(path: Path, request: LoadRequest) -> spec.Spec:
         ) from None
     tidy = "".join(map("{} {}\n".format, words[::2], words[1::2]))
     published = _PUBLISHED.get(hashlib.sha256(tidy.encode()).hexdigest())
-    notes = []
+    notes: list[str] = []
     if published:
         pattern = published.pattern if pattern is None else pattern
         special_tokens = published.special_tokens if special_tokens is None else special_tokens

@@ -8,6 +8,7 @@ from tokwidget.tokenizer import Tokenizer, internals
 
 # Where models with several parts keep the config of the one that takes the text.
 _TEXT_PARTS = ("text_config", "llm_config", "language_config")
+_LISTED_IDS = 5
 
 
 class Conflict(NamedTuple):
@@ -56,9 +57,7 @@ def _other_id(tok: Tokenizer, file: str, role: str, stated: Any) -> Iterator[Con
     token = internals(tok).spec.special_tokens.get(role)
     if not ids or token is None or (own := tok.token_to_id(token)) in (None, *ids):
         return
-    tokens = internals(tok).vocabulary.tokens
-    named = [
-        f"{i} ({quoted(tokens[i]) if i < len(tokens) and tokens[i] else 'no token'})" for i in ids
-    ]
-    detail = f"the {role} token, but {role}_token_id in {file} is {', '.join(named[:5])}"
+    spelled = {id: tok.id_to_token(id) for id in ids[:_LISTED_IDS]}
+    named = [f"{id} ({quoted(name) if name else 'no token'})" for id, name in spelled.items()]
+    detail = f"the {role} token, but {role}_token_id in {file} is {', '.join(named)}"
     yield Conflict(own, token, detail)

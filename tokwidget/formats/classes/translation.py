@@ -53,8 +53,9 @@ def read_translation(
         for code, token_id in codes.items()
         if code not in added and token_id not in taken
     ]
-    text, last = (*first, spec.TemplateText("A")), spec.TemplateToken(end.id, end.content)
-    template = spec.Template((*text, last), (*text, spec.TemplateText("B"), last))
+    a, b = spec.TemplateText("A"), spec.TemplateText("B")
+    last = spec.TemplateToken(end.id, end.content)
+    template = spec.Template((*first, a, last), (*first, a, b, last))
     tokenizer = spec.Spec(
         name,
         spec.WordLevel(vocab, unknown),
