@@ -66,7 +66,7 @@ def read_tekken(content: object, name: str) -> spec.Spec:
 def read_tekkenizer(source: Any, name: str) -> spec.Spec:
     count = source.num_special_tokens
     tokens = [source.id_to_byte_piece(token_id) for token_id in range(count, source.n_words)]
-    pattern = source._model._pat_str
+    pattern = source._model._pat_str  # noqa: SLF001, RUF100 (it has no public name)
     return _assemble(tokens, source.vocab()[:count], pattern, source.version.value, name)
 
 

@@ -114,5 +114,6 @@ def _tokens(encoding: Encoding, parted: list[int], tint: str) -> Element:
 def _pieces(pieces: list[bytes]) -> Element:
     style = f"border:{RULE};border-radius:3px;padding:0 3px;margin-left:3px"
     shown = (visible(readable(piece)[:_MAX_CHARS], True) for piece in pieces[:_MAX_TOKENS])
-    boxes = [element("span", piece, style=style) for piece in shown] or [" nothing"]
-    return element("div", "the model gets", *boxes, " …" * (len(pieces) > _MAX_TOKENS), style=SMALL)
+    boxes = [element("span", piece, style=style) for piece in shown]
+    end = " …" if len(pieces) > _MAX_TOKENS else "" if pieces else " nothing"
+    return element("div", "the model gets", *boxes, end, style=SMALL)

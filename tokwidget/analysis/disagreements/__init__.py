@@ -83,7 +83,7 @@ class Disagreements(Displayed):
 
 def outcome_of(found: Disagreements) -> Outcome:
     """A function, so that it stays off the public class."""
-    return found._outcome
+    return found._outcome  # noqa: SLF001, RUF100
 
 
 def disagreements(

@@ -60,7 +60,8 @@ def _checksum(document: bytes) -> tuple[int, bytes]:
 
 
 def _within_limits(documents: list[bytes]) -> list[bytes]:
-    kept, room = [], _KEPT_BYTES
+    kept: list[bytes] = []
+    room = _KEPT_BYTES
     for document in documents:
         if len(document) <= room and len(kept) < _KEPT_DOCUMENTS:
             kept.append(document)
