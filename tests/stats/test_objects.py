@@ -66,7 +66,7 @@ def test_a_column_that_needs_rewriting_is_never_copied_whole(kind):
     array = pa.array(["some text " * 400, None] * 12_000, kind)
     before, missing = pa.total_allocated_bytes(), 0
     for block in open_corpus(array, ReadOptions()).blocks():
-        assert pa.total_allocated_bytes() - before < array.nbytes / 2
+        assert pa.total_allocated_bytes() - before < array.get_total_buffer_size() / 2
         assert (block.missing == (np.diff(block.batch.offsets) == 0)).all()
         missing += block.missing.sum()
     assert missing == 12_000
