@@ -71,7 +71,7 @@ FORMS = {
     "jsonl": lambda folder: saved(folder / "a.jsonl", "\n".join(map(json.dumps, ROWS))),
     "json": lambda folder: saved(folder / "a.json", json.dumps(ROWS, indent=1)),
     "tools as JSON": lambda _: [row | {"tools": json.dumps(row["tools"])} for row in ROWS],
-    "bag": lambda _: dask.bag.from_sequence(ROWS[:2], npartitions=2),
+    "bag": lambda _: dask.bag.from_sequence(ROWS, npartitions=3),
     "lazy frame": lazy_frame,
 }
 
@@ -79,12 +79,18 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_tables(tmp_path, form):
     with dask.config.set(scheduler="synchronous"):
-        assert conversations(FORMS[form](tmp_path)) == EXPECTED[: 2 if form == "bag" else 3]
+        assert conversations(FORMS[form](tmp_path)) == EXPECTED
 
 
 @pytest.mark.parametrize("form", [list, iter, pd.Series, pa.array])
 def test_bare_conversations(form):
     assert conversations(form(CHATS)) == [chat and Conversation(chat, None) for chat in CHATS]
+
+
+def test_a_bag_chooses_once_for_all_its_partitions():
+    with dask.config.set(scheduler="synchronous"):
+        found = conversations(dask.bag.from_sequence([None, [], CHATS[0]], partition_size=1))
+    assert found == [None, Conversation([], None), Conversation(CHATS[0], None)]
 
 
 def test_rows_of_json_stay_as_they_were_written(tmp_path):

@@ -33,7 +33,9 @@ def test_unequal_groups_matter_only_under_a_reference(letters):
     assert "'fr' has 1 and 'en' has 2" in doubt
 
 
-@pytest.mark.parametrize("twins", [["fr", "FR "], ["caf\xe9", "cafe\u0301"], [7, "7"]])
+@pytest.mark.parametrize(
+    "twins", [["fr", "FR "], ["caf\xe9", "cafe\u0301"], [7, "7"], ["hi", "hi."]]
+)
 def test_labels_that_look_alike(letters, twins):
     (doubt,) = doubts(letters, grouped(["en", *twins]), by="language")
     assert f"{twins[0]!r}, {twins[1]!r} differ only in" in doubt
@@ -69,9 +71,15 @@ def test_rows_that_are_skipped_or_merged(letters, tmp_path, name, data, expected
     assert [expected in doubt and name in doubt for doubt in found] == [True] * bool(expected)
 
 
+def test_an_empty_file_among_others(letters, tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"text": "a"}')
+    (tmp_path / "b.jsonl").touch()
+    (doubt,) = doubts(letters, tmp_path)
+    assert "empty" in doubt and "b.jsonl" in doubt
+
+
 def test_notes_come_back_from_partitions_once(letters):
-    bag = dask.bag.from_sequence([{"text": "a"}] * 3 + [{"title": "a"}], npartitions=4)
+    bag = dask.bag.from_sequence(['[{"role": "user", "content": "a"}]'] * 3, npartitions=3)
     with dask.config.set(scheduler="synchronous"):
-        assert doubts(letters, bag) == [
-            "The text column is not the same throughout. Name one with column=."
-        ]
+        (doubt,) = doubts(letters, bag)
+    assert "conversations written out as strings" in doubt

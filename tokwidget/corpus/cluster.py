@@ -6,6 +6,7 @@ import threading
 import warnings
 import zlib
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import cloudpickle
@@ -18,7 +19,7 @@ from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.delayed import Delayed
 
-from tokwidget.corpus.fields import SAMPLED_ROWS, fields_of
+from tokwidget.corpus.fields import SAMPLED_ROWS, TableField, fields_of, merged_fields
 from tokwidget.corpus.forms import open_corpus
 from tokwidget.corpus.local import pass_locally
 from tokwidget.corpus.log import ReadingLog
@@ -93,21 +94,35 @@ def narrowed(collection: Any, options: ReadOptions) -> tuple[Any, TableReader]:
     """Choose a table's fields before any work starts, and leave the other columns unread."""
     reader = TableReader(f"the Dask {type(collection).__name__}", options, ReadingLog())
     options.refuse(FILE_OPTIONS, reader.subject)
-    if isinstance(collection, dask.bag.Bag):
-        return collection, reader
-    if not isinstance(collection, dd.DataFrame | dd.Series):
+    if not isinstance(collection, dd.DataFrame | dd.Series | dask.bag.Bag):
         kind = type(collection).__name__
         raise TypeError(f"A Dask corpus is a DataFrame, a Series or a Bag, not of type {kind}.")
-    sample = dd.utils.make_meta(collection)
-    if any(dtype == np.object_ for dtype in pd.DataFrame(sample).dtypes):
-        # Only the rows can tell whether objects are texts, dicts or conversations.
-        sample = (
-            collection.partitions[0]
-            .map_partitions(lambda rows: rows.head(SAMPLED_ROWS), meta=sample)
-            .compute()
-        )
-    selection = reader.select(fields_of(sample))
-    return collection[selection.roots] if collection.ndim == 2 else collection, reader
+    meta = None if isinstance(collection, dask.bag.Bag) else dd.utils.make_meta(collection)
+    # Only the rows can tell whether objects are texts, dicts or conversations.
+    is_typed = meta is not None and not pd.DataFrame(meta).dtypes.isin([np.dtype(object)]).any()
+    if fields := fields_of(meta) if is_typed else _sampled_fields(collection.to_delayed()):
+        selection = reader.select(fields)
+        if isinstance(collection, dd.DataFrame):
+            return collection[selection.roots], reader
+    return collection, reader
+
+
+def _sampled_fields(partitions: list[Delayed]) -> list[TableField]:
+    """From the first partitions, twice as many each time until they have rows enough."""
+    fields, rows, start = [], 0, 0
+    while rows < SAMPLED_ROWS and start < len(partitions):
+        tried = partitions[start : 2 * start + 1]
+        for found, count in dask.compute(*map(dask.delayed(_first_fields), tried)):
+            fields += found
+            rows += count
+        start += len(tried)
+    return merged_fields(fields)
+
+
+def _first_fields(partition: Any) -> tuple[list[TableField], int]:
+    is_pandas = isinstance(partition, pd.DataFrame | pd.Series)
+    rows = partition if is_pandas else list(islice(partition, SAMPLED_ROWS))
+    return fields_of(rows), len(rows)
 
 
 def pass_partition(partition: Any, parcel: Parcel, reader: TableReader) -> Passed:

@@ -4,7 +4,7 @@ A table is a DataFrame, Arrow data or a list of dicts. Bare texts have one namel
 """
 
 import enum
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,11 +57,15 @@ def fields_of(table: Any, path: KeyPath = ()) -> list[TableField]:
         if table.dtype != object:
             is_string = isinstance(table.dtype, pd.StringDtype)
             return [TableField(path, Content.TEXT if is_string else Content.OTHER)]
-        table = table.dropna().head(SAMPLED_ROWS).tolist() or [""]
+        table = table.dropna().head(SAMPLED_ROWS).tolist() or [None]
+    return merged_fields(field for row in table for field in _value_fields(row, path))
+
+
+def merged_fields(fields: Iterable[TableField]) -> list[TableField]:
+    """Those of many rows, each once. A null where other rows have a dict is no field."""
     found: dict[KeyPath, Content] = {}
-    for row in table:
-        for field in _value_fields(row, path):
-            found[field.path] = max(field.content, found.get(field.path, field.content))
+    for field in fields:
+        found[field.path] = max(field.content, found.get(field.path, field.content))
     parents = {inner[:depth] for inner in found for depth in range(len(inner))}
     return [
         TableField(inner, content)

@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from tokwidget.corpus.log import ReadingLog
-from tokwidget.corpus.opening import COLUMNAR, DELIMITED, TABLES, CorpusFile, suffixes
+from tokwidget.corpus.opening import (
+    COLUMNAR,
+    DATA_SUFFIXES,
+    DELIMITED,
+    TABLES,
+    CorpusFile,
+    suffixes,
+)
 from tokwidget.corpus.request import ReadOptions
 from tokwidget.errors import TokwidgetError
 
@@ -17,6 +24,7 @@ _SIDE_FILES = {"_SUCCESS", "_metadata", "_common_metadata"}
 _SIDE_FILES |= {"dataset_dict.json", "dataset_info.json", "state.json"}
 _NOT_TEXT = "Files skipped because they are not text: {count}, such as {place}."
 _NO_COLUMNS = "Files skipped because they have no columns: {count}, such as {place}."
+_EMPTY = "Files that are empty, as after a failed download: {count}, such as {place}."
 _MIXED = (
     "Files that are not tables were measured along with the tables: {count}, such as {place}. "
     "Leave them out with column= or a glob."
@@ -51,6 +59,8 @@ def _check_together(found: list[CorpusFile], options: ReadOptions, log: ReadingL
         options.refuse(["sep"], subject)
     if kinds <= set(COLUMNAR):
         options.refuse(["encoding", "document"], subject)
+    for file in found:
+        log.doubt(_EMPTY, str(file.path), file.size == 0 and file.suffix in DATA_SUFFIXES)
     plain = [file for file in found if file.suffix not in TABLES]
     if options.document is None and 0 < len(plain) < len(found):
         log.doubt(_MIXED, str(plain[0].path), len(plain))
@@ -99,7 +109,7 @@ def names_files(document: object) -> bool:
     if os.path.isfile(document):  # noqa: PTH113
         return True
     # Documents such as "*" match files too, hence the test of the suffix.
-    if suffixes(Path(document))[0] not in (*TABLES, ".txt"):
+    if suffixes(Path(document))[0] not in DATA_SUFFIXES:
         return False
     try:
         return bool(_matches(document))

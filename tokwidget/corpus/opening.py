@@ -29,6 +29,8 @@ COLUMNAR: dict[str, FileReader] = {
     ".feather": readers.arrow_file_chunks,
 }
 TABLES = DELIMITED | dict.fromkeys((".jsonl", ".ndjson", ".json"), json_rows.json_chunks) | COLUMNAR
+# Files of many documents, as against pages and source files.
+DATA_SUFFIXES = (*TABLES, ".txt")
 # These hold text, but read as text they would be measured wrong.
 _PACKED = (".xlsx", ".xls", ".ods", ".docx", ".pdf", ".pkl", ".tar", ".tgz", ".7z")
 _ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
@@ -76,7 +78,7 @@ class CorpusFile:
 
     def is_binary(self, options: ReadOptions) -> bool:
         """By Git's rule, a NUL near the start, which UTF-16 has too."""
-        if self.suffix in (*TABLES, ".txt") or self.suffix in _PACKED:
+        if self.suffix in DATA_SUFFIXES or self.suffix in _PACKED:
             return self.suffix in _PACKED
         with self._explained(), self.path.open("rb") as raw, self._decompressed(raw) as stream:
             head = stream.read(_HEAD_BYTES)
@@ -115,7 +117,7 @@ class CorpusFile:
         return readers.line_chunks if (options.document or usual) == "line" else readers.file_chunks
 
     def _check_download(self, head: bytes, options: ReadOptions) -> None:
-        is_data = self.suffix in (*TABLES, ".txt") and options.document is None
+        is_data = self.suffix in DATA_SUFFIXES and options.document is None
         if _POINTER.match(head):
             cause = "is a Git LFS or git-annex pointer. Fetch the file itself, as with git lfs pull"
         elif is_data and _ERROR_PAGE.match(head):

@@ -38,7 +38,7 @@ def of_groups(labels: list[Hashable], documents: Integers, reference: int | None
         others = f" Other sets of such labels: {len(twins) - 1:,}." * (len(twins) > 1)
         yield (
             f"The labels {listed(twins[0], _SHOWN)} differ only in case, spaces, normal form or "
-            f"type, and are separate groups. Spell them alike to join them.{others}"
+            f"the like, and are separate groups. Spell them alike to join them.{others}"
         )
 
 
@@ -53,4 +53,4 @@ def _folded(label: Hashable) -> Hashable:
         return tuple(map(_folded, label))
     if label is None:
         return None
-    return "".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+    return "".join(unicodedata.normalize("NFKC", str(label)).casefold().split()).rstrip(".")
