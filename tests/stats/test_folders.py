@@ -1,5 +1,6 @@
 """Folders, and files that are documents."""
 
+import glob
 import gzip
 import zipfile
 
@@ -41,6 +42,14 @@ def test_a_folder_is_its_visible_files(letters, folder):
     }
     assert stats.groups.characters.tolist() == [6, 2, 4, 2]
     assert "document='line'" in stats.notes[0]
+
+
+def test_a_glob_says_that_it_skips_folders(letters, folder):
+    inside = glob.escape(str(folder))
+    with pytest.warns(UserWarning, match="Folders skipped by .*: 1"):
+        assert list(documents(tw.stats(letters, f"{inside}/*", by="file"))) == ["README.md"]
+    assert len(tw.stats(letters, f"{inside}/**", by="file").groups) == 4
+    assert len(tw.stats(letters, f"{inside}/s*", by="file").groups) == 3
 
 
 def test_document_overrides_the_suffix(letters, folder):

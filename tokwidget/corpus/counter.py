@@ -1,7 +1,7 @@
 """Sparse counts by (group, value): memory follows what occurs, not groups times vocabulary."""
 
 import threading
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,7 @@ class Counts(NamedTuple):
         return self.keys >> 32
 
     @property
-    def values(self) -> Integers:
+    def values(self) -> NDArray[Any]:
         return self.keys & 0xFFFFFFFF
 
     def sorted(self) -> "Counts":

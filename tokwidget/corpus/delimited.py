@@ -24,7 +24,8 @@ MAX_ROW_BYTES = 64 << 20
 _SEPARATORS = ",;\t|"
 _NUMBER = r"^\s*([-+]?[\d.,]+([eE][-+]?\d+)?|(?i:true|false))?\s*$"
 _BLANK_LINES = re.compile(rb"([ \r\n]*[\r\n])?")
-_FIRST_LINE = re.compile(rb"\s*([^\r\n]{0,2000})")
+_LINE_END = re.compile(rb"[\r\n]")
+_SNIFFED_BYTES = 2000
 _HEADER_HINT = " The first line must name the columns: remove a title above them, or check sep=."
 _QUOTE_HINT = (
     "Quote such a field and double the quotes inside it or, if the file uses no quoting, "
@@ -66,10 +67,9 @@ def _sniffed(start: bytes, usual: str) -> str:
     """From the header alone: texts have commas and quotes of their own, which mislead."""
     sniffer = csv.Sniffer()
     sniffer.preferred = [usual, *_SEPARATORS]
+    header = _LINE_END.split(start.lstrip()[:_SNIFFED_BYTES])[0]
     try:
-        return sniffer.sniff(
-            _FIRST_LINE.match(start)[1].decode(errors="ignore"), _SEPARATORS
-        ).delimiter  # type: ignore[index]
+        return sniffer.sniff(header.decode(errors="ignore"), _SEPARATORS).delimiter
     except csv.Error:
         return usual
 

@@ -124,13 +124,16 @@ def values_at(table: Any, path: KeyPath) -> Any:
         if isinstance(table, ArrowColumn):
             table = pc.struct_field(table, [key])
         else:
-            table = [row.get(key) if isinstance(row, Mapping) else _none(row, key) for row in table]
+            table = [row.get(key) if type(row) is dict else _entry(row, key) for row in table]
     return table
 
 
-def _none(row: Any, key: Hashable) -> None:
-    if pd.isna(row) is not True:
-        raise NotTextError(
-            f"The corpus mixes dicts that hold {key!r} with values of type {type(row).__name__}. "
-            "Give one kind only."
-        )
+def _entry(row: Any, key: Hashable) -> Any:
+    if isinstance(row, Mapping):
+        return row.get(key)
+    if pd.isna(row) is True:
+        return None
+    raise NotTextError(
+        f"The corpus mixes dicts that hold {key!r} with values of type {type(row).__name__}. "
+        "Give one kind only."
+    )

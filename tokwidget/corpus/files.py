@@ -25,6 +25,7 @@ _SIDE_FILES |= {"dataset_dict.json", "dataset_info.json", "state.json"}
 _NOT_TEXT = "Files skipped because they are not text: {count}, such as {place}."
 _NO_COLUMNS = "Files skipped because they have no columns: {count}, such as {place}."
 _EMPTY = "Files that are empty, as after a failed download: {count}, such as {place}."
+_FOLDERS = "Folders skipped by {place}: {count}. To read them too, name their parent or use **."
 _MIXED = (
     "Files that are not tables were measured along with the tables: {count}, such as {place}. "
     "Leave them out with column= or a glob."
@@ -37,7 +38,7 @@ def find(
     """Each file with its labels, which are relative to the folder that holds all that was named."""
     found: list[CorpusFile] = []
     folders = []
-    for path in (Path(name) for pattern in patterns for name in _matches(pattern)):
+    for path in (Path(name) for pattern in patterns for name in _named(pattern, log)):
         found += _folder_files(path, options, log) if path.is_dir() else [CorpusFile(path)]
         folders.append(path.absolute() if path.is_dir() else path.absolute().parent)
     _check_together(found, options, log)
@@ -117,6 +118,16 @@ def names_files(document: object) -> bool:
         return False
 
 
+def _named(pattern: Any, log: ReadingLog) -> list[str]:
+    """A glob stands for its files or, if it matches none, for its folders."""
+    matches = _matches(pattern)
+    files = [match for match in matches if not Path(match).is_dir()]
+    # With `**` the folders' own files are among the matches.
+    if 0 < len(files) < len(matches) and "**" not in str(pattern):
+        log.doubt(_FOLDERS, str(pattern), len(matches) - len(files))
+    return files or matches
+
+
 def _matches(pattern: Any) -> list[str]:
     name = os.fspath(pattern)
     if "\0" not in name:
@@ -125,9 +136,7 @@ def _matches(pattern: Any) -> list[str]:
         if os.path.exists(name):  # noqa: PTH110
             return [name]
         if matches := sorted(glob.glob(name, recursive=True)):  # noqa: PTH207
-            # `**` lists the files inside the folders that it matches.
-            files = [match for match in matches if not Path(match).is_dir()]
-            return files if files and "**" in name else matches
+            return matches
     shown = name if len(name) <= 200 else name[:60] + "…"
     raise TokwidgetError(
         f"No file matches {shown!r}. One str is a path or a glob; for one document, pass [text]."

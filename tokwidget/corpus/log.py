@@ -12,24 +12,24 @@ class ReadingLog:
         self.columns: dict[tuple[Hashable, ...], None] = {}
         self.facts: dict[str, None] = {}
         # A sentence with {count} and {place} -> how often it was so, and where first.
-        self._doubts: dict[str, tuple[int, str]] = {}
+        self.counts: dict[str, tuple[int, str]] = {}
 
     def doubt(self, sentence: str, place: str, count: int = 1) -> None:
         if count:
-            before, first = self._doubts.get(sentence, (0, place))
-            self._doubts[sentence] = before + count, first
+            before, first = self.counts.get(sentence, (0, place))
+            self.counts[sentence] = before + count, first
 
     def update(self, other: "ReadingLog") -> None:
         self.columns |= other.columns
         self.facts |= other.facts
-        for sentence, (count, place) in other._doubts.items():
+        for sentence, (count, place) in other.counts.items():
             self.doubt(sentence, place, count)
 
     @property
     def doubts(self) -> list[str]:
         found = [
             sentence.format(count=f"{count:,}", place=place)
-            for sentence, (count, place) in self._doubts.items()
+            for sentence, (count, place) in self.counts.items()
         ]
         if len({str(names).casefold().replace(" ", "") for names in self.columns}) > 1:
             found.append("The text column is not the same throughout. Name one with column=.")

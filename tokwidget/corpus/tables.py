@@ -122,10 +122,11 @@ class TableReader:
         if isinstance(values, ArrowColumn):
             texts = checked_texts(values, "The " + name.removeprefix("the "))
         else:
-            strings, missing = checked_strings(list(values), self._position, name)
+            rows = values if isinstance(values, list) else np.asarray(values, object).tolist()
+            strings, missing = checked_strings(rows, self._position, name)
             # Given a str, Arrow would leave a second copy of its text in it.
             encoded = utf8(strings, self._position, name)
-            texts = pa.array(encoded, pa.large_binary(), missing).view(pa.large_string())
+            texts = pa.array(encoded, pa.large_binary(), missing if missing.any() else None).view(pa.large_string())
         if self._position == 0 and self.options.conversations:
             first = joined_texts([texts[:1]]).view(pa.large_binary())[0].as_py()
             self.log.doubt(_SPELT_CHAT_DOUBT, name, bool(_SPELT_CHAT.match(first or b"")))

@@ -1,6 +1,7 @@
 """Arrow's columns of strings as checked batches. Plain ones are read in place."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from tokwidget.errors import TokwidgetError
 from tokwidget.pipeline.text.batch import Batch, NotTextError, batch_bounds, check_size
 
-ArrowColumn = pa.Array | pa.ChunkedArray
+ArrowColumn: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def is_text(kind: pa.DataType) -> bool:
