@@ -126,7 +126,9 @@ class TableReader:
             strings, missing = checked_strings(rows, self._position, name)
             # Given a str, Arrow would leave a second copy of its text in it.
             encoded = utf8(strings, self._position, name)
-            texts = pa.array(encoded, pa.large_binary(), missing if missing.any() else None).view(pa.large_string())
+            texts = pa.array(encoded, pa.large_binary(), missing if missing.any() else None).view(
+                pa.large_string()
+            )
         if self._position == 0 and self.options.conversations:
             first = joined_texts([texts[:1]]).view(pa.large_binary())[0].as_py()
             self.log.doubt(_SPELT_CHAT_DOUBT, name, bool(_SPELT_CHAT.match(first or b"")))
