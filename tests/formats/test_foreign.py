@@ -1,6 +1,7 @@
 """A sound file of a format that we do not read is named, and never called corrupt."""
 
 import io
+import json
 import pickle
 import struct
 import tarfile
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 
 import tokwidget as tw
+from tokwidget.spec import BYTE_TO_CHAR
 
 
 def written(write):
@@ -65,3 +67,11 @@ def test_is_named(tmp_path, name, file):
 def test_a_word_list_is_no_other_format(tmp_path, first):
     (tmp_path / "vocab.txt").write_text(f"{first}\n[UNK]\n[CLS]\n[SEP]\na\n")
     assert tw.load(tmp_path / "vocab.txt").encode("a").tokens == ["[CLS]", "a", "[SEP]"]
+
+
+@pytest.mark.parametrize("first", ["#version: 0.2\n", ""])
+def test_merges_are_no_other_format(tmp_path, first):
+    tokens = [*BYTE_TO_CHAR, "00", "01", "10", "<|endoftext|>"]
+    (tmp_path / "vocab.json").write_text(json.dumps({token: i for i, token in enumerate(tokens)}))
+    (tmp_path / "merges.txt").write_text(f"{first}0 0\n0 1\n1 0\n")
+    assert tw.load(tmp_path / "merges.txt").encode("0001").tokens == ["00", "01"]

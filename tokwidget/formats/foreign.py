@@ -10,7 +10,6 @@ from tokwidget.formats.request import LoadRequest
 
 _OWN_LIBRARY = "a format that is not supported. Use it with its own library."
 _WEIGHTS = "which holds weights and no tokenizer. Pass the folder with the tokenizer's files."
-_MERGES = rb"#version: ?0\.[12]"
 
 
 def _lines(line: bytes) -> bytes:
@@ -20,8 +19,8 @@ def _lines(line: bytes) -> bytes:
 # How a file starts -> what it is.
 _KINDS = {
     rb"minbpe v\d": f"a minbpe model, {_OWN_LIBRARY}",
-    _MERGES: "a list of merges, such as subword-nmt's codes. It has no ids: pass a folder with a "
-    "vocab.json and, named merges.txt, this file.",
+    rb"#version: ?0\.[12]": "a list of merges, such as subword-nmt's codes, and has no ids. Pass "
+    "the model's tokenizer.json, or its folder with vocab.json and merges.txt.",
     rb"\d+ \d+\r?\n" + _lines(rb"\d+ \d+"): f"a YouTokenToMe model, {_OWN_LIBRARY}",
     rb"(?:\d+ \d+\r?\n)?\S+(?: -?\d\.\d+(?:e-?\d+)?){8}": f"a list of word vectors, {_WEIGHTS}",
     rb"# Output from Morfessor": f"a Morfessor model, {_OWN_LIBRARY}",
@@ -53,11 +52,10 @@ def holds_foreign(start: bytes) -> bool:
 
 
 def read_foreign(path: Path, request: LoadRequest) -> spec.Spec:
-    kind = _kind_of(files.read_start(path))
-    # The merges of `tokenizers` have subword-nmt's first line, and are told apart by their name.
-    if kind == _KINDS[_MERGES] and path.name.endswith(("merges.txt", "vocab.bpe")):
+    # A vocabulary's merges can start like several of these, and are told apart by their name.
+    if path.name.endswith(("merges.txt", "vocab.bpe")):
         return vocabularies.read_text_file(path, request)
-    raise Invalid(f"this is {kind}")
+    raise Invalid(f"this is {_kind_of(files.read_start(path))}")
 
 
 def _kind_of(start: bytes) -> str | None:

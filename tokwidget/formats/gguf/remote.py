@@ -25,7 +25,8 @@ def fetch_header(repository: str, filename: str, revision: str | None) -> Path:
             return path if path.is_file() else Path(str(whole))
         raise
     commit = found.commit_hash or ""
-    if not (commit and commit_file.is_file() and commit_file.read_text() == commit):
+    is_kept = path.is_file() and commit_file.is_file()
+    if not (is_kept and commit and commit_file.read_text() == commit):
         url = hub.hf_hub_url(repository, filename, revision=commit or revision)
         header = Header(lambda start, count: _get(url, start, count), found.size or 0)
         with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
