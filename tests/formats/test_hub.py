@@ -67,8 +67,11 @@ def test_a_path_that_holds_no_tokenizer(inside, fetched):
     assert "model.safetensors" not in fetched
 
 
-def test_one_file_from_the_hub():
+def test_paths_on_the_hub(caplog):
     resources.hub(BERT)
+    with pytest.raises(tw.TokwidgetError, match="no tokenizer there"):
+        tw.load(f"{BERT}/nowhere")
+    assert "No files matched" not in caplog.text
     assert tw.load(f"{BERT}/vocab.txt").encode("Hello").tokens == ["[CLS]", "Hello", "[SEP]"]
 
 

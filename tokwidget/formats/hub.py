@@ -2,6 +2,7 @@
 
 import errno
 import glob
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -33,7 +34,7 @@ class Repository:
 
     def download(self, inside: PurePosixPath) -> Path:
         """The local copy of a folder or a file."""
-        with self._explaining_faults():
+        with self._explaining_faults(), _without_empty_warning():
             is_file = any(suffix in SUFFIXES for suffix in inside.suffixes)
             path = self._file(inside) if is_file else self._folder(inside)
         if not path.exists():
@@ -154,6 +155,21 @@ class Repository:
             f"request ({type(error.__cause__ or error).__name__}), with no copy in its cache. "
             "Check the spelling, the connection and HF_HUB_OFFLINE."
         )
+
+
+@contextmanager
+def _without_empty_warning() -> Iterator[None]:
+    """The client warns when no name matches, but most of the names asked for are only guesses."""
+
+    def keep(record: logging.LogRecord) -> bool:
+        return not record.getMessage().startswith("No files matched")
+
+    logger = logging.getLogger("huggingface_hub._snapshot_download")
+    logger.addFilter(keep)
+    try:
+        yield
+    finally:
+        logger.removeFilter(keep)
 
 
 def _holds(folder: Path, names: Iterable[str]) -> bool:

@@ -12,8 +12,8 @@ from tokwidget.formats.settings import Settings
 def overlay(tokenizer: spec.Spec, settings: Settings, source: str) -> spec.Spec:
     """For a tokenizer that the file `source` describes in full."""
     tokenizer = _add_listed_tokens(tokenizer, settings, source)
-    named = settings.named_tokens({})
-    return apply_settings(_add_special_tokens(tokenizer, named, settings), settings, named)
+    tokenizer = _add_special_tokens(tokenizer, settings.extra_special)
+    return apply_settings(tokenizer, settings, settings.named_tokens({}))
 
 
 def split_special(tokenizer: spec.Spec, split: bool) -> spec.Spec:
@@ -77,22 +77,16 @@ def _padding(
     return replace(stored, direction="Left" if settings.pad_left else "Right")
 
 
-def _add_special_tokens(
-    tokenizer: spec.Spec, named: Mapping[str, spec.AddedToken], settings: Settings
-) -> spec.Spec:
-    """Adds the roles' tokens that the model has, and all the additional special tokens."""
-    added = {token.content: token for token in tokenizer.added_tokens}
-    wanted = [token for token in (*named.values(), *settings.extra_special) if token.content]
-    if not (wanted := [token for token in wanted if token.content not in added]):
+def _add_special_tokens(tokenizer: spec.Spec, tokens: list[spec.AddedToken]) -> spec.Spec:
+    """Adds those that it lacks, with the model's id or else the next free one."""
+    added = {token.content: token.id for token in tokenizer.added_tokens}
+    wanted = {t.content: t for t in tokens if t.content and t.content not in added}
+    if not wanted:
         return tokenizer
-    ids = find_ids(tokenizer.model, [token.content for token in wanted])
-    additional = {token.content for token in settings.extra_special} - ids.keys()
-    if additional:
-        taken = (*model_ids(tokenizer.model).values(), *(token.id for token in added.values()))
-        new = dict.fromkeys(token.content for token in wanted if token.content in additional)
-        ids |= zip(new, itertools.count(max(taken, default=-1) + 1))
-    added |= {t.content: replace(t, id=ids[t.content]) for t in wanted if t.content in ids}
-    return replace(tokenizer, added_tokens=tuple(added.values()))
+    ids = model_ids(tokenizer.model)
+    free = itertools.count(max((*ids.values(), *added.values()), default=-1) + 1)
+    new = [replace(t, id=ids[text] if text in ids else next(free)) for text, t in wanted.items()]
+    return replace(tokenizer, added_tokens=(*tokenizer.added_tokens, *new))
 
 
 def _add_listed_tokens(tokenizer: spec.Spec, settings: Settings, source: str) -> spec.Spec:
