@@ -50,9 +50,9 @@ class Boundaries:
                 replace(stages, pre_tokenizers=(*stages.pre_tokenizers, self._before_spaces()))
             )
         self._keeps_kinds = self._keeps_words and bool(self._spelling.space)
-        self._joins_digits = self._keeps_kinds and any(
-            _TWO_DIGITS.search(token) and not self._spelling.is_fallback(token)
-            for token in model.vocab
+        merged = set(model.merges[:, 2].tolist()) if self._keeps_kinds else ()
+        self._joins_digits = bool(merged) and any(
+            i in merged and _TWO_DIGITS.search(token) for token, i in model.vocab.items()
         )
 
     def barriers(self, ids: Ints, tokens: Sequence[str | None]) -> Flags:

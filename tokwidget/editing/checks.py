@@ -32,6 +32,8 @@ def require_within(value: int, argument: str, low: int, high: int, reason: str =
 
 
 def edited(source: spec.Spec, name: str, notes: Iterable[str]) -> Tokenizer:
-    """Of the loader's remarks only the notes still hold: the others speak of the old ids."""
-    remarks = spec.Remarks(tuple(dict.fromkeys([*source.remarks.notes, *notes])))
+    """Of the loader's remarks, those on single tokens no longer hold."""
+    kept = source.remarks
+    all_notes = tuple(dict.fromkeys([*kept.notes, *notes]))
+    remarks = spec.Remarks(all_notes, model_configs=kept.model_configs)
     return Tokenizer(replace(source, name=name, remarks=remarks))

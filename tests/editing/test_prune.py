@@ -1,0 +1,168 @@
+"""`prune`, and `size_curve`, whose every value is what `prune` counts."""
+
+import random
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+
+import tokwidget as tw
+from format_checks import awkward_texts
+from pipeline_comparison import NoAnswer, asking_the_reference
+from random_pipelines import random_case
+from resources import corpus, hub, shared
+from tiny_configs import WHITESPACE, added, bpe, config, unigram, wordlevel, wordpiece
+from tokwidget.analysis.audit.reachability import unreachable
+from tokwidget.editing import curve
+
+
+def stored(tok):
+    return tok.vocab()["token"].tolist()
+
+
+def assert_cut_alike(old, new, texts):
+    old_ids = np.array([ids[0] for ids in tw.id_map(old, new)])
+    for before, after in zip(old.encode_batch(texts), new.encode_batch(texts), strict=True):
+        assert before.tolist() == old_ids[after].tolist()
+
+
+def assert_curve_is_exact(tok, texts, sizes=None):
+    found = tw.size_curve(tok, texts)["tokens"]
+    assert found.index[-1] == len(tok)
+    for size in found.index if sizes is None else sizes(found.index):
+        smaller = tw.prune(tok, vocab_size=size)
+        assert len(smaller) == size
+        assert found[size] == smaller.count(texts, add_special_tokens=False).sum(), size
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        lambda: hub("FacebookAI/roberta-base"),
+        lambda: hub("google-bert/bert-base-uncased"),
+        lambda: hub("google-t5/t5-small"),
+        lambda: shared("tokenizers/mistral-v0.3/tokenizer.model"),
+        lambda: shared("tokenizers/clip"),
+    ],
+    ids=["byte-level", "wordpiece", "unigram", "sentencepiece", "suffix"],
+)
+def test_the_corpus_is_cut_as_before_and_nothing_new_is_lost(source):
+    old, texts = tw.load(source()), corpus("english")[:10] + corpus("code")[:3]
+    new = tw.prune(old, texts)
+    assert len(new) < len(old) / 3
+    assert_cut_alike(old, new, texts)
+    assert new.vocab().index.tolist() == list(range(len(new)))
+    others = awkward_texts() + corpus("multilingual")[::300]
+    lost = tw.stats({"old": old, "new": new}, others).summary["lost_rate"]
+    assert lost["new"] <= lost["old"]
+    known = set(map(old.id_to_token, unreachable(old)))
+    assert set(map(new.id_to_token, unreachable(new))) <= known
+
+
+def test_parts_stay_and_the_least_used_go_first():
+    merges = ["a b", "ab c", "c c", "b b"]
+    model = bpe(["a", "b", "c", "ab", "abc", "cc", "bb", "spare"], merges)
+    tok = tw.load(config(model, pre_tokenizer=WHITESPACE, added_tokens=[added(8, "<s>")]))
+    texts = ["abc bb bb"]
+    assert stored(tw.prune(tok, texts)) == ["a", "b", "c", "ab", "abc", "bb", "<s>"]
+    assert stored(tw.prune(tok, texts, vocab_size=5)) == ["a", "b", "c", "bb", "<s>"]
+    assert stored(tw.prune(tok, texts, vocab_size=6)) == ["a", "b", "c", "ab", "bb", "<s>"]
+    assert stored(tw.prune(tok, vocab_size=7)) == ["a", "b", "c", "ab", "abc", "cc", "<s>"]
+    assert len(tok) == 9
+
+
+def test_a_whole_word_needs_no_parts():
+    model = bpe(["a", "b", "ab", "bb", "abb"], ["b b", "a b", "ab b"], ignore_merges=True)
+    tok = tw.load(config(model, pre_tokenizer=WHITESPACE))
+    assert stored(tw.prune(tok, ["abb"])) == ["a", "b", "abb"]
+    assert_curve_is_exact(tok, ["abb abb aabb ab"])
+
+
+def test_a_piece_stays_if_its_character_has_no_other():
+    tok = tw.load(config(wordpiece(["[UNK]", "a", "##b", "ab", "ax"])))
+    assert stored(tw.prune(tok, ["a"])) == ["[UNK]", "a", "##b", "ax"]
+    pieces = [("?", 0), ("a", -9), ("aaa", -3), ("aa", -2), ("ax", -1)]
+    assert stored(tw.prune(config(unigram(pieces)), vocab_size=4)) == ["?", "a", "aa", "ax"]
+
+
+def test_dropped_words_of_a_word_list_are_said_to_be_unknown():
+    tok = config(wordlevel(["[UNK]", "one", "two"]), pre_tokenizer=WHITESPACE)
+    pruned = tw.prune(tok, ["two"])
+    assert pruned.encode("one two").ids == [0, 1]
+    assert "dropped words are unknown" in pruned.notes[-1]
+
+
+def test_random_pipelines_cut_their_corpus_as_before():
+    rng, compared = random.Random(5), 0
+    for _ in range(150):
+        try:
+            with asking_the_reference():
+                source, texts = random_case(rng)
+            old = tw.load(source)
+            before = [old.encode(text).tokens for text in texts]
+            new = tw.prune(old, texts)
+        except (NoAnswer, tw.TokwidgetError):
+            continue
+        assert [new.encode(text).tokens for text in texts] == before, source
+        compared += 1
+    assert compared > 80
+
+
+def random_bpe(rng):
+    """Merges in any order, and several for one token."""
+    tokens, merges = list("abc"), set()
+    for _ in range(rng.randint(1, 14)):
+        left, right = rng.choices(tokens, [3 / len(token) for token in tokens], k=2)
+        merges.add((left, right))
+        tokens += [left + right] * (left + right not in tokens)
+    merges = sorted(merges, key=lambda pair: (tokens.index("".join(pair)), pair))
+    if rng.random() < 0.7:
+        rng.shuffle(merges)
+    model = bpe([*tokens, "cabcab"], merges, ignore_merges=rng.random() < 0.4)
+    return tw.load(config(model, pre_tokenizer=WHITESPACE, added_tokens=[added(99, "<s>")]))
+
+
+def test_the_curve_is_exact_for_merges_in_any_order():
+    rng = random.Random(2)
+    for _ in range(60):
+        tok = random_bpe(rng)
+        texts = ["".join(rng.choices([*"aaabbc ", "<s>"], k=200)), " ".join(stored(tok))]
+        assert_curve_is_exact(tok, texts)
+
+
+@pytest.mark.parametrize("name", ["mistral-v0.3/tokenizer.model", "tiktoken/cl100k_base.tiktoken"])
+def test_the_curve_is_exact_for_real_tokenizers(name):
+    tok = tw.load(shared(f"tokenizers/{name}"))
+    # SentencePiece's runs of spaces tie in rank, and come last.
+    sizes = lambda index: [*index[:: len(index) // 3], index[-9]]  # noqa: E731
+    assert_curve_is_exact(tok, corpus("code")[::100] + corpus("multilingual")[::200], sizes)
+
+
+def test_a_column_for_each_group():
+    frame = pd.read_csv(shared("corpora/udhr.csv"))[["language", "text"]][:150]
+    frame.loc[[3, 140], "text"] = ["<s>a          b</s>", None]
+    tok = tw.load(shared("tokenizers/mistral-v0.1-legacy"))
+    found = tw.size_curve(tok, frame, by="language")
+    assert found.index.name == "vocab_size"
+    counts = tw.prune(tok, vocab_size=9000).count(frame["text"], add_special_tokens=False)
+    assert found.loc[9000].to_dict() == counts.groupby(frame["language"]).sum().to_dict()
+    lazy = tw.size_curve(tok, dd.from_pandas(frame, npartitions=4), by="language")
+    pd.testing.assert_frame_equal(lazy, found)
+
+
+def test_impossible_requests_give_the_possible_range(monkeypatch):
+    tok = config(bpe(["a", "b", "ab"], ["a b"]))
+    for size in (1, 4):
+        with pytest.raises(tw.TokwidgetError, match=f"is {size}, but must be from 2 to 3"):
+            tw.prune(tok, vocab_size=size)
+    for call in (tw.prune, lambda t: tw.prune(t, []), lambda t: tw.size_curve(t, [""])):
+        with pytest.raises(tw.TokwidgetError, match="from 2 to 3"):
+            call(tok)
+    with pytest.raises(tw.TokwidgetError, match="only for BPE"):
+        tw.size_curve("protein-wordpiece", ["A"])
+    with pytest.raises(tw.TokwidgetError, match="cannot encode 'x'"):
+        tw.size_curve(config(bpe(["a"], unk_token="?"), pre_tokenizer=WHITESPACE), ["a x"])
+    monkeypatch.setattr(curve, "MOST_CELLS", 4)
+    with pytest.raises(tw.TokwidgetError, match=r"3 groups, .* the limit is 2"):
+        tw.size_curve(tok, pd.DataFrame({"text": "a", "kind": [1, 2, 3]}), by="kind")

@@ -1,0 +1,263 @@
+"""`save`: every reader gives the tokenizer's ids, or the cause is named and nothing is written."""
+
+import contextlib
+import dataclasses
+import itertools
+import json
+import random
+import warnings
+from pathlib import Path
+
+import pytest
+import tokenizers
+from transformers import AutoTokenizer
+
+import tokwidget as tw
+from format_checks import awkward_texts, make_folder
+from pipeline_comparison import NoAnswer, asking_the_reference
+from random_pipelines import random_case
+from resources import ROOT, corpus, hub, shared
+from tiny_configs import WHITESPACE, added, bpe, config, unigram, wordlevel
+from tokwidget import spec
+from tokwidget.tokenizer import internals
+
+MESSAGES = [{"role": "user", "content": "Bonjour"}]
+TINY = config(bpe(["a", "b", "ab"], ["a b"]), pre_tokenizer=WHITESPACE)
+
+
+def outcome(function, *arguments, **options):
+    try:
+        return function(*arguments, **options)
+    except tw.TokwidgetError:
+        return "refused"
+
+
+def assert_reads_back(tok, folder):
+    assert tok.save(folder) == folder
+    ours, auto = tw.load(folder), AutoTokenizer.from_pretrained(folder)
+    plain = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+    plain.no_padding()
+    plain.no_truncation()
+    assert len(ours) == len(auto) == len(tok)
+    for text in awkward_texts([t.content for t in internals(tok).spec.added_tokens], 40):
+        if (encoding := outcome(tok.encode, text)) == "refused":
+            continue
+        ids = encoding.ids
+        assert ours.encode(text).ids == plain.encode(text).ids == auto(text).input_ids == ids, text
+        assert ours.decode(ids) == tok.decode(ids)
+        assert plain.decode(ids, False) == tok.decode(ids, skip_special_tokens=False)
+    if tok.chat_template:
+        rendered = auto.apply_chat_template(MESSAGES, tokenize=False, add_generation_prompt=True)
+        assert ours.chat(MESSAGES).text == rendered == tok.chat(MESSAGES).text
+    return auto
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "google-bert/bert-base-cased",
+        "google-t5/t5-small",
+        "HuggingFaceTB/SmolLM2-135M-Instruct",
+        "facebook/wav2vec2-base-960h",
+    ],
+)
+def test_hub_tokenizers(name, tmp_path):
+    auto = assert_reads_back(tw.load(hub(name)), tmp_path)
+    assert ("token_type_ids" in auto("A")) == ("bert" in name)
+
+
+@pytest.mark.parametrize("name", ["clip/vocab.json", "tiktoken/cl100k_base.tiktoken"])
+def test_other_formats(name, tmp_path):
+    assert_reads_back(tw.load(shared(f"tokenizers/{name}")), tmp_path)
+
+
+def test_small_tokenizers_and_samples(tmp_path):
+    sources = [*shared("tokenizers/small").glob("*.json"), *set(tw.SAMPLES) - {"arabic-ctc"}]
+    loaded = [tok for source in sources if (tok := outcome(tw.load, source)) != "refused"]
+    assert len(loaded) > 20
+    for number, tok in enumerate(loaded):
+        assert_reads_back(tok, tmp_path / str(number))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [lambda: hub("HuggingFaceTB/SmolLM2-135M-Instruct"), lambda: shared("tokenizers/qwen3")],
+    ids=["added-first", "added-last"],
+)
+def test_changed_tokenizers(source, tmp_path):
+    texts = corpus("multilingual")[::300]
+    pruned = tw.prune(source(), vocab_size=3000)
+    extended = tw.extend(pruned, texts, 200)
+    for tok in (pruned, extended, tw.prune(extended, texts[:3]), tw.train(texts, 900, like=pruned)):
+        assert_reads_back(tok, tmp_path / tok.name)
+
+
+def test_random_pipelines_and_conformance_cases(tmp_path):
+    rng, cases = random.Random(9), []
+    for name in ("format-1", "format-2"):
+        lines = (ROOT / "tests" / "data" / f"{name}.jsonl").read_text("utf-8").strip().split("\n")
+        cases += [(case["tokenizer"], [case["text"]]) for case in map(json.loads, lines[::2])]
+    while len(cases) < 300:
+        with contextlib.suppress(NoAnswer), asking_the_reference():
+            cases.append(random_case(rng))
+    saved = 0
+    for source, texts in cases:
+        with warnings.catch_warnings(action="ignore"):
+            tok = outcome(tw.load, source)
+            if tok == "refused" or outcome(tok.save, tmp_path, overwrite=True) == "refused":
+                assert tok == "refused" or source["version"] == "2.0", source
+                continue
+        tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
+        again, saved = tw.load(tmp_path), saved + 1
+        for text in texts:
+            assert described(again, text) == described(tok, text), source
+    assert saved > 250
+
+
+def described(tok, text):
+    encoding = outcome(tok.encode, text, truncation=True, padding=True)
+    if encoding == "refused":
+        return None
+    return encoding.ids, encoding.type_ids, encoding.offsets, tok.decode(encoding.ids)
+
+
+def test_scores_keep_their_last_bit(tmp_path):
+    rng = random.Random(4)
+    tok = tw.load(config(unigram((f"p{i}", -20 * rng.random()) for i in range(3000))))
+    again = tw.load(tok.save(tmp_path))
+    assert again.vocab()["score"].tolist() == tok.vocab()["score"].tolist()
+
+
+def test_settings_survive(tmp_path):
+    settings = {
+        "tokenizer_class": "PreTrainedTokenizerFast",
+        "auto_map": {"AutoTokenizer": ["code.Tokenizer", None]},
+        "chat_template": [
+            {"name": n, "template": n + "{{ pad_token }}"} for n in ("default", "../x")
+        ],
+        "model_max_length": 3,
+        "pad_token": "<pad>",
+        "additional_special_tokens": ["<more>"],
+        "padding_side": "left",
+        "truncation_side": "left",
+        "temperature": 0.25,
+    }
+    tokens = [added(3, "<pad>", special=True), added(4, "<more>", special=True)]
+    source = make_folder(
+        tmp_path / "old", tokenizer=TINY | {"added_tokens": tokens}, tokenizer_config=settings
+    )
+    auto = assert_reads_back(tw.load(source), tmp_path / "new")
+    assert (auto.padding_side, auto.truncation_side, auto.model_max_length) == ("left", "left", 3)
+    assert (auto.init_kwargs["temperature"], len(auto.chat_template)) == (0.25, 2)
+    assert sorted(auto.all_special_tokens) == ["<more>", "<pad>"]
+    assert tw.load(tmp_path / "new").encode("a a b b", truncation=True).ids == [0, 1, 1]
+    # A side alone must not make `tokenizers` truncate.
+    plain = tokenizers.Tokenizer.from_file(str(tmp_path / "new" / "tokenizer.json"))
+    assert plain.encode("a a b b").ids == [0, 0, 1, 1]
+
+
+def test_dropout_is_kept_with_a_warning(tmp_path):
+    with pytest.warns(UserWarning, match=r"dropout of 0\.1 is kept"):
+        tw.load(config(bpe(["a"], dropout=0.1))).save(tmp_path)
+    assert json.loads((tmp_path / "tokenizer.json").read_text())["model"]["dropout"] == 0.1
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (lambda: "arabic-ctc", "tokens without ids"),
+        (lambda: shared("tokenizers/xlnet/spiece.model"), "SentencePiece's own way"),
+        (lambda: shared("tokenizers/gguf/bert-bge.gguf"), "LlamaCppNormalizer"),
+    ],
+)
+def test_what_the_format_cannot_say_is_refused(source, cause, tmp_path):
+    with pytest.raises(tw.TokwidgetError, match=f"cannot be saved: .*{cause}"):
+        tw.load(source()).save(tmp_path / "new")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_id_is_not_pinned_if_that_changes_the_cut(tmp_path):
+    model = spec.WordLevel({"[UNK]": 0}, "[UNK]")
+    tok = tw.Tokenizer(spec.Spec("gap", model, (spec.AddedToken(7, "x"),)))
+    assert_reads_back(tok, tmp_path / "pinned")
+    lowered = dataclasses.replace(internals(tok).spec, normalizers=(spec.Lowercase(),))
+    with pytest.raises(tw.TokwidgetError, match="the id 7 of the added token 'x'"):
+        tw.Tokenizer(lowered).save(tmp_path / "refused")
+
+
+def test_the_advice_on_special_tokens_works(tmp_path):
+    source = TINY | {"added_tokens": [added(3, "<s>", special=True)]}
+    with pytest.raises(tw.TokwidgetError, match=r"'<s>'\. .* split_special_tokens=False"):
+        tw.load(source, split_special_tokens=True).save(tmp_path)
+    assert_reads_back(tw.load(source, split_special_tokens=False), tmp_path)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_tokenizer_is_replaced_only_on_request_and_whole(tmp_path):
+    make_folder(tmp_path, added_tokens={"<old>": 3}, vocab={"x": 0}, generation_config={})
+    (tmp_path / "chat_template.jinja").write_text("old")
+    before = contents(tmp_path)
+    with pytest.raises(tw.TokwidgetError, match=r"added_tokens\.json.* overwrite=True"):
+        tw.load(TINY).save(tmp_path)
+    assert contents(tmp_path) == before
+    tw.load(TINY).save(str(tmp_path), overwrite=True)
+    assert set(contents(tmp_path)) == {
+        "generation_config.json",
+        "tokenizer.json",
+        "tokenizer_config.json",
+    }
+    with pytest.raises(tw.TokwidgetError, match="names a file"):
+        tw.load(TINY).save(tmp_path / "tokenizer.json", overwrite=True)
+
+
+@pytest.mark.parametrize("failure", [OSError(28, "No space left on device"), KeyboardInterrupt()])
+@pytest.mark.parametrize(("method", "calls"), [("write_bytes", 2), ("rename", 4)])
+def test_a_failure_at_any_step_leaves_the_old_files(method, calls, failure, tmp_path, monkeypatch):
+    tw.load(config(wordlevel(["[UNK]"]))).save(tmp_path)
+    before, original = contents(tmp_path), getattr(Path, method)
+    for failing in range(calls):
+        numbers = itertools.count()
+
+        def fail_once(*arguments, failing=failing, numbers=numbers):
+            if next(numbers) == failing:
+                raise failure
+            return original(*arguments)
+
+        monkeypatch.setattr(Path, method, fail_once)
+        with pytest.raises((tw.TokwidgetError, KeyboardInterrupt)):
+            tw.load(TINY).save(tmp_path, overwrite=True)
+        assert contents(tmp_path) == before
+
+
+def test_the_first_saved_folder_still_opens():
+    """Never write this folder again: it stands for those that users have saved."""
+    tok = tw.load(ROOT / "tests" / "data" / "first-saved")
+    encoding = tok.encode("the other thé<|end|>")
+    assert encoding.tokens == ["<s>", "▁", "the", "▁", "other", "▁", "thé", "<|end|>"]
+    assert encoding.ids == [1, 8, 10, 8, 12, 8, 17, 14]
+    assert tok.decode(encoding.ids) == "the other thé"
+    assert tok.chat(MESSAGES).text == "<s>user: Bonjour<|end|>"
+    assert (tok.special_tokens, tok.model_max_length) == (
+        {"bos": "<s>", "eos": "<|end|>", "unk": "<unk>"},
+        64,
+    )
+
+
+def test_the_writer_knows_every_field_of_a_spec():
+    """A new field must be written or refused, and then listed here."""
+    known = {
+        spec.Spec: "name model added_tokens normalizers pre_tokenizers post_processors decoders "
+        "truncation padding model_max_length special_tokens chat_templates config "
+        "longest_added_first chats_match_specials leading_codes quirks remarks",
+        spec.AddedToken: "id content single_word lstrip rstrip normalized special verbatim matched",
+        spec.BPE: "vocab merges unk_token continuing_subword_prefix end_of_word_suffix fuse_unk "
+        "byte_fallback ignore_merges dropout",
+        spec.Unigram: "pieces scores unk_id byte_fallback unmatched unk_score",
+        spec.WordPiece: "vocab unk_token continuing_subword_prefix max_input_chars_per_word",
+        spec.WordLevel: "vocab unk_token incomplete",
+    }
+    for kind, names in known.items():
+        assert {field.name for field in dataclasses.fields(kind)} == set(names.split())
