@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from tokwidget.widgets.compare_view import CompareView
     from tokwidget.widgets.corpus_view import CorpusView
     from tokwidget.widgets.explorer import Explorer
+    from tokwidget.widgets.size_view import SizeView
     from tokwidget.widgets.token_view import TokenView
     from tokwidget.widgets.vocab_table import VocabTable
 
@@ -38,6 +39,7 @@ __all__ = [
     "Encoding",
     "Explanation",
     "Explorer",
+    "SizeView",
     "Stats",
     "TokenView",
     "Tokenizer",
@@ -80,6 +82,7 @@ _MODULES = {
     "widgets.compare_view": ["CompareView"],
     "widgets.corpus_view": ["CorpusView"],
     "widgets.explorer": ["Explorer"],
+    "widgets.size_view": ["SizeView"],
     "widgets.token_view": ["TokenView"],
     "widgets.vocab_table": ["VocabTable"],
 }

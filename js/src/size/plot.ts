@@ -1,0 +1,106 @@
+/** The lines of a size curve, under one draggable handle. */
+import { h, svg } from "../shared/dom";
+import { integer, plural } from "../shared/format";
+import { sizeAxis, tickLabel, tokenAxis } from "./axes";
+import type { Overview } from "./data";
+
+const COLOURS = 8;
+const PAGE_STEPS = 10;
+
+export const colourOf = (group: number) => `--series:var(--series-${group % COLOURS})`;
+const percentage = (share: number) => `${100 * share}%`;
+
+export function sizePlot({ sizes, lines, stops }: Overview, move: (size: number) => void) {
+  const [least, most] = [sizes[0], sizes[sizes.length - 1]];
+  const across = sizeAxis(least, most);
+  const up = tokenAxis(Math.max(...lines.flat()));
+  let current = most;
+
+  const paths = lines.map((line, group) => {
+    const points = line.map((tokens, i) => [across.position(sizes[i]), 1 - up.position(tokens)]);
+    return svg("polyline", { points: points.join(" "), style: colourOf(group) });
+  });
+  const dots = lines.map((_, group) => h("span", { class: "size-dot", style: colourOf(group) }));
+  const handle = h(
+    "div",
+    {
+      class: "size-handle",
+      role: "slider",
+      tabindex: 0,
+      "aria-label": "Vocabulary size",
+      "aria-valuemin": least,
+      "aria-valuemax": most,
+      onkeydown,
+    },
+    dots,
+  );
+  const rules = up.ticks.map((tokens) => {
+    const style = `bottom:${percentage(up.position(tokens))}`;
+    return h("div", { class: "size-rule", style }, h("span", {}, tickLabel(tokens)));
+  });
+  const ticks = across.ticks.map((size) => {
+    const label = size === least || size === most ? integer(size) : tickLabel(size);
+    const style = `left:${percentage(across.position(size))}`;
+    return h("span", { class: "size-tick", style }, label);
+  });
+  const drawing = svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" }, paths);
+  const track = h("div", { class: "size-track" }, rules, ticks, drawing, handle);
+  const element = h("div", { class: "size-plot", onpointerdown, onpointermove }, track);
+
+  function onkeydown(event: KeyboardEvent): void {
+    const above = stops.filter((size) => size > current);
+    const below = stops.filter((size) => size < current).reverse();
+    const steps: Record<string, number | undefined> = {
+      ArrowRight: above[0],
+      ArrowUp: above[0],
+      ArrowLeft: below[0],
+      ArrowDown: below[0],
+      PageUp: above.slice(0, PAGE_STEPS).at(-1),
+      PageDown: below.slice(0, PAGE_STEPS).at(-1),
+      End: above.at(-1),
+      Home: below.at(-1),
+    };
+    if (!(event.key in steps)) return;
+    event.preventDefault();
+    move(steps[event.key] ?? current);
+  }
+
+  function onpointerdown(event: PointerEvent): void {
+    if (event.button) return;
+    // Otherwise the click would take the focus from the handle again.
+    event.preventDefault();
+    handle.focus({ preventScroll: true });
+    element.setPointerCapture(event.pointerId);
+    onpointermove(event);
+  }
+
+  function onpointermove({ pointerId, clientX }: PointerEvent): void {
+    if (!element.hasPointerCapture(pointerId)) return;
+    const { left, width } = track.getBoundingClientRect();
+    const distance = (size: number) => Math.abs(across.position(size) - (clientX - left) / width);
+    move(stops.reduce((best, size) => (distance(size) < distance(best) ? size : best)));
+  }
+
+  return {
+    element,
+    showSize(size: number): void {
+      current = size;
+      track.style.setProperty("--size", percentage(across.position(size)));
+      handle.ariaValueNow = String(size);
+      handle.ariaValueText = plural(size, "token");
+    },
+    /** Null while they are not known. */
+    showTotals(totals: number[] | null): void {
+      dots.forEach((dot, group) => {
+        dot.hidden = !totals;
+        if (totals) dot.style.bottom = percentage(up.position(totals[group]));
+      });
+    },
+    mark(marked: number | null): void {
+      for (const marks of [paths, dots])
+        marks.forEach((mark, group) =>
+          mark.classList.toggle("size-faint", marked !== null && marked !== group),
+        );
+    },
+  };
+}

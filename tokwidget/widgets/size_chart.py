@@ -1,0 +1,65 @@
+"""A size curve as a page needs it: a bounded number of lines and points, and a static table."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tokwidget.widgets import markup
+from tokwidget.widgets.corpus_summary import label_of
+
+MOST_LINES = 60
+_POINTS = 140
+_STATIC_SIZES = 5
+
+
+class SizeChart:
+    def __init__(self, name: str, curve: pd.DataFrame, notes: list[str]) -> None:
+        self.least, self.most = int(curve.index[0]), int(curve.index[-1])
+        dearest = np.argsort(-curve.iloc[-1].to_numpy(), kind="stable")[:MOST_LINES]
+        self._curve = curve.iloc[:, dearest]
+        self._notes = list(notes)
+        if curve.shape[1] > MOST_LINES:
+            self._notes.append(
+                f"Of {curve.shape[1]:,} groups, the {MOST_LINES} with the most tokens are drawn. "
+                "tw.size_curve gives them all."
+            )
+        self._labels = list(map(label_of, self._curve.columns))
+        sizes = round_sizes(self.least, self.most, _POINTS)
+        self.data: dict[str, Any] = {
+            "name": name,
+            "notes": self._notes,
+            "sizes": sizes,
+            "labels": self._labels,
+            "lines": self._curve.loc[sizes].to_numpy().T.tolist(),
+        }
+
+    def totals(self, size: int) -> list[int]:
+        return self._curve.loc[size].tolist()
+
+    def static(self, chosen: int) -> list[markup.Element]:
+        sizes = sorted({chosen, *round_sizes(self.least, self.most, _STATIC_SIZES)})
+
+        def cell(size: int, tokens: int) -> markup.Child:
+            return markup.element("b", f"{tokens:,}") if size == chosen else f"{tokens:,}"
+
+        rows = [
+            [markup.element("bdi", label), *map(cell, sizes, line)]
+            for label, line in zip(self._labels, self._curve.loc[sizes].to_numpy().T, strict=True)
+        ]
+        table = markup.table(rows, ["Vocabulary size", *(f"{size:,}" for size in sizes)])
+        notes = [markup.element("div", markup.muted(note)) for note in self._notes]
+        return [*notes, markup.element("div", table, style="margin-bottom:8px")]
+
+
+def round_sizes(least: int, most: int, count: int) -> list[int]:
+    """The two ends, and between them round sizes at about equal ratios."""
+    edges = np.geomspace(max(least, 1), max(most, 1), 2 * count - 1)[1::2]
+    return sorted({least, most, *(_roundest(low, high) for low, high in pairwise(edges))})
+
+
+def _roundest(low: float, high: float) -> int:
+    steps = (digit * 10**power for power in range(7, -1, -1) for digit in (5, 2, 1))
+    multiples = (int(high // step * step) for step in steps)
+    return next((size for size in multiples if size >= low), round(high))
