@@ -132,12 +132,19 @@ def test_a_column_is_chosen_only_where_that_is_plain(letters, row, chosen):
                 tw.stats(letters, corpus)
 
 
+def test_records_inside_a_wrapper_are_pointed_to(letters):
+    with pytest.raises(tw.TokwidgetError, match="lists of records in 'data'"):
+        tw.stats(letters, [{"data": [{"text": "a"}]}])
+
+
 def test_splits_are_groups(letters):
-    train = datasets.Dataset.from_dict({"text": ["a", "b b"], "lang": ["en", "fr"]})
+    train = datasets.Dataset.from_dict(
+        {"text": ["a", "b b"], "split": ["x", "y"], "lang": ["en", "fr"]}
+    )
     splits = datasets.DatasetDict(train=train, test=train.select([1]))
     assert tokens(tw.stats(letters, splits, column="text")) == {"train": 3, "test": 2}
     by_both = {("train", "en"): 1, ("train", "fr"): 2, ("test", "fr"): 2}
-    assert tokens(tw.stats(letters, splits, by="lang")) == by_both
+    assert tokens(tw.stats(letters, splits, column="text", by="lang")) == by_both
     with pytest.warns(UserWarning, match="'test' has 1 and 'train' has 2"):
         tw.stats(letters, splits, column="text", reference="train")
 

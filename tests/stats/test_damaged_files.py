@@ -131,3 +131,13 @@ def test_a_label_with_a_lone_surrogate_is_refused(
     (tmp_path / "a.jsonl").write_bytes(row % b"x" * sound_rows + row % label)
     with pytest.raises(tw.TokwidgetError, match="surrogate"):
         tw.stats(letters, tmp_path / "a.jsonl", by="l")
+
+
+def test_invalid_text_and_an_absurd_length_name_their_file(letters, tmp_path):
+    (tmp_path / "a.parquet").write_bytes(SOUND["a.parquet"].replace("à".encode(), b"\xff\xff"))
+    message = pa.ipc.read_message(TABLE.to_batches(4)[0].serialize())
+    lengths = (length.to_bytes(8, "little") for length in (message.body.size, 1 << 60))
+    (tmp_path / "a.arrow").write_bytes(SOUND["a.arrow"].replace(*lengths))
+    for name in ("a.parquet", "a.arrow"):
+        with pytest.raises(tw.TokwidgetError, match=f"Cannot read .*{name}"):
+            tw.stats(letters, tmp_path / name, column="text")

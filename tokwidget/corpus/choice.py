@@ -93,7 +93,7 @@ def _named(name: Hashable, fields: list[TableField]) -> TableField:
 
 def _plain_choice(others: list[TableField], fields: list[TableField]) -> TableField:
     """`others` are the `fields` that are not grouped by."""
-    if len(fields) == 1:
+    if len(fields) == 1 and fields[0].content != Content.RECORDS:
         return fields[0]
     rivals = [
         field
@@ -110,9 +110,14 @@ def _plain_choice(others: list[TableField], fields: list[TableField]) -> TableFi
         return chats[0]
     if len(rivals) > 1:
         raise ColumnError(f"has several text columns: {_listed(rivals)}. Choose one with column=.")
-    if not rivals or rivals[0].content == Content.RECORDS:
+    if not rivals:
         raise ColumnError(
             f"has no text column. Its columns: {_listed(fields)}. Name one with column=."
+        )
+    if rivals[0].content == Content.RECORDS:
+        raise ColumnError(
+            f"has no text column, but lists of records in {rivals[0].name!r}. "
+            "Load it, and pass those records as one list."
         )
     return rivals[0]
 

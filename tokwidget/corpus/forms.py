@@ -94,12 +94,11 @@ def _from_files(patterns: Iterable[Any], options: ReadOptions, log: ReadingLog) 
 
 def _from_splits(splits: Mapping[Any, Any], options: ReadOptions, log: ReadingLog) -> Corpus:
     options.refuse(FILE_OPTIONS, "a dataset")
-    if "split" not in options.keys:
-        options = replace(options, by=["split", *options.keys])
+    # Unless it is asked for, a column named "split" must not stand in for the splits.
+    key = "split" if "split" in options.keys else "split of the dataset"
+    options = replace(options, by=options.by if key in options.keys else [key, *options.keys])
     chunks = chain.from_iterable(
-        _dataset_chunks(
-            split, TableReader(f"the split '{name}'", options, log, {"split": str(name)})
-        )
+        _dataset_chunks(split, TableReader(f"the split '{name}'", options, log, {key: str(name)}))
         for name, split in splits.items()
     )
     is_sized = all(isinstance(split, Sized) for split in splits.values())

@@ -76,13 +76,16 @@ def _arrow_table(block: bytes, schema: pa.Schema) -> pa.Table | None:
     if not block.startswith(b"{"):
         return None
     try:
-        return pyarrow.json.read_json(
+        table = pyarrow.json.read_json(
             pa.BufferReader(block),
             pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1),
             pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
         )
+        # It lets some lone surrogates through.
+        table.validate(full=True)
     except pa.ArrowInvalid:
         return None
+    return table
 
 
 def _rows(block: bytes, name: str, first_line: int) -> list[Any]:

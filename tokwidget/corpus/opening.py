@@ -38,6 +38,8 @@ _COMPRESSIONS = (*_ARROW_CODECS, ".xz", ".zip")
 _READ_ERRORS = (
     OSError,
     EOFError,
+    # A damaged length asks for any amount.
+    MemoryError,
     ValueError,
     NotImplementedError,
     lzma.LZMAError,
@@ -68,13 +70,10 @@ class CorpusFile:
         self.suffix, self._compression = suffixes(path)
         with self._explained():
             self.size = path.stat().st_size
-            if self._compression == ".zip" and zipfile.is_zipfile(path):
+            is_zip = self._compression == ".zip" and zipfile.is_zipfile(path)
+            if is_zip and self.suffix not in DATA_SUFFIXES:
                 with zipfile.ZipFile(path) as archive:
-                    self.suffix = (
-                        self.suffix
-                        if self.suffix in TABLES
-                        else suffixes(Path(self._member(archive).filename))[0]
-                    )
+                    self.suffix, _ = suffixes(Path(self._member(archive).filename))
 
     def is_binary(self, options: ReadOptions) -> bool:
         """By Git's rule, a NUL near the start, which UTF-16 has too."""
@@ -140,7 +139,7 @@ class CorpusFile:
         except _READ_ERRORS as error:
             cause = getattr(error, "strerror", None) or str(error).partition("\n")[0][:200]
             raise TokwidgetError(
-                f"Cannot read {self.path}: {cause.rstrip('.')}. "
+                f"Cannot read {self.path}: {cause.rstrip('.') or type(error).__name__}. "
                 "Check that it is complete, readable and of the format that its name says."
             ) from None
 

@@ -37,6 +37,8 @@ def parquet_chunks(stream: IO[bytes], reader: TableReader) -> Iterator[Chunk]:
         fitting = group.num_rows * CHUNK_BYTES // max(group.total_byte_size, 1)
         rows = max(1, min(fitting, _MAX_PARQUET_ROWS))
         for batch in file.iter_batches(rows, [number], roots, use_threads=False):
+            # Invalid UTF-8 would be found later too, but without the file's name.
+            batch.validate(full=True)
             yield from reader.chunks(batch)
 
 

@@ -81,14 +81,8 @@ class TableReader:
         while table:
             yield from self.chunks(table)
             # The pace goes by the texts, and a dict may hold much else.
-            table = list(
-                islice(
-                    rest,
-                    min(self._pace, SAMPLED_ROWS)
-                    if isinstance(table[0], Mapping | list)
-                    else self._pace,
-                )
-            )
+            most = SAMPLED_ROWS if isinstance(table[0], Mapping | list) else _MOST_ROWS
+            table = list(islice(rest, min(self._pace, most)))
 
     def _chunk(self, selection: Selection, values: dict[TableField, Any], rows: int) -> Chunk:
         """With several text columns, a row's documents follow each other."""

@@ -77,7 +77,7 @@ def _plain(array: pa.Array) -> pa.Array:
 
 
 def _offsets(texts: pa.Array) -> NDArray[np.integer]:
-    width = np.int32 if texts.type == pa.string() else np.int64
+    width: type[np.integer] = np.int32 if texts.type == pa.string() else np.int64
     return np.frombuffer(texts.buffers()[1], width, texts.offset + len(texts) + 1)[texts.offset :]
 
 
