@@ -31,10 +31,11 @@ def test_the_first_screen_works_and_each_tab_has_a_name_of_its_own(open_saved):
         ["Compare", "Vocabulary", "Corpus", "Tokens", "Configs", "Overlap"]
     )
     expect(view).to_contain_text("switched off")
-    expect(view.locator(".row .token").first).to_be_visible()
+    expect(view.locator(".row:has(:checked)")).to_contain_text(["numbers-bpe", "french-bpe"])
+    expect(view.locator(".row-list")).not_to_contain_text(re.compile("lost|no id"))
     view.get_by_label("Example text for").select_option("french-bpe")
     expect(editor(view)).to_contain_text("Waouf")
-    click_a_token_and_find_it(view, "french-bpe", "ou")
+    click_a_token_and_find_it(view, "french-bpe", "veut")
     tab(view, "Corpus")
     expect(view).to_contain_text("model-written")
     expect(view.get_by_role("status").first).to_be_empty()

@@ -86,6 +86,8 @@ def test_a_reopened_notebook_shows_each_view_as_it_was_left(lab):
     expect(copies.filter(visible=True)).to_contain_text(
         ["typed later", "numbers-bpe", "french-bpe", "1 document", "72 documents"]
     )
+    expect(lab.output.get_by_text("model not found").first).to_be_attached()
+    expect(lab.output.get_by_text("model not found").filter(visible=True)).to_have_count(0)
 
 
 def test_saved_widget_state_holds_the_latest_text_and_says_what_it_lacks(lab):

@@ -3,49 +3,45 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
 from tokwidget.errors import TokwidgetError
 from tokwidget.samples import example_text
 from tokwidget.tokenizer import Tokenizer, internals
 
-_MOST_LOST = 0.25
+_MOST_FAILED = 0.25
+# The samples' own examples each suit one of them. This suits two, so there is something to compare.
+_NUMBERS_IN_FRENCH_LETTERS = "nineteen fourteen seventeen eleven"
 
 
 class Showcase(NamedTuple):
     text: str
-    # The other tokenizers that lose much of it.
+    # The other tokenizers that fail on much of it.
     misfits: list[str]
 
 
 def showcases(tokenizers: Mapping[str, Tokenizer]) -> dict[str, Showcase]:
     """Each tokenizer's own example. The one that suits the others best comes first."""
     texts = {name: example_text(internals(tok).spec) for name, tok in tokenizers.items()}
-    losses = {
-        text: {name: _lost_share(tok, text) for name, tok in tokenizers.items()}
+    if "french-bpe" in texts and "numbers-bpe" in texts:
+        texts["numbers-bpe"] = _NUMBERS_IN_FRENCH_LETTERS
+    failures = {
+        text: {name: _failure_rate(tok, text) for name, tok in tokenizers.items()}
         for text in set(texts.values())
     }
-    # A tokenizer with no vocabulary file has no ids to show, however little it loses.
-    is_bare = {
-        name: not internals(tok).pipeline.model.is_complete for name, tok in tokenizers.items()
-    }
-    order = sorted(texts, key=lambda name: (is_bare[name], sum(losses[texts[name]].values())))
-    return {
-        owner: Showcase(
-            texts[owner],
-            [
-                name
-                for name, lost in losses[texts[owner]].items()
-                if lost > _MOST_LOST and name != owner
-            ],
-        )
-        for owner in order
-    }
+
+    def showcase(owner: str) -> Showcase:
+        rates = failures[texts[owner]]
+        misfits = [name for name in rates if rates[name] > _MOST_FAILED and name != owner]
+        return Showcase(texts[owner], misfits)
+
+    order = sorted(texts, key=lambda name: sum(failures[texts[name]].values()))
+    return {owner: showcase(owner) for owner in order}
 
 
-def _lost_share(tok: Tokenizer, text: str) -> float:
+def _failure_rate(tok: Tokenizer, text: str) -> float:
+    """The share of the text that is lost, or of the tokens that have no id."""
     try:
         trace = internals(tok).pipeline.trace(text)
     except TokwidgetError:
         return 1
-    return np.count_nonzero(trace.lost) / max(1, np.count_nonzero(~trace.is_space))
+    lost = int(trace.lost.sum()) / max(1, int((~trace.is_space).sum()))
+    return max(lost, trace.ids.count(-1) / max(1, len(trace.ids)))

@@ -130,9 +130,9 @@ def summary_of(stats: Stats) -> dict[str, Any]:
 def _floor_remark(floor: Floor) -> str:
     where = "".join(f" of {label_of(label)}" for label in floor.where)
     return (
-        f"{floor.name} cuts the {counted(floor.words, 'word')}{where} into {floor.pieces:,} pieces "
-        f"before it looks at its vocabulary, while {floor.rival} needs only "
-        f"{counted(floor.tokens, 'token')}. No larger vocabulary would close that gap."
+        f"{floor.name}'s pre-tokenizer cuts the {counted(floor.words, 'word')}{where} into "
+        f"{floor.pieces:,} pieces, so no vocabulary could match the "
+        f"{counted(floor.tokens, 'token')} of {floor.rival}."
     )
 
 

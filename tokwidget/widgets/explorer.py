@@ -59,7 +59,9 @@ class Explorer(View):
         sep: str | None = None,
         document: str | None = None,
     ) -> None:
-        self._tokenizers = load_several(tokenizers)
+        # The two samples that can spell the opening text are the last.
+        is_default = tokenizers is samples.SAMPLES
+        self._tokenizers = load_several(tokenizers[::-1] if is_default else tokenizers)
         note = ""
         if corpus is None:
             corpus = PARALLEL_TEXT
@@ -135,5 +137,7 @@ class Explorer(View):
 
 
 def _example(case: Showcase) -> dict[str, Any]:
-    note = "Those made for other kinds of text are switched off." if case.misfits else ""
+    note = "Type any text, or click a token."
+    if case.misfits:
+        note += " Tokenizers made for other kinds of text are switched off."
     return {"state": {"text": case.text, "_off": case.misfits}, "note": note}

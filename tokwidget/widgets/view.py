@@ -27,6 +27,11 @@ const load = async () => (await ((globalThis.tokwidgetModules ??= {{}})["{digest
 export default {{ render: async (props) => (await load()).render(props) }};
 """
 _STATIC_REMARK = "A static copy. Run the cell to use the view."
+# In a trusted notebook, this hides JupyterLab's "model not found" below the copy.
+_STATIC_STYLE = (
+    ".jp-OutputArea-child:has(.tokwidget-copy) + .jp-OutputArea-child"
+    ":has(.jp-OutputArea-output.jupyter-widgets:not(:has(*))) { display: none }"
+)
 
 
 class InvalidValue(TokwidgetError, traitlets.TraitError):
@@ -153,8 +158,9 @@ class View(anywidget.AnyWidget):
 
     def _static_copy(self) -> str:
         remark = markup.element("div", markup.muted(_STATIC_REMARK), style="font-size:12px")
-        copy = markup.element("div", self._static(), remark, **{"class": f"tokwidget-{self._id}"})
-        return markup.to_html(copy)
+        parts = markup.element("style", _STATIC_STYLE), self._static(), remark
+        classes = {"class": f"tokwidget-copy tokwidget-{self._id}"}
+        return markup.to_html(markup.element("div", *parts, **classes))
 
     def _ipython_display_(self, **_: object) -> None:
         # JupyterLab never falls back within an output, so the static copy is an output of its own.

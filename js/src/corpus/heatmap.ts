@@ -24,6 +24,7 @@ const MEASURES: Record<HeatMeasure, { label: string; meaning: string; kind: List
   },
   lost_rate: { label: "Loss", meaning: "Characters dropped or unknown", kind: "loss" },
 };
+const MOST_TIES = 2;
 const LABELS = -1;
 const names = new Intl.Collator("en", { numeric: true });
 
@@ -38,11 +39,13 @@ function ordered(groups: Groups, measure: HeatMeasure, order: CorpusState["_orde
   return numbers.sort((a, b) => key(a) - key(b) || 0);
 }
 
-/** By tokenizer, its highest figure, or null if all are alike. */
+/** By tokenizer, its highest figure, or null if that singles nothing out. */
 function highest(values: Figure[][]): Figure[] {
   return values[0].map((_, tokenizer) => {
     const column = values.flatMap((row) => row[tokenizer] ?? []);
-    return Math.max(...column) > Math.min(...column) ? Math.max(...column) : null;
+    const peak = Math.max(...column);
+    const ties = column.filter((value) => value === peak).length;
+    return ties < column.length && ties <= MOST_TIES ? peak : null;
   });
 }
 
