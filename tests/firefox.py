@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-TIMEOUT_SECONDS = 120
+TIMEOUT_SECONDS = 90
 CONTROL = "\ue009"
 
 # Finds an element inside any depth of shadow roots.

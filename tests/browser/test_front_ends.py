@@ -120,15 +120,15 @@ def tab():
 
 def test_firefox_edits_undoes_and_explains(tab, marimo):
     tab.open(marimo)
-    tab.point("find('.token-view .cm-content')")
+    tab.point("find('.cm-content')")
     tab.type("a", holding=firefox.CONTROL)
     tab.type("twenty one ninety")
-    tab.wait_for_text(".token-view .counts", "3 tokens")
-    tab.point("[...find('.token-view').querySelectorAll('.editor .token')].at(-1)")
-    tab.wait_for("find('.token-view .editor .selected')?.textContent == 'ninety'")
-    tab.wait_for("!!find('.token-view .steps')")
+    tab.wait_for_text(".counts", "3 tokens")
+    tab.point("[...find('.editor').querySelectorAll('.token')].at(-1)")
+    tab.wait_for("find('.editor .selected')?.textContent == 'ninety'")
+    tab.wait_for("!!find('.steps')")
     tab.type("z", holding=firefox.CONTROL)
-    tab.wait_for("!find('.token-view .cm-content').textContent.includes('ninety')")
+    tab.wait_for("!find('.cm-content').textContent.includes('ninety')")
 
 
 def test_firefox_uses_a_saved_page(tab, tmp_path):

@@ -37,7 +37,7 @@ def test_views_follow_the_theme(lab):
 
 def test_views_fit_a_narrow_pane(lab):
     lab.show(ALL_VIEWS)
-    expect(lab.output.locator(".token-view .chip, .row .token, .rows .text")).not_to_have_count(0)
+    expect(lab.output.locator(".chip, .row .token, .rows .text")).not_to_have_count(0)
     for frame in lab.output.locator(".frame").all():
         frame.evaluate("frame => frame.style.width = '320px'")
         assert frame.evaluate("frame => frame.scrollWidth") <= 320
