@@ -14,6 +14,7 @@ from tokwidget.analysis.stats.worst import MEASURES, RANKED_GROUPS, length_bin_e
 from tokwidget.tokenizer import internals
 from tokwidget.widgets import markup
 from tokwidget.widgets.comparison import Comparison
+from tokwidget.widgets.corpus_chats import ChatLists, add_chats, static_limit
 from tokwidget.widgets.corpus_documents import DocumentLists, Listing
 from tokwidget.widgets.corpus_summary import label_of, share, static_summary, summary_of
 from tokwidget.widgets.view import Handlers
@@ -39,9 +40,15 @@ class CorpusData:
         self.overview = summary_of(stats) | {"groups": _groups(stats), "binEnds": length_bin_ends()}
         for tokenizer in self.overview["tokenizers"]:
             tokenizer |= _charts(measured, tokenizer["name"])
-        self.comparison = Comparison(measured.tokenizers)
+        self.overview["usualLimit"] = _usual_limit(self.overview["tokenizers"])
         labels = list(map(label_of, measured.labels))
-        self._lists = DocumentLists(Examples(measured), labels, self.comparison)
+        self._chats = chats = measured.chats
+        if chats:
+            add_chats(self.overview, chats)
+            self._lists: DocumentLists = ChatLists(measured, chats, labels)
+        else:
+            self._lists = DocumentLists(Examples(measured), labels, Comparison(measured.tokenizers))
+        self.comparison = self._lists.comparison
 
     @property
     def handlers(self) -> Handlers:
@@ -59,17 +66,21 @@ class CorpusData:
         if shown := state.get("_listing"):
             listings = [Listing(**shown), *listings]
         place = state.get("_place") if shown else None
-        held = self._lists.snapshot(listings, place, _SAVED_BYTES * roomy)
+        held = self._lists.snapshot(listings, place, self._limit(state), _SAVED_BYTES * roomy)
         if place is not None:
             compared = state.get("_comparison") or held["documents"][0]["state"]
             held["comparisons"].insert(0, self.comparison.snapshot(compared, roomy))
         return {"overview": self.overview, **held}
 
+    def _limit(self, state: Mapping[str, Any]) -> int:
+        return state.get("_limit") or self.overview["usualLimit"]
+
     def _listings(self) -> list[Listing]:
         """Every list that a click can open: the summary's, the bars', then the heatmap's."""
         tokenizers, groups = self.overview["tokenizers"], self.overview["groups"]
         numbers = range(len(tokenizers))
-        listings = [Listing(number, kind, None) for number in numbers for kind in MEASURES]
+        kinds = ["unanswered", *MEASURES] if self._chats else MEASURES
+        listings = [Listing(number, kind, None) for kind in kinds for number in numbers]
         for number, data in enumerate(tokenizers):
             bins = np.unique(np.searchsorted(self.overview["binEnds"], data["lengths"]))
             listings += [Listing(number, "character", at["key"]) for at in data["lostCharacters"]]
@@ -81,14 +92,23 @@ class CorpusData:
 
     def static(self, state: Mapping[str, Any]) -> markup.Element:
         parts = static_summary(self.overview)
+        limit = self._limit(state)
+        if self._chats:
+            parts += static_limit(self._chats, limit)
         if groups := self.overview["groups"]:
             usual = "fertility" if groups["reference"] is None else "premium"
             names = [tokenizer["name"] for tokenizer in self.overview["tokenizers"]]
             parts += _static_groups(groups, state.get("_measure") or usual, names)
         if compared := state.get("_comparison"):
             parts.append(markup.element("div", style="height:8px"))
-            parts += self.comparison.static(compared)
+            parts += self.comparison.static({**compared, "_limit": limit})
         return markup.card(self.overview["title"], *parts)
+
+
+def _usual_limit(tokenizers: list[dict[str, Any]]) -> int:
+    """The power of two that 95% of the documents fit in, for the tokenizer that needs least."""
+    typical = min(filter(None, (tokenizer["fitting"] for tokenizer in tokenizers)), default=1)
+    return 1 << (typical - 1).bit_length()
 
 
 def _charts(measured: Measurements, name: str) -> dict[str, Any]:

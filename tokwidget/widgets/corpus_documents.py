@@ -28,7 +28,7 @@ class DocumentLists:
     def __init__(self, examples: Examples, labels: Sequence[str], comparison: Comparison) -> None:
         self._examples = examples
         self._labels = labels
-        self._comparison = comparison
+        self.comparison = comparison
 
     def entries(self, tokenizer: int, kind: str, key: int | None) -> list[dict[str, Any]]:
         listing = Listing(tokenizer, kind, key)
@@ -58,25 +58,30 @@ class DocumentLists:
         value = listing.key if listing.kind == "character" else None
         return self._examples.first_loss(listing.tokenizer, example.text, value)
 
-    def document(self, tokenizer: int, kind: str, key: int | None, place: int) -> dict[str, Any]:
+    def document(
+        self, tokenizer: int, kind: str, key: int | None, place: int, limit: int = 1
+    ) -> dict[str, Any]:
         listing = Listing(tokenizer, kind, key)
-        return self._opened(listing, self._examples.listed(*listing)[place])
+        return self._opened(listing, self._examples.listed(*listing)[place], limit)
 
-    def _opened(self, listing: Listing, example: Example) -> dict[str, Any]:
+    def _opened(self, listing: Listing, example: Example, limit: int) -> dict[str, Any]:
+        """Only a conversation shows the length limit."""
         loss, note = self._loss(listing, example), None
         if not example.is_whole:
             part = "its start" if example.figures else "this passage"
             note = f"The document is longer: only {part} was kept."
             if listing.kind == "loss" and loss is None:
                 note += " It loses text further on. The Lost tab has a passage for each character."
-        name = list(self._comparison.tokenizers)[listing.tokenizer]
+        name = list(self.comparison.tokenizers)[listing.tokenizer]
         state: dict[str, Any] = {"text": example.text}
         if loss is not None:
             span = [loss, loss + 1]
             state |= {"selection": span, "_clicked": {"name": name, "span": span, "token": None}}
         return {"state": state, "note": note}
 
-    def snapshot(self, listings: Sequence[Listing], first: int | None, room: int) -> dict[str, Any]:
+    def snapshot(
+        self, listings: Sequence[Listing], first: int | None, limit: int, room: int
+    ) -> dict[str, Any]:
         """The lists, and as many of their documents' comparisons as fit in `room` bytes.
 
         The document at `first` in the first list is open; its comparison is the caller's to save.
@@ -91,20 +96,21 @@ class DocumentLists:
 
         def save(listing: Listing, place: int) -> dict[str, Any]:
             lists[listing][place]["document"] = len(documents)
-            documents.append(self._opened(listing, found[listing][place]))
+            documents.append(self._opened(listing, found[listing][place], limit))
             return documents[-1]["state"]
 
         if first is not None:
             save(listings[0], first)
-        # The first list whole, then every list's best, then every list's second.
+        # The first list and those that a limit filters go whole. Then come the others' best.
         places = [(listing, place) for listing in found for place in range(len(found[listing]))]
-        for listing, place in sorted(places, key=lambda at: at[1] * (at[0] != listings[0])):
+        whole = {listings[0], *(at for at in listings if at.kind == "unanswered")}
+        for listing, place in sorted(places, key=lambda at: at[1] * (at[0] not in whole)):
             if room <= 0:
                 break
             state = save(listing, place)
             room -= len(state["text"])
             if (key := json.dumps(state)) not in comparisons:
-                comparisons[key] = self._comparison.snapshot(state, False)
+                comparisons[key] = self.comparison.snapshot(state, False)
                 room -= len(json.dumps(comparisons[key]))
         return {
             "lists": {str(listing): entries for listing, entries in lists.items()},

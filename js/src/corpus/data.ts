@@ -11,7 +11,19 @@ export interface Item {
   hasBytes: boolean;
 }
 
+export interface ChatData {
+  split: Record<"assistant" | "content" | "overhead", number>;
+  /** Each least limit that leaves an answer, and how many conversations have it. */
+  depths: number[];
+  conversations: number[];
+  /** Where runs of assistant tokens start or end, and how many more end there than start. */
+  edges: number[];
+  steps: number[];
+}
+
 export interface TokenizerData {
+  /** Only for conversations. */
+  chat?: ChatData;
   name: string;
   flags: { text: string; meaning: string; tone: "loss" | "unsure" | "best" }[];
   /** By column. Python words them, so that the static copy reads the same. */
@@ -61,12 +73,14 @@ export interface Overview {
   groups: Groups | null;
   /** The greatest length in each bin of a histogram. */
   binEnds: number[];
+  /** The limit until one is chosen. */
+  usualLimit: number;
 }
 
 /** One list of kept documents. `key` is a group, a length bin, or an item's key. */
 export interface Listing {
   tokenizer: number;
-  kind: "fertility" | "loss" | "length" | "bin" | "token" | "character";
+  kind: "fertility" | "loss" | "length" | "bin" | "token" | "character" | "unanswered";
   key: number | null;
 }
 
@@ -80,6 +94,8 @@ export interface Entry {
   preview: string;
   figures: string;
   lost: string | null;
+  /** The least limit that leaves the conversation an answer. */
+  depth?: number;
 }
 
 export interface Opened {

@@ -2,7 +2,9 @@
 import { compareState, mountCompare } from "../compare/view";
 import { needs } from "../shared/controls";
 import { fill, h } from "../shared/dom";
-import { bound, latest, nested, type Host } from "../shared/host";
+import { integer } from "../shared/format";
+import { bound, latest, nested, type Binding, type Host } from "../shared/host";
+import { unansweredPlaces, withCut } from "./chats";
 import { keyOf } from "./data";
 import type { CorpusState, Entry, Lister, Listing, Opened, Overview } from "./data";
 import { binName, rove } from "./parts";
@@ -19,10 +21,11 @@ const WORST = {
   length: "longest documents",
 };
 
-function titleOf({ tokenizer, kind, key }: Listing, overview: Overview): string {
+function titleOf({ tokenizer, kind, key }: Listing, overview: Overview, limit: number): string {
   const { name, commonTokens, lostCharacters } = overview.tokenizers[tokenizer];
   const textIn = (items: typeof commonTokens) =>
     JSON.stringify(items.find((item) => item.key === key)?.text);
+  if (kind === "unanswered") return `${name}: some with no answer in ${integer(limit)} tokens`;
   if (kind === "bin") return `${name}: longest of ${binName(overview.binEnds, key ?? 0)}`;
   if (kind === "token") return `${name}: kept documents with ${textIn(commonTokens)}`;
   if (kind === "character") return `${name}: documents that lose ${textIn(lostCharacters)}`;
@@ -34,7 +37,7 @@ export function documentsPane(
   host: Host<CorpusState>,
   overview: Overview,
   listener: CorpusListener,
-): { pane: HTMLElement; lister: Lister } {
+): { pane: HTMLElement; lister: Lister; limit: Binding<number | null> } {
   const { traits } = host;
   const heading = h("bdi", { class: "title" });
   const list = h("div", { class: "corpus-list" });
@@ -49,6 +52,9 @@ export function documentsPane(
   );
   const waiting = () => h("div", { class: "muted" }, "Waiting for the kernel…");
   const opener = () => root.querySelector<HTMLElement>("[data-listing][aria-current]");
+  const limit = () => traits.get("_limit") ?? overview.usualLimit;
+  let moveCut: (() => void) | undefined;
+  let entries: Entry[] | undefined;
   let mounted: AbortController | undefined;
   // A view that opens on its saved state leaves the focus and the scroll position alone.
   let wasClicked = false;
@@ -80,20 +86,26 @@ export function documentsPane(
     const { signal } = (mounted = new AbortController());
     const inner = h("div");
     fill(comparison, opened.note && h("div", { class: "muted" }, opened.note), inner);
-    const inside = { ...host, signal, traits: nested(state, compareState(""), signal) };
-    mountCompare(inner, inside, listener.picked);
+    const inside = withCut(nested(state, compareState(""), signal), limit, (move) => {
+      moveCut = () => signal.aborted || move();
+    });
+    mountCompare(inner, { ...host, signal, traits: inside }, listener.picked);
   }
-  const askDocument = latest(host, "corpus.document", compare);
+  const askDocument = latest<Listing & { place: number; limit: number }, Opened>(
+    host,
+    "corpus.document",
+    compare,
+  );
 
   function showDocument(): void {
     const [listing, place] = [traits.get("_listing"), traits.get("_place")];
     mounted?.abort();
     list
       .querySelectorAll("button")
-      .forEach((button, index) => (button.ariaPressed = String(index === place)));
+      .forEach((button) => (button.ariaPressed = String(button.value === String(place))));
     fill(comparison, host.live && waiting());
     comparison.hidden = !listing || place === null;
-    if (listing && place !== null) askDocument({ ...listing, place });
+    if (listing && place !== null) askDocument({ ...listing, place, limit: limit() });
   }
 
   function entryButton(listing: Listing, entry: Entry, place: number): HTMLElement {
@@ -105,7 +117,7 @@ export function documentsPane(
     const isHeld = host.can("corpus.document", { ...listing, place });
     return h(
       "button",
-      { onclick, "aria-pressed": place === traits.get("_place"), ...needs(isHeld) },
+      { onclick, value: place, "aria-pressed": place === traits.get("_place"), ...needs(isHeld) },
       h("bdi", { class: "muted", title: entry.source }, entry.source),
       h("span", { dir: "auto" }, entry.preview),
       h(
@@ -118,12 +130,30 @@ export function documentsPane(
     );
   }
 
-  const askList = latest(host, "corpus.worst", (entries: Entry[], listing: Listing) => {
-    if (!isWanted(listing)) return;
-    const buttons = entries.map((entry, place) => entryButton(listing, entry, place));
+  function drawList(listing: Listing): void {
+    if (!entries) return;
+    const [all, isByLimit] = [entries, listing.kind === "unanswered"];
+    const places = isByLimit ? unansweredPlaces(all, limit()) : [...all.keys()];
+    const buttons = places.map((place) => entryButton(listing, all[place], place));
     rove(buttons.map((button) => [button]));
-    const none = h("div", { class: "muted" }, "None of the documents that were kept has it.");
-    fill(list, buttons.length ? buttons : none);
+    const none = isByLimit
+      ? "This limit leaves every conversation some of its answer."
+      : "None of the documents that were kept has it.";
+    fill(list, buttons.length ? buttons : h("div", { class: "muted" }, none));
+  }
+
+  function followLimit(): void {
+    moveCut?.();
+    const listing = traits.get("_listing");
+    if (listing?.kind !== "unanswered") return;
+    fill(heading, titleOf(listing, overview, limit()));
+    drawList(listing);
+  }
+
+  const askList = latest(host, "corpus.worst", (found: Entry[], listing: Listing) => {
+    if (!isWanted(listing)) return;
+    entries = found;
+    drawList(listing);
     if (!wasClicked) return;
     (list.querySelector<HTMLElement>("button:enabled") ?? close).focus({ preventScroll: true });
     pane.scrollIntoView({ block: "nearest" });
@@ -134,7 +164,8 @@ export function documentsPane(
     for (const button of root.querySelectorAll<HTMLElement>("[data-listing]"))
       button.ariaCurrent = listing && button.dataset.listing === keyOf(listing) ? "true" : null;
     pane.hidden = !listing;
-    fill(heading, listing && titleOf(listing, overview));
+    entries = undefined;
+    fill(heading, listing && titleOf(listing, overview, limit()));
     fill(list, host.live && waiting());
     showDocument();
     if (listing) askList(listing);
@@ -153,6 +184,12 @@ export function documentsPane(
   });
   traits.watch("_listing", showList);
   traits.watch("_place", showDocument);
+  traits.watch("_limit", followLimit);
   showList();
-  return { pane, lister };
+  const chosen = bound(traits, "_limit");
+  function set(value: number | null): void {
+    chosen.set(value);
+    followLimit();
+  }
+  return { pane, lister, limit: { ...chosen, set } };
 }

@@ -2,6 +2,7 @@
 import { fill, h } from "../shared/dom";
 import { integer, percent, plural } from "../shared/format";
 import type { Binding } from "../shared/host";
+import { answersReadout } from "./chats";
 import type { Lister, Overview, TokenizerData } from "./data";
 import { binName, rove, tokenizerName } from "./parts";
 
@@ -56,6 +57,8 @@ class Axis {
   }
 }
 
+const nounOf = ({ chat }: TokenizerData) => (chat ? "conversation" : "document");
+
 function cutAt({ lengths, documents }: TokenizerData, limit: number) {
   const sums = { documents: 0, tokens: 0, cutDocuments: 0, cutTokens: 0 };
   lengths.forEach((length, index) => {
@@ -78,11 +81,12 @@ function histogram(data: TokenizerData, tokenizer: number, axis: Axis, lister: L
   const bars = axis.bins.map((bin, index) => {
     if (!counts[index]) return h("span");
     const action = lister({ tokenizer, kind: "bin", key: bin });
-    const title = `${plural(counts[index], "document")} of ${binName(axis.ends, bin)}`;
+    const title = `${plural(counts[index], nounOf(data))} of ${binName(axis.ends, bin)}`;
     const style = `--height:${(100 * counts[index]) / tallest}%`;
     return h("button", { title, "aria-label": `${data.name}: ${title}`, style, ...action });
   });
-  const readout = h("div", { class: "corpus-cut" });
+  const readout = h("div", { class: data.chat ? "corpus-cut corpus-cut-chats" : "corpus-cut" });
+  const answers = data.chat && answersReadout(data.chat, tokenizer, lister);
 
   function showLimit(limit: number): void {
     const { documents, tokens, cutDocuments, cutTokens } = cutAt(data, limit);
@@ -96,20 +100,28 @@ function histogram(data: TokenizerData, tokenizer: number, axis: Axis, lister: L
       );
     if (!cutDocuments) fill(readout, h("div", {}, "nothing cut"));
     else
-      fill(readout, line(cutDocuments, documents, "documents"), line(cutTokens, tokens, "tokens"));
+      fill(
+        readout,
+        line(cutDocuments, documents, `${nounOf(data)}s`),
+        line(cutTokens, tokens, "tokens"),
+      );
+    if (answers) readout.append(answers.element);
+    answers?.showLimit(limit);
   }
   return { bars, readout, showLimit };
 }
 
 export function lengthsPanel(
-  { tokenizers, binEnds }: Overview,
+  { tokenizers, binEnds, usualLimit: usual }: Overview,
   lister: Lister,
   chosen: Binding<number | null>,
 ): HTMLElement {
-  const typical = Math.min(...tokenizers.map(({ fitting }) => fitting || Infinity));
-  const usual = 2 ** Math.ceil(Math.log2(typical < Infinity ? typical : 1));
+  const noun = nounOf(tokenizers[0]);
   let limit = chosen.get() ?? usual;
-  const extremes = tokenizers.flatMap(({ lengths }) => [lengths[0], lengths[lengths.length - 1]]);
+  const extremes = tokenizers.flatMap(({ lengths }) => [
+    ...lengths.slice(0, 1),
+    ...lengths.slice(-1),
+  ]);
   const axis = new Axis(binEnds, Math.min(...extremes), Math.max(usual, ...extremes));
   const rows = tokenizers.map((data, index) => histogram(data, index, axis, lister));
   rove(rows.map(({ bars }) => bars.filter((bar) => bar instanceof HTMLButtonElement)));
@@ -192,7 +204,7 @@ export function lengthsPanel(
     h(
       "div",
       { class: "bar" },
-      h("span", { class: "muted" }, "Tokens per document, special tokens included"),
+      h("span", { class: "muted" }, `Tokens per ${noun}, special tokens included`),
       h(
         "span",
         { class: "push bar" },

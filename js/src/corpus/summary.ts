@@ -1,5 +1,6 @@
 /** A row per tokenizer, with what it loses beside what it costs. */
 import { h, type Child } from "../shared/dom";
+import { splitMeter, swatch } from "./chats";
 import type { Column, Lister, Overview, TokenizerData } from "./data";
 import { rove, tokenizerName } from "./parts";
 
@@ -21,14 +22,16 @@ export function summaryTable({ tokenizers, columns, documents }: Overview, liste
   }
 
   const rows = tokenizers.map((data, index) => {
-    const { tokens, pieces, lost, flags } = data;
+    const { tokens, pieces, lost, flags, chat } = data;
     const style = `width:${(100 * tokens) / most}%;--floor:${(100 * pieces) / (tokens || 1)}%`;
-    const meter = h("span", { class: lost > 0 && "lossy", style });
+    const meter = chat
+      ? splitMeter(chat, tokens / most)
+      : h("span", { class: lost > 0 && "lossy", style });
     return h(
       "tr",
       {},
       h("td", {}, tokenizerName(data, flags)),
-      h("td", { class: "corpus-meter corpus-minor", title: METER }, meter),
+      h("td", { class: "corpus-meter corpus-minor", title: !chat && METER }, meter),
       columns.map((column) => h("td", { class: numeric(column) }, cell(column, data, index))),
     );
   });
@@ -39,7 +42,7 @@ export function summaryTable({ tokenizers, columns, documents }: Overview, liste
     h("th", {}, "Tokenizer"),
     h("th", { class: "corpus-minor" }),
     columns.map((column) =>
-      h("th", { class: numeric(column), title: column.meaning }, column.label),
+      h("th", { class: numeric(column), title: column.meaning }, swatch(column.key), column.label),
     ),
   );
   const table = h(

@@ -2,7 +2,8 @@
 import { compareStyles } from "../compare/view";
 import { tabs } from "../shared/controls";
 import { fill, h, type Child } from "../shared/dom";
-import { bound, latest, type Host } from "../shared/host";
+import { bound, latest, type Binding, type Host } from "../shared/host";
+import chatStyles from "./chats.css";
 import { commonestPanel } from "./commonest";
 import styles from "./corpus.css";
 import type { CorpusState, Lister, Overview } from "./data";
@@ -11,7 +12,7 @@ import { heatmapPanel } from "./heatmap";
 import { lengthsPanel } from "./lengths";
 import { summaryTable } from "./summary";
 
-export const corpusStyles = compareStyles + styles;
+export const corpusStyles = compareStyles + styles + chatStyles;
 
 function heading({ title, facts, documents }: Overview): HTMLElement {
   return h(
@@ -29,11 +30,16 @@ function sentences(className: string, texts: string[]): Child {
   return lines.length > 0 && h("div", { class: className }, lines);
 }
 
-function charts(overview: Overview, lister: Lister, host: Host<CorpusState>): HTMLElement {
+function charts(
+  overview: Overview,
+  lister: Lister,
+  limit: Binding<number | null>,
+  host: Host<CorpusState>,
+): HTMLElement {
   const { tokenizers, groups } = overview;
   const panels = {
     ...(groups && { Groups: () => heatmapPanel(groups, tokenizers, lister, host) }),
-    Lengths: () => lengthsPanel(overview, lister, bound(host.traits, "_limit")),
+    Lengths: () => lengthsPanel(overview, lister, limit),
     Tokens: () => commonestPanel(tokenizers, "token", lister),
     Lost: () => commonestPanel(tokenizers, "character", lister),
   };
@@ -48,7 +54,7 @@ export function mountCorpus(
   listener: CorpusListener = {},
 ): void {
   latest<object, Overview>(host, "corpus.overview", (overview) => {
-    const { pane, lister } = documentsPane(root, host, overview, listener);
+    const { pane, lister, limit } = documentsPane(root, host, overview, listener);
     fill(
       root,
       heading(overview),
@@ -56,7 +62,7 @@ export function mountCorpus(
       sentences("corpus-doubts", overview.doubts),
       summaryTable(overview, lister),
       sentences("corpus-remarks muted", overview.remarks),
-      overview.documents > 0 && charts(overview, lister, host),
+      overview.documents > 0 && charts(overview, lister, limit, host),
       pane,
     );
   })({});

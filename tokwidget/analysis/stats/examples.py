@@ -10,6 +10,7 @@ from tokwidget.analysis.stats.measured import Measurements
 from tokwidget.analysis.stats.part import of_tokenizer
 from tokwidget.analysis.stats.witnesses import lost_values
 from tokwidget.analysis.stats.worst import KEPT_PER_LIST, MEASURES, Kept
+from tokwidget.corpus import Conversation
 from tokwidget.pipeline.output.results import Fate, Tally
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.tokenizer import internals
@@ -31,6 +32,9 @@ class Example(NamedTuple):
     text: str
     is_whole: bool
     figures: DocumentFigures | None
+    # In a corpus of chats. The depth is the least limit that leaves it an assistant token.
+    conversation: Conversation | None = None
+    depth: int | None = None
 
 
 class Examples:
@@ -74,10 +78,13 @@ class Examples:
         figures = DocumentFigures(*kept.figures[:2].tolist(), *own.tolist())
         return Example(self._row_names[kept.row], kept.group, kept.text, kept.is_whole, figures)
 
+    def _texts(self, tokenizer: int) -> Batch:
+        return Batch.from_strings([kept.text for kept in self._kept])
+
     def _containing(self, tokenizer: int, kind: str, key: int) -> list[Kept]:
         """The kept documents that have the token, or lose the character, most often."""
         if self._recent_tally is None or self._recent_tally[0] != tokenizer:
-            batch = Batch.from_strings([kept.text for kept in self._kept])
+            batch = self._texts(tokenizer)
             self._recent_tally = tokenizer, self._pipelines[tokenizer].tally(batch)
         tally = self._recent_tally[1]
         owners: NDArray

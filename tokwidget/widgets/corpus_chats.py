@@ -1,0 +1,188 @@
+"""What a corpus view adds for conversations: the split of tokens, and answers beyond the limit."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tokwidget.analysis.passage import Passage
+from tokwidget.analysis.stats.chats.examples import ChatExamples
+from tokwidget.analysis.stats.chats.measured import ChatMeasurements
+from tokwidget.analysis.stats.chats.part import NEVER
+from tokwidget.analysis.stats.examples import Example
+from tokwidget.analysis.stats.measured import Measurements
+from tokwidget.analysis.wording import counted
+from tokwidget.corpus import Conversation
+from tokwidget.errors import TokwidgetError
+from tokwidget.tokenizer import Tokenizer
+from tokwidget.widgets import markup
+from tokwidget.widgets.comparison import Comparison
+from tokwidget.widgets.corpus_documents import DocumentLists, Listing
+from tokwidget.widgets.corpus_summary import share
+
+_PARTS = {
+    "assistant": ("Assistant", "The mask: what the model learns to write, end-of-turn included"),
+    "content": ("Other content", "What the system, the user and the tools say"),
+    "overhead": ("Overhead", "What the template adds outside the assistant's turns"),
+}
+_FAILED = ("Failed", "Conversations that the template refuses. They are in no other figure")
+_AHEAD_OF_CUT = 30
+_KEPT_COLUMNS = ("lost_rate", "fitting", "length_max")
+
+
+class ChatComparison(Comparison):
+    """Knows every conversation that it has shown, since a page may ask about any of them."""
+
+    def __init__(self, tokenizers: Mapping[str, Tokenizer], arguments: Mapping[str, Any]) -> None:
+        super().__init__(tokenizers)
+        self._arguments = arguments
+        self._shown: dict[str, tuple[Sequence[Any], dict[str, Any]]] = {}
+
+    def show(self, conversation: Conversation) -> str:
+        tools = {} if conversation.tools is None else {"tools": conversation.tools}
+        chat = conversation.messages, {**self._arguments, **tools}
+        source = self.show_chat(*chat)
+        self._shown[source] = chat
+        return source
+
+    def read(self, text: str, top: int, special: bool) -> dict[str, Any]:
+        self._recall(text)
+        return super().read(text, top, special)
+
+    def passage(self, name: str, text: str, special: bool) -> Passage:
+        self._recall(text)
+        return super().passage(name, text, special)
+
+    def static(self, traits: Mapping[str, Any]) -> list[markup.Element]:
+        if traits["text"] not in self._shown or "_limit" not in traits:
+            return super().static(traits)
+        messages, options = self._shown[traits["text"]]
+        cut = {**options, "truncation": True, "max_length": traits["_limit"]}
+        return Comparison.of_chat(self.tokenizers, messages, cut).static(traits)
+
+    def _recall(self, text: str) -> None:
+        if text != self.source and text in self._shown:
+            self.show_chat(*self._shown[text])
+
+
+class ChatLists(DocumentLists):
+    comparison: ChatComparison
+
+    def __init__(
+        self, measured: Measurements, chats: ChatMeasurements, labels: Sequence[str]
+    ) -> None:
+        self._renderers = list(chats.renderers.items())
+        arguments = self._renderers[0][1].arguments
+        comparison = ChatComparison(measured.tokenizers, arguments)
+        super().__init__(ChatExamples(measured, chats), labels, comparison)
+
+    def _entry(self, listing: Listing, example: Example) -> dict[str, Any]:
+        entry = super()._entry(listing, example)
+        if example.depth is not None and example.figures:
+            ahead = f"its answer needs a limit of {example.depth:,}"
+            where = "no answer at all" if example.depth == NEVER else ahead
+            entry["figures"] = f"{counted(example.figures.tokens, 'token')} · {where}"
+            entry["depth"] = example.depth
+        elif example.figures and listing.kind != "fertility":
+            entry["figures"] = counted(example.figures.length, "token")
+        return entry
+
+    def _opened(self, listing: Listing, example: Example, limit: int) -> dict[str, Any]:
+        if example.figures is None:
+            return super()._opened(listing, example, limit)
+        problem = "It is too large to have been kept."
+        if example.conversation:
+            try:
+                source = self.comparison.show(example.conversation)
+                opened = super()._opened(listing, example._replace(text=source), limit)
+                opened["state"]["_limit"] = limit
+                if "selection" not in opened["state"]:
+                    # A saved conversation is listed only for limits that leave it no answer.
+                    kept = min(limit, (example.depth or NEVER) - 1)
+                    opened["state"]["_top"] = self._ahead_of_cut(listing.tokenizer, source, kept)
+                return opened
+            except TokwidgetError as error:
+                problem = str(error)
+        note = f"This conversation cannot be opened. {problem}"
+        return {"state": {"text": example.text[:1000]}, "note": note}
+
+    def _ahead_of_cut(self, tokenizer: int, source: str, kept: int) -> int:
+        """A place in `source` a little before the cut, or its start if nothing is cut."""
+        name, renderer = self._renderers[tokenizer]
+        passage = self.comparison.passage(name, source, False)
+        offsets = passage.trace.offsets
+        if kept >= len(offsets):
+            return 0
+        cut = offsets[-kept if renderer.keeps_end else kept][0]
+        if passage.links is not None:
+            places = [
+                at + min(cut, end) - start for start, end, at in passage.links if start <= cut
+            ]
+            cut = places[-1] if places else 0
+        return max(0, cut - _AHEAD_OF_CUT)
+
+
+def add_chats(overview: dict[str, Any], chats: ChatMeasurements) -> None:
+    """Turns the overview of some texts into that of the conversations that they render."""
+    columns = {column["key"]: column for column in overview["columns"]}
+    added = {**_PARTS, **({"failed": _FAILED} if chats.failed else {})}
+    overview["columns"] = [
+        {**columns["tokens"], "meaning": "All that the template writes"},
+        *(
+            {"key": key, "label": label, "meaning": meaning, "lists": None, "minor": False}
+            for key, (label, meaning) in added.items()
+        ),
+        *(columns[key] for key in _KEPT_COLUMNS),
+    ]
+    for tokenizer in overview["tokenizers"]:
+        _add_split(tokenizer, chats)
+        tokenizer["cells"] = {c["key"]: tokenizer["cells"][c["key"]] for c in overview["columns"]}
+    counts = [sum(tokenizer["documents"]) for tokenizer in overview["tokenizers"]]
+    conversations = counts[0] + overview["tokenizers"][0]["chat"]["failed"]
+    overview["documents"] = max(counts)
+    overview["title"] = counted(conversations, "conversation")
+    overview["facts"] = counted(overview["groups"]["total"], "group") if overview["groups"] else ""
+    overview["remarks"] = [
+        "An answer's end-of-turn token and other syntax count as the assistant's here, "
+        "so overhead_tokens in stats.summary, which includes them, is larger."
+    ]
+
+
+def _add_split(tokenizer: dict[str, Any], chats: ChatMeasurements) -> None:
+    name, tokens = tokenizer["name"], tokenizer["tokens"]
+    size = {key: int(value[0]) for key, value in chats.sizes(name, pooled=True).items()}
+    overhead = size["overhead"] - size["both"]
+    content = tokens - size["assistant"] - overhead
+    split = {"assistant": size["assistant"], "content": content, "overhead": overhead}
+    starts, ends, depths = chats.answers[name]
+    edges, places = np.unique(np.concatenate([starts.values, ends.values]), return_inverse=True)
+    tokenizer["chat"] = {
+        "split": split,
+        "failed": size["failed"],
+        "depths": depths.values.tolist(),
+        "conversations": depths.counts.tolist(),
+        "edges": edges.tolist(),
+        "steps": np.bincount(places, np.append(-starts.counts, ends.counts)).astype(int).tolist(),
+    }
+    tokenizer["cells"] |= {
+        **{part: share(n / tokens) if size["masked"] else "–" for part, n in split.items()},
+        "failed": f"{size['failed']:,}",
+    }
+    if chats.failed:
+        # The totals are then not of the same conversations.
+        tokenizer["flags"] = [flag for flag in tokenizer["flags"] if flag["tone"] != "best"]
+
+
+def static_limit(chats: ChatMeasurements, limit: int) -> list[markup.Child]:
+    rows = []
+    for name in chats.renderers:
+        rates = chats.limit_rates(name, limit)
+        shown = (rates["no_assistant_rate"], rates["assistant_cut_rate"])
+        rows.append([name, *("–" if np.isnan(rate) else share(rate) for rate in shown)])
+    heading = markup.element(
+        "div", f"Cut at {limit:,} tokens", style="font-weight:600;margin-top:8px"
+    )
+    return [
+        heading,
+        markup.table(rows, ["Tokenizer", "Left with no answer", "Assistant tokens cut"]),
+    ]
