@@ -196,3 +196,12 @@ def test_faults_on_the_hub_are_named(hub):
     hub.header = hub.header[:16] + struct.pack("<Q", 2**40)
     assert "truncated or damaged" in refusal("owner/name/model.gguf")
     assert len(hub.ranges) == 1
+
+
+def test_a_repository_of_several_quantisations(hub, tmp_path, monkeypatch):
+    names = ["README.md", "mmproj.gguf", "model.gguf", "q8.gguf"]
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *_, **__: tmp_path / "empty")
+    monkeypatch.setattr(huggingface_hub, "list_repo_files", lambda *_, **__: names)
+    tok = tw.load("owner/name")
+    assert tok.encode("ab").tokens == ["<s>", "▁ab"]
+    assert tok.notes == ["Of 2 model files, model.gguf was read."]
