@@ -19,6 +19,7 @@ PEER_PACKAGES = {
     "gigatoken": "gigatoken==0.10.*",
     "tokie": "tokie==0.1.4",
     "fastokens": "fastokens==0.3.5",
+    "rustbpe": "rustbpe==0.1.0",
 }
 
 

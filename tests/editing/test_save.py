@@ -167,7 +167,7 @@ def test_dropout_is_kept_with_a_warning(tmp_path):
     [
         (lambda: "arabic-ctc", "tokens without ids"),
         (lambda: shared("tokenizers/xlnet/spiece.model"), "SentencePiece's own way"),
-        (lambda: shared("tokenizers/gguf/bert-bge.gguf"), "LlamaCppNormalizer"),
+        (lambda: shared("tokenizers/gguf/bert-bge.gguf"), "among the pre-tokenizers"),
     ],
 )
 def test_what_the_format_cannot_say_is_refused(source, cause, tmp_path):

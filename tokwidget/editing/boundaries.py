@@ -49,6 +49,7 @@ class Boundaries:
             self.cutter = Tokenizer(
                 replace(stages, pre_tokenizers=(*stages.pre_tokenizers, self._before_spaces()))
             )
+        self.allows_all = not (self._keeps_words or model.byte_fallback) and model.unk_token is None
         self._keeps_kinds = self._keeps_words and bool(self._spelling.space)
         merged = set(model.merges[:, 2].tolist()) if self._keeps_kinds else ()
         self._joins_digits = bool(merged) and any(

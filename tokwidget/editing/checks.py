@@ -32,8 +32,8 @@ def require_within(value: int, argument: str, low: int, high: int, reason: str =
 
 
 def edited(source: spec.Spec, name: str, notes: Iterable[str]) -> Tokenizer:
-    """Of the loader's remarks, those on single tokens no longer hold."""
-    kept = source.remarks
-    all_notes = tuple(dict.fromkeys([*kept.notes, *notes]))
-    remarks = spec.Remarks(all_notes, model_configs=kept.model_configs)
+    """Of the loader's remarks, those that quote the old ids no longer hold."""
+    kept = [note for note in source.remarks.notes if "as_transformers" not in note]
+    all_notes = tuple(dict.fromkeys([*kept, *notes]))
+    remarks = spec.Remarks(all_notes, model_configs=source.remarks.model_configs)
     return Tokenizer(replace(source, name=name, remarks=remarks))

@@ -12,7 +12,8 @@ from tokwidget.corpus import ReadOptions
 from tokwidget.editing import learning
 from tokwidget.editing.boundaries import Boundaries
 from tokwidget.editing.checks import bpe_model, edited, require_within, whole_number
-from tokwidget.editing.learning import Merge, Symbols
+from tokwidget.editing.learning import Merges, Symbols
+from tokwidget.kernels.memory import Longs
 from tokwidget.pipeline.models.bpe import BPEModel
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.loading import load
@@ -61,7 +62,7 @@ def extend(
         missing, _occurrences(symbols, first_id, len(missing)), merges, wanted
     )
 
-    notes, learned = list(pieces.notes), len(characters) + len(merges)
+    notes, learned = [], len(characters) + len(merges)
     if learned < wanted:
         notes.append(
             spec.Aside(
@@ -89,23 +90,22 @@ def _saving(model: spec.BPE, symbol: str) -> int:
     return int(model.unk_token is not None and not model.fuse_unk)
 
 
-def _occurrences(symbols: Symbols, first_id: int, size: int) -> list[int]:
+def _occurrences(symbols: Symbols, first_id: int, size: int) -> Longs:
     """Of the ids from `first_id` on."""
     places = np.flatnonzero(symbols.ids >= first_id)
     counts = np.zeros(size, np.int64)
     pieces = np.searchsorted(symbols.first, places, "right") - 1
     np.add.at(counts, symbols.ids[places] - first_id, symbols.counts[pieces])
-    return counts.tolist()
+    return counts
 
 
 def _best(
-    savings: dict[str, int], occurrences: list[int], merges: list[Merge], wanted: int
-) -> tuple[list[str], list[Merge]]:
+    savings: dict[str, int], occurrences: Longs, merges: Merges, wanted: int
+) -> tuple[list[str], Merges]:
     """The characters and merges that save most. No merge saves more than one of its parts."""
-    gains = np.array(
-        [*np.multiply(list(savings.values()), occurrences), *(m.occurrences for m in merges)]
-    )
+    of_characters = occurrences * list(savings.values())
+    gains = np.append(of_characters, [count for _, _, count in merges.values()])
     chosen = np.zeros(len(gains), np.bool_)
     chosen[np.argsort(-gains, kind="stable")[:wanted]] = True
     chosen &= gains > 0
-    return list(compress(savings, chosen)), list(compress(merges, chosen[len(savings) :]))
+    return list(compress(savings, chosen)), dict(compress(merges.items(), chosen[len(savings) :]))

@@ -1,6 +1,7 @@
 """What `train` and `extend` share: from counted words to further merges of a BPE model."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+import itertools
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -25,7 +26,6 @@ class Pieces(NamedTuple):
 
     blocks: list[Block]
     counts: Longs  # by piece
-    notes: list[str]
 
     def characters(self) -> list[str]:
         seen = np.zeros(0x110000, np.bool_)
@@ -48,11 +48,8 @@ class Symbols(NamedTuple):
     is_lossy: bool
 
 
-class Merge(NamedTuple):
-    left: str
-    right: str
-    token: str
-    occurrences: int
+# By the token that it makes: a merge's two parts, and how often they occurred together.
+Merges = dict[str, tuple[str, str, int]]
 
 
 def read_pieces(boundaries: Boundaries, corpus: Any, options: ReadOptions, advice: str) -> Pieces:
@@ -60,7 +57,7 @@ def read_pieces(boundaries: Boundaries, corpus: Any, options: ReadOptions, advic
     require_text(counted, advice)
     blocks = list(model_inputs(boundaries.cutter, counted.words))
     per_word = np.concatenate([np.diff(block.first) for block in blocks])
-    return Pieces(blocks, np.repeat(counted.pooled(), per_word), counted.notes)
+    return Pieces(blocks, np.repeat(counted.pooled(), per_word))
 
 
 def spellings(model: spec.BPE, characters: Sequence[str]) -> list[str]:
@@ -85,7 +82,7 @@ def learn(
     boundaries: Boundaries,
     reserved: Set[str],
     wanted: int,
-) -> list[Merge]:
+) -> Merges:
     """Up to `wanted` merges, each of a token that is neither in `model` nor `reserved`.
 
     A merge that would spell such a token is left out, with all that is built on it.
@@ -93,7 +90,7 @@ def learn(
     ids, first, counts = _divided(symbols, boundaries, tokens)
     state = start_training(ids, first, counts, len(tokens))
     spelled, skipped = list(tokens), len(model.continuing_subword_prefix)
-    merges: dict[str, Merge] = {}
+    merges: Merges = {}
     with ProgressBar("Learning merges", wanted, " merges") as bar:
         while len(merges) < wanted:
             rows = np.empty((min(wanted - len(merges), _MERGES_PER_CALL), 3), np.int64)
@@ -105,12 +102,12 @@ def learn(
                     if token in model.vocab or token in merges or token in reserved:
                         token = None
                     else:
-                        merges[token] = Merge(left, right, token, count)
+                        merges[token] = left, right, count
                 spelled.append(token)
             bar.update(len(merges) - known)
             if learned < len(rows):
                 break
-    return list(merges.values())
+    return merges
 
 
 def _divided(
@@ -118,10 +115,10 @@ def _divided(
 ) -> tuple[Ints, Ints, Longs]:
     """The pieces, cut again at each barrier."""
     ids, first, counts, _ = symbols
+    if boundaries.allows_all:
+        return ids, first, counts
     is_start = np.zeros(len(ids) + 1, np.bool_)
     is_start[1:-1] = boundaries.barriers(ids, tokens)
-    if not is_start.any():
-        return ids, first, counts
     is_start[first] = True
     starts = np.flatnonzero(is_start).astype(np.int32)
     # An unknown token without an id is alone now, but must still index the trainer's tables.
@@ -129,14 +126,15 @@ def _divided(
 
 
 def with_tokens(
-    model: spec.BPE, first_id: int, symbols: Iterable[str], merges: Sequence[Merge] = ()
+    model: spec.BPE, first_id: int, symbols: Iterable[str], merges: Merges | None = None
 ) -> spec.BPE:
     """The symbols and then the merged tokens get the ids from `first_id` on."""
-    new = [*symbols, *(merge.token for merge in merges)]
-    vocab: Mapping[str, int] = {**model.vocab, **{t: i for i, t in enumerate(new, first_id)}}
+    merges, vocab = merges or {}, dict(model.vocab)
+    vocab.update(zip([*symbols, *merges], itertools.count(first_id)))
     rows = np.empty((len(merges), 4), np.int32)
-    for column in range(3):
-        rows[:, column] = [vocab[merge[column]] for merge in merges]  # type: ignore[index]
+    rows[:, 0] = [vocab[left] for left, _, _ in merges.values()]
+    rows[:, 1] = [vocab[right] for _, right, _ in merges.values()]
+    rows[:, 2] = [vocab[token] for token in merges]
     rows[:, 3] = np.arange(len(rows)) + model.merges[:, 3].max(initial=-1) + 1
     # A dropout of 1 would turn the new merges off in a saved file.
     dropout = model.dropout % 1

@@ -46,14 +46,14 @@ def prune(
         vocab_size = whole_number(vocab_size, "vocab_size")
         require_size(tok, vocab_size)
     options = ReadOptions(column=column, encoding=encoding, sep=sep, document=document)
-    order, notes = lineage.order, []
+    order = lineage.order
     if corpus is not None:
         counted = count_words(tok, corpus, options)
         require_text(counted, f"Leave it out, and give a vocab_size {sizes}.")
         uses = sum(uses_by_group(counted, encode_words(tok, counted.words), lineage.id_limit))
         # A part is made at least as often as its whole, so it still comes first.
         needs = lineage.on_the_way(uses, through_whole_words=False)[order]
-        order, notes = order[np.argsort(-needs, kind="stable")], counted.notes
+        order = order[np.argsort(-needs, kind="stable")]
         length = np.count_nonzero(needs)
     elif vocab_size is None:
         raise TokwidgetError(f"prune needs a corpus, a vocab_size {sizes}, or both.")
@@ -61,9 +61,9 @@ def prune(
         raise TokwidgetError("The reading options apply to a corpus. Give one, or leave them out.")
     if vocab_size is not None:
         length = lineage.lengths(order)[vocab_size - lineage.least_size]
-    pruned = lineage.keeping(order[:length])
+    pruned, notes = lineage.keeping(order[:length]), []
     if isinstance(pruned.model, spec.WordLevel) and length < len(order):
-        notes = [*notes, "A WordLevel model has no smaller pieces: the dropped words are unknown."]
+        notes.append("A WordLevel model has no smaller pieces: the dropped words are unknown.")
     return edited(pruned, f"{tok.name} pruned", notes)
 
 

@@ -72,7 +72,7 @@ def train(
     symbols, wanted = learning.encode_pieces(encoder, pieces), vocab_size - len(model.vocab)
     merges = learning.learn(model, encoder.tokens, symbols, boundaries, frozenset(), wanted)
     model = learning.with_tokens(model, len(model.vocab), (), merges)
-    notes = list(pieces.notes)
+    notes = []
     if len(merges) < wanted:
         notes.append(
             spec.Aside(

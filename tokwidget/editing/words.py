@@ -15,7 +15,7 @@ from tokwidget.pipeline.text.batch import Batch, batch_bounds
 from tokwidget.pipeline.text.block import Block
 from tokwidget.tokenizer import Tokenizer, internals
 
-# The trainer numbers three listings for each byte in 32 bits.
+# The trainer numbers up to three pairs for each byte, in 32 bits.
 MOST_BYTES = 2**29
 # A thread's own table starts afresh at this size, so that only the total grows with the corpus.
 _MOST_PER_THREAD = 2**18

@@ -22,10 +22,9 @@ import numpy as np
 
 from tokwidget.kernels.jit import helper, kernel
 from tokwidget.kernels.memory import Ints, Longs, prefetch, u, wide
+from tokwidget.kernels.pair_table import find_slot
 
 NONE = -1
-# Each symbol takes part in at most three listings, which are numbered in 32 bits.
-MOST_SYMBOLS = 2**31 // 3
 _LOOK_AHEAD = 8
 # Not 0, with which `newest` starts.
 _FIRST_PAIR = 1
@@ -55,7 +54,7 @@ class Training(NamedTuple):
 
 def start_training(ids: Ints, first: Ints, counts: Longs, next_id: int) -> Training:
     """Word w has `ids[first[w]:first[w + 1]]`, and occurs `counts[w]` times."""
-    # Most of the room for the worst case is never touched, and so takes no memory.
+    # A merge ends one symbol and sights two pairs. Room that stays untouched takes no memory.
     room = 3 * len(ids) + 1
     state = Training(
         np.empty((len(ids), 4), np.int32),
@@ -67,47 +66,28 @@ def start_training(ids: Ints, first: Ints, counts: Longs, next_id: int) -> Train
         np.zeros((2, next_id + len(ids)), np.int32),
         np.array([next_id, _FIRST_PAIR, 0, 0], np.int64),
     )
-    _find_first_pairs(state, ids, first, np.zeros(next_id + 1, np.int32))
+    slots = 2 << max(min(len(ids), next_id**2), 8).bit_length()
+    _find_first_pairs(state, ids, first, np.zeros((slots, 4), np.int32))
     return state
 
 
 @kernel
-def _find_first_pairs(state: Training, ids: Ints, first: Ints, starts: Ints) -> None:
-    """Takes the places token by token, so that here too the neighbour tells the pair."""
-    symbols, sightings = state.symbols, state.sightings
-    _link_words(symbols, ids, first)
-    _sort_by_token(ids, starts, state.places)
-    seen, left, oldest = wide(0), wide(NONE), wide(0)
-    for k in range(len(ids)):
-        prefetch(symbols, 4 * wide(state.places[min(k + _LOOK_AHEAD, len(ids) - 1)]))
-        place = wide(state.places[k])
-        if symbols[u(place), _ID] != left:
-            left, oldest = wide(symbols[u(place), _ID]), state.used[_PAIRS]
-        if symbols[u(place), _NEXT] != NONE:
-            _sight_pair(state, place, wide(1), oldest, sightings[seen])
-            seen += 1
-    _enter_pairs(state, wide(_FIRST_PAIR), seen)
-
-
-@helper
-def _link_words(symbols: Ints, ids: Ints, first: Ints) -> None:
+def _find_first_pairs(state: Training, ids: Ints, first: Ints, table: Ints) -> None:
+    """`table` is an empty pair table, in which the pairs get their numbers."""
+    symbols, seen = state.symbols, wide(0)
     for word in range(len(first) - 1):
         start, end = wide(first[word]), wide(first[word + 1])
         for place in range(start, end):
-            symbols[place, _ID], symbols[place, _PAIR] = ids[place], NONE
-            symbols[place, _PREVIOUS] = place - 1 if place > start else NONE
-            symbols[place, _NEXT] = place + 1 if place + 1 < end else NONE
-
-
-@helper
-def _sort_by_token(ids: Ints, starts: Ints, places: Ints) -> None:
-    for token in ids:
-        starts[u(token + 1)] += 1
-    for token in range(1, len(starts)):
-        starts[token] += starts[token - 1]
-    for place in range(len(ids)):
-        places[u(starts[u(ids[place])])] = place
-        starts[u(ids[place])] += 1
+            symbols[u(place), _ID], symbols[u(place), _PAIR] = ids[u(place)], NONE
+            symbols[u(place), _PREVIOUS] = place - 1 if place > start else NONE
+            symbols[u(place), _NEXT] = place + 1 if place + 1 < end else NONE
+        for place in range(start, end - 1):
+            left, right = wide(ids[u(place)]), wide(ids[u(place + 1)])
+            row = table[u(find_slot(table, left, right))]
+            if not row[0]:
+                row[0], row[1], row[2] = left + 1, right, _new_pair(state, left, right)
+            seen = _sight(state, seen, place, wide(row[2]), state.weights[u(place)])
+    _enter_pairs(state, wide(_FIRST_PAIR), seen)
 
 
 @kernel
@@ -117,81 +97,73 @@ def learn_merges(state: Training, learned: Longs) -> int:
         pair = _take_best(state)
         if pair == NONE:
             return row
-        key, start = state.pairs[pair, _KEY], state.pairs[pair, _START]
+        key, oldest = state.pairs[pair, _KEY], state.used[_PAIRS]
         learned[row, 0], learned[row, 1] = key >> 32, key & 0xFFFFFFFF
         learned[row, 2] = state.pairs[pair, _COUNT]
-        token, oldest = state.used[_TOKENS], state.used[_PAIRS]
-        end = _join_places(state, pair, token)
-        _enter_pairs(state, oldest, _sight_neighbours(state, start, end, token))
+        _enter_pairs(state, oldest, _merge_everywhere(state, pair, state.used[_TOKENS]))
         state.used[_TOKENS] += 1
     return len(learned)
 
 
 @helper
-def _join_places(state: Training, pair: int, token: int) -> int:
-    """Merges from left to right. Keeps in the pair's stretch the places where it did so."""
-    symbols, places = state.symbols, state.places
-    kept, end = state.pairs[pair, _START], state.pairs[pair, _END]
-    for k in range(kept, end):
+def _merge_everywhere(state: Training, pair: int, token: int) -> int:
+    """From left to right. Returns how many new pairs it sighted."""
+    symbols, places, oldest = state.symbols, state.places, state.used[_PAIRS]
+    seen, end = wide(0), state.pairs[pair, _END]
+    for k in range(state.pairs[pair, _START], end):
         coming = wide(places[u(min(k + _LOOK_AHEAD, end - 1))])
         prefetch(symbols, 4 * coming)
         prefetch(state.weights, coming)
-        left = wide(places[u(k)])
-        if symbols[u(left), _PAIR] != pair:
+        place = wide(places[u(k)])
+        if symbols[u(place), _PAIR] != pair:
             continue
-        before, right = wide(symbols[u(left), _PREVIOUS]), wide(symbols[u(left), _NEXT])
-        after, weight = symbols[u(right), _NEXT], state.weights[u(left)]
+        before, right = wide(symbols[u(place), _PREVIOUS]), wide(symbols[u(place), _NEXT])
+        after, weight = wide(symbols[u(right), _NEXT]), state.weights[u(place)]
+        symbols[u(place), _ID], symbols[u(place), _NEXT] = token, after
+        symbols[u(place), _PAIR] = NONE
         if before != NONE:
             _end_pair(state, before, weight)
+            new = _pair_with(state, wide(symbols[u(before), _ID]), token, token, oldest)
+            seen = _sight(state, seen, before, new, weight)
         if after != NONE:
             _end_pair(state, right, weight)
-            symbols[u(after), _PREVIOUS] = left
-        symbols[u(left), _ID], symbols[u(left), _NEXT], symbols[u(left), _PAIR] = token, after, NONE
-        places[u(kept)] = left
-        kept += 1
-    return kept
-
-
-@helper
-def _end_pair(state: Training, place: int, weight: int) -> None:
-    pair = state.symbols[u(place), _PAIR]
-    if pair != NONE:
-        state.pairs[u(pair), _COUNT] -= weight
-        state.symbols[u(place), _PAIR] = NONE
-
-
-@helper
-def _sight_neighbours(state: Training, start: int, end: int, token: int) -> int:
-    """Sights the pairs on both sides of the new token, at `places[start:end]`. Returns how many."""
-    symbols, oldest, seen = state.symbols, state.used[_PAIRS], wide(0)
-    for k in range(start, end):
-        prefetch(symbols, 4 * wide(state.places[u(min(k + _LOOK_AHEAD, end - 1))]))
-        place = wide(state.places[u(k)])
-        before = wide(symbols[u(place), _PREVIOUS])
-        if before != NONE and symbols[u(before), _ID] != token:
-            _sight_pair(state, before, wide(0), oldest, state.sightings[seen])
-            seen += 1
-        if symbols[u(place), _NEXT] != NONE:
-            _sight_pair(state, place, wide(1), oldest, state.sightings[seen])
-            seen += 1
+            symbols[u(after), _PREVIOUS] = place
+            new = _pair_with(state, token, wide(symbols[u(after), _ID]), token, oldest)
+            seen = _sight(state, seen, place, new, weight)
     return seen
 
 
 @helper
-def _sight_pair(state: Training, place: int, side: int, oldest: int, sighting: Ints) -> None:
-    """Counts the pair at `place`. Among those from `oldest` on, its token on `side` tells it."""
-    symbols, pairs = state.symbols, state.pairs
-    left, right = symbols[u(place), _ID], symbols[u(symbols[u(place), _NEXT]), _ID]
-    telling = u(right if side else left)
-    pair = wide(state.newest[side, telling])
-    if pair < oldest:
-        pair = state.newest[side, telling] = state.used[_PAIRS]
-        state.used[_PAIRS] += 1
-        pairs[pair, _COUNT], pairs[pair, _KEY], pairs[pair, _END] = 0, wide(left) << 32 | right, 0
-    pairs[u(pair), _COUNT] += state.weights[u(place)]
-    pairs[u(pair), _END] += 1
-    symbols[u(place), _PAIR] = pair
-    sighting[_PLACE], sighting[_SEEN] = place, pair
+def _end_pair(state: Training, place: int, weight: int) -> None:
+    state.pairs[u(state.symbols[u(place), _PAIR]), _COUNT] -= weight
+    state.symbols[u(place), _PAIR] = NONE
+
+
+@helper
+def _pair_with(state: Training, left: int, right: int, token: int, oldest: int) -> int:
+    """The number of a pair that holds the new token. All such pairs come from `oldest` on."""
+    side, neighbour = (0, left) if right == token else (1, right)
+    if state.newest[side, u(neighbour)] < oldest:
+        state.newest[side, u(neighbour)] = _new_pair(state, left, right)
+    return wide(state.newest[side, u(neighbour)])
+
+
+@helper
+def _new_pair(state: Training, left: int, right: int) -> int:
+    pairs, pair = state.pairs, state.used[_PAIRS]
+    pairs[pair, _COUNT], pairs[pair, _KEY], pairs[pair, _END] = 0, left << 32 | right, 0
+    state.used[_PAIRS] += 1
+    return pair
+
+
+@helper
+def _sight(state: Training, seen: int, place: int, pair: int, weight: int) -> int:
+    """Counts a new pair at one of its places. Returns the new number of sightings."""
+    state.pairs[u(pair), _COUNT] += weight
+    state.pairs[u(pair), _END] += 1
+    state.symbols[u(place), _PAIR] = pair
+    state.sightings[u(seen), _PLACE], state.sightings[u(seen), _SEEN] = place, pair
+    return seen + 1
 
 
 @helper
@@ -202,8 +174,10 @@ def _enter_pairs(state: Training, oldest: int, seen: int) -> None:
         start = state.used[_PLACES]
         state.used[_PLACES] += pairs[pair, _END]
         pairs[pair, _START] = pairs[pair, _END] = start
-        _rise(state.queue, state.used[_QUEUED], pairs[pair, _COUNT], pairs[pair, _KEY], pair)
-        state.used[_QUEUED] += 1
+        # The next merge in the same word may have ended it again.
+        if pairs[pair, _COUNT]:
+            _rise(state.queue, state.used[_QUEUED], pairs[pair, _COUNT], pairs[pair, _KEY], pair)
+            state.used[_QUEUED] += 1
     for k in range(seen):
         pair = wide(state.sightings[k, _SEEN])
         state.places[u(pairs[u(pair), _END])] = state.sightings[k, _PLACE]

@@ -48,7 +48,7 @@ class SizeChart:
             [markup.element("bdi", label), *map(cell, sizes, line)]
             for label, line in zip(self._labels, self._curve.loc[sizes].to_numpy().T, strict=True)
         ]
-        table = markup.table(rows, ["Vocabulary size", *(f"{size:,}" for size in sizes)])
+        table = markup.table(rows, ["Tokens at size", *(f"{size:,}" for size in sizes)])
         notes = [markup.element("div", markup.muted(note)) for note in self._notes]
         return [*notes, markup.element("div", table, style="margin-bottom:8px")]
 

@@ -110,7 +110,7 @@ class SizeView(TextView):
     def _static(self) -> markup.Element:
         assert self._chart
         rows = self._texts_at(self.vocab_size).static(self._state())
-        title = f"{self._name} at {self.vocab_size:,} tokens"
+        title = f"{self._name} with a vocabulary of {self.vocab_size:,}"
         return markup.card(title, *self._chart.static(self.vocab_size), *rows)
 
     def _release(self) -> None:

@@ -14,7 +14,7 @@ export interface Axis {
 const ROUND = Array.from({ length: 45 }, (_, i) => [1, 2, 5][i % 3] * 10 ** Math.floor(i / 3));
 
 export function tickLabel(value: number): string {
-  return value < 10_000 ? value.toLocaleString("en-US") : compact.format(value).replace("K", "k");
+  return compact.format(value).replace("K", "k");
 }
 
 export function sizeAxis(least: number, most: number): Axis {
@@ -22,7 +22,7 @@ export function sizeAxis(least: number, most: number): Axis {
   const span = log(most) - log(least);
   const position = (size: number) => (span ? (log(size) - log(least)) / span : 1);
   const inner = ROUND.filter((size) => Math.abs(position(size) - 0.5) < 0.5 - LABEL_ROOM);
-  const sparse = inner.length > 6 ? inner.filter((size) => /^10*$/.test(`${size}`)) : inner;
+  const sparse = inner.length > 8 ? inner.filter((size) => /^10*$/.test(`${size}`)) : inner;
   return { position, ticks: [...new Set([least, ...sparse, most])] };
 }
 

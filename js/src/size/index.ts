@@ -41,7 +41,7 @@ function draw(root: HTMLElement, host: Host<SizeState>, overview: Overview): voi
   function show(): void {
     field.valueAsNumber = size.get();
     fill(problem);
-    fill(caption, `A text under ${integer(size.get())} tokens`);
+    fill(caption, `Cut with a vocabulary of ${integer(size.get())}`);
     plot.showSize(size.get());
     askTotals({ size: size.get() });
   }
@@ -69,7 +69,7 @@ function draw(root: HTMLElement, host: Host<SizeState>, overview: Overview): voi
     "div",
     { class: "bar" },
     h("span", { class: "title" }, shortName(overview.name)),
-    h("span", { class: "muted" }, "Tokens in the corpus, without special tokens, by size"),
+    h("span", { class: "muted" }, "Tokens in the corpus at each vocabulary size"),
     h("span", { class: "push bar" }, problem, h("label", { class: "size-field" }, "Size ", field)),
   );
   const notes = overview.notes.map((note) => h("div", { class: "muted" }, note));

@@ -41,7 +41,8 @@ export function sizePlot({ sizes, lines, stops }: Overview, move: (size: number)
   const ticks = across.ticks.map((size) => {
     const label = size === least || size === most ? integer(size) : tickLabel(size);
     const style = `left:${percentage(across.position(size))}`;
-    return h("span", { class: "size-tick", style }, label);
+    const isMinor = /^[25]0*$/.test(`${size}`) && size !== least && size !== most;
+    return h("span", { class: isMinor ? "size-tick size-minor" : "size-tick", style }, label);
   });
   const drawing = svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" }, paths);
   const track = h("div", { class: "size-track" }, rules, ticks, drawing, handle);

@@ -45,7 +45,7 @@ export function totalsTable(
 
   marked.watch(showMarked);
   showMarked();
-  const numbers = ["Tokens", "To full size"].map((title) => h("th", { class: "number" }, title));
+  const numbers = ["Tokens", "vs. full size"].map((title) => h("th", { class: "number" }, title));
   const head = h("thead", {}, h("tr", {}, h("th", {}, isGrouped && "Group"), numbers));
   const body = h(
     "tbody",
