@@ -64,6 +64,7 @@ def trace_ids(tok: Tokenizer, ids: list[int]) -> tuple[str, Trace]:
         offsets=offsets,
         word_ids=list(range(len(ids))),
         inserted=[False] * len(ids),
+        prefixed=[False] * len(ids),
         fates=np.zeros(len(text), np.uint8),
         is_space=np.zeros(len(text), np.bool_),
         dropped_by=np.zeros(len(text), np.int16),
