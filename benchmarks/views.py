@@ -42,7 +42,8 @@ def empty():
     return widget
 '''
 
-# From the next edit to the frame that shows it, and to the frame that shows its reply.
+# From the next key to the frame that shows its edit, and to the frame that shows the reply.
+# Both views are busy from the edit to the reply.
 WATCH_EDIT = """(input) => {
   const root = input.closest(".tokwidget") ?? input.getRootNode();
   const painted = () => new Promise((resolve) => requestAnimationFrame(() => {
@@ -50,16 +51,15 @@ WATCH_EDIT = """(input) => {
     port1.onmessage = () => resolve(performance.now());
     port2.postMessage(0);
   }));
-  const next = (type) => new Promise((resolve) =>
-    input.addEventListener(type, () => resolve(performance.now()), { once: true }));
-  const answered = () => new Promise((resolve) => {
-    const busy = root.querySelector("[aria-busy=true]");
-    new MutationObserver((_, observer) => {
-      if (busy.ariaBusy === "false") resolve(observer.disconnect());
-    }).observe(busy, { attributeFilter: ["aria-busy"] });
+  const busy = (value) => new Promise((resolve) => {
+    new MutationObserver((changes, observer) => {
+      if (changes.some(({ target }) => target.ariaBusy === value)) resolve(observer.disconnect());
+    }).observe(root, { subtree: true, attributeFilter: ["aria-busy"] });
   });
-  window.timing = Promise.all([next("beforeinput"), next("input")]).then(async ([start]) =>
-    (await Promise.all([painted(), answered().then(painted)])).map((end) => end - start));
+  let start;
+  input.onkeydown = (event) => void (start = event.timeStamp);
+  window.timing = busy("true").then(async () =>
+    (await Promise.all([painted(), busy("false").then(painted)])).map((end) => end - start));
 }"""
 
 
@@ -73,9 +73,10 @@ def timed(editor, key):
 
 def measure(lab, code, text):
     """The timings of pasting `text`, and of keystrokes near its start."""
-    editor = lab.show(f"view = {code}; view").locator("textarea")
+    editor = lab.show(f"view = {code}; view").get_by_role("textbox")
     lab.page.evaluate("text => navigator.clipboard.writeText(text)", text)
     editor.focus()
+    lab.page.wait_for_timeout(500)
     paste = timed(editor, "Control+v")
     lab.page.keyboard.press("Control+Home")
     lab.page.wait_for_timeout(1500)

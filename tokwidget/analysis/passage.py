@@ -1,5 +1,6 @@
 """One tokenizer on one text: the tokens' places, what was lost, and what may surprise."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -102,6 +103,8 @@ class Passage:
             return 0
         text_of, uses = internals(self.tok).vocabulary.text, Counter(self.trace.ids)
         kept = sum(text_of(id).count("\n") * count for id, count in uses.items() if id >= 0)
+        if -1 in uses:
+            kept += list(zip(self.trace.ids, self.trace.tokens, strict=True)).count((-1, "\n"))
         return max(0, breaks - kept)
 
     @cached_property
@@ -146,7 +149,23 @@ class Passage:
                 return max(first, start), min(last, end)
         return None
 
-    def own_position(self, shared: int) -> int:
-        earlier = [(source, start) for start, _, source in self.links or () if source <= shared]
-        source, start = max(earlier, default=(0, 0))
-        return start + shared - source if shared else 0
+    def own_window(self, shared: Span, length: int) -> Span:
+        """The part of `text` for a window of the shared text, with the overhead at its ends."""
+        if self.links is None:
+            return shared
+
+        def own(position: int) -> int:
+            earlier = (link for link in self.links or () if link.source <= position)
+            start, end, source = max(earlier, key=lambda link: link.source, default=(0, 0, 0))
+            return min(start + position - source, end)
+
+        start, end = shared
+        return own(start) if start else 0, len(self.text) if end == length else own(end)
+
+    def shared_position(self, own: int) -> int:
+        """Overhead counts as lying at the end of the content before it."""
+        if self.links is None:
+            return own
+        before = bisect_right(self.links, own, key=lambda link: link.start)
+        start, end, source = self.links[before - 1] if before else (0, 0, 0)
+        return source + min(own, end) - start

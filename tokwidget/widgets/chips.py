@@ -16,6 +16,9 @@ PLAIN = "background:rgba(128,128,128,0.13);"
 UNKNOWN = "background:rgba(235,70,60,0.2);text-decoration:underline;"
 INSERTED = "border:1px dashed rgba(128,128,128,0.8);"
 CHOSEN = "outline:2px solid rgb(70,125,240);outline-offset:-1px;border-radius:4px;"
+_CHOSEN_TEXT = (
+    "background:rgba(70,125,240,0.25);outline:1px solid rgb(70,125,240);border-radius:3px"
+)
 SMALL = "font-size:10.5px;opacity:0.68;"
 
 _SYMBOLS = {" ": "·", "\n": "↵", "\t": "→", "\r": "␍"}
@@ -33,7 +36,9 @@ def visible(text: str, has_bytes: bool = False, chosen: slice | None = None) -> 
         _spelled(text, start, end, has_bytes)
         for start, end in pairwise([0, chosen.start, chosen.stop, len(text)])
     )
-    return element("span", *before, element("span", *inside, style=CHOSEN), *after, dir="auto")
+    return element(
+        "span", *before, element("span", *inside, style=_CHOSEN_TEXT), *after, dir="auto"
+    )
 
 
 def _spelled(text: str, start: int, end: int, has_bytes: bool) -> list[Child]:

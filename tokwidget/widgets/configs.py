@@ -2,7 +2,7 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,23 +14,21 @@ from tokwidget.tokenizer import Tokenizer, internals
 # A name and its options.
 Component = tuple[str, list[str]]
 
-_MAX_ADDED = 12
-_FLAGS = ("special", "single_word", "lstrip", "rstrip", "normalized")
+_MAX_LISTED = 8
 # The fields of a spec that each row stands for. Those in no row make up a last one.
 _FIELDS = {
-    "Added tokens": "added_tokens",
     "Normalizer": "normalizers",
     "Pre-tokenizer": "pre_tokenizers",
     "Model": "model",
     "Post-processor": "post_processors",
     "Decoder": "decoders",
-    "Special tokens": "special_tokens",
     "Maximum length": "model_max_length",
     "Stored truncation": "truncation",
     "Stored padding": "padding",
     "Chat template": "chat_templates",
 }
-_NOT_SETTINGS = ("name", "config", "remarks")
+# Fields that change no id, and those that the two lists of tokens give in full.
+_NOT_SETTINGS = ("name", "config", "remarks", "added_tokens", "special_tokens")
 
 
 def summary(tok: Tokenizer) -> str:
@@ -43,6 +41,10 @@ def side_by_side(toks: list[Tokenizer]) -> list[tuple[str, list[list[Component]]
     all_specs = [internals(tok).spec for tok in toks]
     for config, spec in zip(configs, all_specs, strict=True):
         config["Model"][0][1].extend(_tables(spec.model))
+    for title in ("Special tokens", "Added tokens"):
+        common = set.intersection(*({line for line, _ in config[title]} for config in configs))
+        for config in configs:
+            config[title] = _shortened([line for line, _ in config[title]], common)
     rest = [f.name for f in dataclasses.fields(specs.Spec) if f.name not in _FIELDS.values()]
     fields = {title: [field] for title, field in _FIELDS.items()}
     fields["Other settings"] = [field for field in rest if field not in _NOT_SETTINGS]
@@ -65,13 +67,13 @@ def config_of(tok: Tokenizer) -> dict[str, list[Component]]:
     length = spec.model_max_length
     return {
         "Vocabulary": [(counted(tok.vocab_size, "token"), [])],
-        "Added tokens": _added_tokens(spec.added_tokens),
+        "Special tokens": [(line, []) for line in _token_lines(spec, special=True)],
+        "Added tokens": [(line, []) for line in _token_lines(spec, special=False)],
         "Normalizer": [_component(stage) for stage in spec.normalizers],
         "Pre-tokenizer": [_component(stage) for stage in spec.pre_tokenizers],
         "Model": [_component(spec.model)],
         "Post-processor": [_component(stage) for stage in spec.post_processors],
         "Decoder": decoders,
-        "Special tokens": [(f"{role}: {token}", []) for role, token in tok.special_tokens.items()],
         "Maximum length": [(f"{length:,}", [])] if length else [],
         "Stored truncation": [_component(spec.truncation)] if spec.truncation else [],
         "Stored padding": [_component(spec.padding)] if spec.padding else [],
@@ -81,14 +83,40 @@ def config_of(tok: Tokenizer) -> dict[str, list[Component]]:
     }
 
 
-def _added_tokens(tokens: Iterable[specs.AddedToken]) -> list[Component]:
-    lines = [
-        " ".join([str(token.id), token.content, *(flag for flag in _FLAGS if getattr(token, flag))])
-        for token in sorted(tokens, key=lambda token: token.id)
-    ]
-    if rest := lines[_MAX_ADDED:]:
-        return [(f"{len(lines):,}", [*lines[:_MAX_ADDED], f"{len(rest):,} more: {_digest(rest)}"])]
-    return [(f"{len(lines):,}", lines)] if lines else []
+def _token_lines(spec: specs.Spec, special: bool) -> list[str]:
+    """The special tokens with their roles, or the other added ones. Each says all its settings."""
+    roles: dict[str, list[str]] = {}
+    for role, content in sorted(spec.special_tokens.items()) if special else ():
+        roles.setdefault(content, []).append(role)
+    lines = []
+    for token in sorted(spec.added_tokens, key=lambda token: token.id):
+        if token.special == special:
+            flags = [
+                field.name if getattr(token, field.name) else f"not {field.name}"
+                for field in dataclasses.fields(token)
+                if field.name not in ("id", "content", "special")
+                if getattr(token, field.name) != field.default
+            ]
+            facts = [f"id {token.id}", *roles.pop(token.content, []), *flags]
+            lines.append(f"{_spaced(token.content)} ({', '.join(facts)})")
+    return lines + [f"{_spaced(token)} ({', '.join(its)})" for token, its in roles.items()]
+
+
+def _shortened(lines: list[str], common: set[str]) -> list[Component]:
+    """Of many lines, those that another tokenizer lacks come first."""
+    if len(lines) > _MAX_LISTED:
+        lines = sorted(lines, key=common.__contains__)
+        rest = lines[_MAX_LISTED:]
+        lines[_MAX_LISTED:] = [f"{len(rest):,} more, {_digest(rest)}"]
+    return [(line, []) for line in lines]
+
+
+def _spaced(token: str) -> str:
+    return _printable(token).replace(" ", "·")
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _tables(model: specs.Model) -> list[str]:
@@ -112,6 +140,7 @@ def _component(stage: Any) -> Component:
         if (value := getattr(stage, field.name)) is not None
         if value is not False
         if value != "" or field.name == "content"
+        if value or value != field.default
     ]
     if isinstance(stage, specs.BPE):
         options.insert(0, counted(len(stage.merges), "merge"))
@@ -125,7 +154,7 @@ def _value(value: object) -> str:
         case specs.Pattern(source, "literal"):
             return repr(source)
         case specs.Pattern(source):
-            return "/" + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in source) + "/"
+            return f"/{_printable(source)}/"
     return repr(value)
 
 

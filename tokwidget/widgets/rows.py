@@ -13,17 +13,18 @@ from tokwidget.tokenizer import internals
 from tokwidget.tokenizer.encoding import labels_of
 from tokwidget.tokenizer.length_options import choose_truncation
 from tokwidget.widgets.chips import chip, chip_line, token_chip
-from tokwidget.widgets.limits import window_of
 from tokwidget.widgets.markup import Element, element, muted
 from tokwidget.widgets.stage_table import findings_list
 from tokwidget.widgets.values import Values
 
 _STATIC_TOKENS = 200
+# The page finds where a limit cuts a chat from the positions of tokens this far apart.
+_MILESTONE = 8
 
 
-def row_of(passage: Passage, top: int, values: Values | None) -> dict[str, Any]:
+def row_of(passage: Passage, window: Span, values: Values | None) -> dict[str, Any]:
     encoding, spans = passage.encoding, passage.spans
-    start, end = window_of(passage.text, passage.own_position(top))
+    start, end = window
     shown = _tokens_in(spans, start, end, len(passage.text))
     texts, kinds = labels_of(encoding, shown)
     offsets = enumerate(zip(encoding.offsets[shown], spans[shown], strict=True))
@@ -70,6 +71,9 @@ def _chat_facts(passage: Passage, chat: Chat) -> dict[str, Any]:
         "assistant": np.flatnonzero(np.diff(mask, prepend=0, append=0)).reshape(-1, 2).tolist(),
         "kept": [layout.kept.start, layout.kept.stop],
         "keepsEnd": truncation is not None and truncation.direction == "Left",
+        "milestones": [
+            passage.shared_position(at) for at, _ in passage.trace.offsets[::_MILESTONE]
+        ],
         "notes": chat.notes,
         "noMask": layout.no_mask,
     }

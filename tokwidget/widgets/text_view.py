@@ -14,13 +14,9 @@ from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.widgets.limits import check_length
 from tokwidget.widgets.markup import Element
 from tokwidget.widgets.texts import Texts
-from tokwidget.widgets.view import Handlers, View
+from tokwidget.widgets.view import Handlers, InvalidValue, View
 
 _Texts = TypeVar("_Texts", bound=Texts)
-
-
-class InvalidValue(TokwidgetError, traitlets.TraitError):
-    """Also a TraitError, so that traitlets rolls back a batch of changes."""
 
 
 def texts_for(
@@ -111,10 +107,10 @@ class TextView(View):
         return self._texts.passage(name, self.text, self._special_tokens)
 
     def _snapshot(self, roomy: bool) -> dict[str, Any]:
-        return self._texts.snapshot(self.get_state(self._state_names()), roomy)
+        return self._texts.snapshot(self._state(), roomy)
 
     def _static_rows(self) -> list[Element]:
-        return self._texts.static(self.get_state(self._state_names()))
+        return self._texts.static(self._state())
 
     def _release(self) -> None:
         self._texts = Texts({})

@@ -112,10 +112,12 @@ class Texts:
         check_length(text)
         is_fixed = text == self.source
         values = self._values if is_fixed else None
+        window = window_of(text, top)
         rows = []
         for name in self.tokenizers:
             try:
-                row = row_of(self.passage(name, text, special), top, values)
+                passage = self.passage(name, text, special)
+                row = row_of(passage, passage.own_window(window, len(text)), values)
             except TokwidgetError as error:
                 row = {"error": str(error)}
             rows.append({"name": name, **row})
@@ -123,7 +125,7 @@ class Texts:
             "rows": rows,
             "top": top,
             "special": special,
-            "window": window_of(text, top),
+            "window": window,
             "characters": len(text),
             "fixed": is_fixed,
             "legend": values and values.legend,

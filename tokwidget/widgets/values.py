@@ -15,7 +15,7 @@ _NO_VALUE = "transparent"
 _LOW, _HIGH = "60,125,255", "245,125,20"
 _FAINTEST, _STRONGEST = 0.06, 0.66
 # Each label's hue is a golden angle on from the last, so that no two are alike.
-_FIRST_HUE, _HUE_STEP = 215, 137.5
+_FIRST_HUE, _HUE_STEP = 255, 137.5
 _MAX_LABELS = 40
 
 

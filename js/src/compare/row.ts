@@ -17,6 +17,7 @@ export class RowView {
     name: string,
     control: HTMLElement,
     readonly pane: Pane,
+    private reveal: (position: number) => void,
   ) {
     this.element = h(
       "div",
@@ -46,7 +47,7 @@ export class RowView {
         overhead !== null && h("span", { class: "muted" }, `${integer(overhead)} template`),
       ),
     );
-    fill(this.remarks, chatRemarks(row));
+    fill(this.remarks, chatRemarks(row, this.reveal));
     // A template's tokens have no characters to be drawn over, so they stand at the ends.
     const added = row.spans.flatMap((span, token) => (span ? [] : token));
     const leading = added.filter((token, index) => token === index);

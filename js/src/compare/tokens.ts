@@ -54,7 +54,8 @@ export function tokensTab(host: Host<CompareState>, switches: Switches, picked?:
     if (!view) {
       const pane = new Pane("flow", `Tokens of ${name}`, listenerFor(name), host.signal);
       text.places.follow(pane);
-      views.set(name, (view = new RowView(name, switches.control(name), pane)));
+      view = new RowView(name, switches.control(name), pane, (at) => text.places.reveal(at));
+      views.set(name, view);
       list.append(view.element);
     }
     return view;

@@ -5,6 +5,8 @@ import type { Row, Span } from "./rows";
 
 export type Part = "assistant" | "content" | "overhead";
 
+const MILESTONE = 8;
+
 export function partOf({ chat, first, overhead }: Row, token: number): Part | undefined {
   if (!chat) return undefined;
   if (chat.assistant.some((run) => has(run, first + token))) return "assistant";
@@ -58,11 +60,20 @@ function cutSentence({ chat, counts }: Row): string | undefined {
     : `${sentence}, and leaves none of the assistant's ${lost}.`;
 }
 
-export function chatRemarks(row: Row): Child[] {
+/** About where in the source a limit cuts the row, if it does. */
+export function cutPosition({ chat, counts }: Row): number | undefined {
+  const edge = chat?.kept.find((token) => 0 < token && token < counts.tokens);
+  return edge && chat?.milestones[Math.floor(edge / MILESTONE)];
+}
+
+export function chatRemarks(row: Row, reveal: (position: number) => void): Child[] {
   const cut = cutSentence(row);
+  const position = cutPosition(row);
+  const show =
+    position !== undefined && h("button", { onclick: () => reveal(position) }, "Show the cut");
   const notes = [...(row.chat?.notes ?? []), row.chat?.noMask];
   return [
-    cut && h("div", { class: "loss" }, cut),
+    cut && h("div", { class: "loss" }, h("span", {}, cut), " ", show),
     notes.map((note) => note && h("div", { class: "chat-note" }, note)),
   ];
 }

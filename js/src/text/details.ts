@@ -41,7 +41,7 @@ function tokenLine(row: Row, token: number): Child {
     h(
       "span",
       {},
-      value && h("b", { class: "value" }, value, " "),
+      value && ["value ", h("b", {}, h("bdi", {}, value)), " "],
       remarks.filter(Boolean).join(", "),
     ),
   ];

@@ -3,7 +3,7 @@ import { needs, toggle } from "../shared/controls";
 import { h } from "../shared/dom";
 import { integer } from "../shared/format";
 import { latest, type Host } from "../shared/host";
-import { withLimit } from "./chat";
+import { cutPosition, withLimit } from "./chat";
 import { Editor } from "./editor";
 import { explanationPanel } from "./explanation";
 import type { Pane } from "./pane";
@@ -37,7 +37,8 @@ function remarkOn({ rows, fixed, window, characters }: Reading, isLive: boolean)
   return [
     fixed && isChat && "A chat is read-only here: change its messages in Python.",
     fixed && !isChat && "The text is read-only, as its tokens were given in Python.",
-    !isLive && "Without a kernel a token can be hovered, but no edit or new explanation be had.",
+    !isLive &&
+      "Tokens can be hovered. Editing, and explaining another token, need a running kernel.",
     window[1] - window[0] < characters &&
       `Tokens are drawn for characters ${start}–${end} of ${integer(characters)}; scroll the text ` +
         `for ${isLive ? "others" : "any others that were saved"}. Counts cover it all.`,
@@ -57,6 +58,8 @@ export class TextDocument {
   /** The character that the last request was to read around. */
   private top = 0;
   private isStale = false;
+  /** The next drawing goes to where a chat is cut. */
+  private seeksCut = false;
   private dimTimer: number | undefined;
   /** Runs while there is typing that Python has not heard of, which is newer than all it says. */
   private syncTimer: number | undefined;
@@ -80,7 +83,10 @@ export class TextDocument {
     traits.watch("text", () => this.syncTimer === undefined && this.load());
     traits.watch("selection", () => this.syncTimer === undefined && this.load());
     traits.watch("_special_tokens", () => this.request());
-    traits.watch("_limit", () => this.redraw());
+    traits.watch("_limit", () => {
+      this.seeksCut = true;
+      this.redraw();
+    });
     this.editor.element.addEventListener("focusout", () => this.sync());
     // A click anywhere keeps the focus inside, so that Escape is heard.
     root.tabIndex = -1;
@@ -104,6 +110,7 @@ export class TextDocument {
     this.editor.setText(text, !live);
     this.selection = traits.get("selection");
     this.top = this.places.top;
+    this.seeksCut = !this.selection && traits.get("_top") === null;
     this.request();
     this.places.restore();
     const { disabled = false, title = "" } = needs(
@@ -137,7 +144,12 @@ export class TextDocument {
     const rows = this.reading.rows.map((row) => (succeeded(row) ? withLimit(row, limit) : row));
     this.listener.read({ ...this.reading, rows });
     this.showSelection();
-    this.places.placePanes();
+    const cut = this.seeksCut
+      ? rows.filter(succeeded).flatMap((row) => cutPosition(row) ?? [])
+      : [];
+    this.seeksCut = false;
+    if (cut.length) this.places.reveal(cut[0]);
+    else this.places.placePanes();
   }
 
   /** Asks again, also after a change to the tokenizer. */

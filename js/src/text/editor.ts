@@ -12,6 +12,7 @@ type Outline = "hovered" | "selected";
 
 // The line that counts as the first or last in sight shows at least this much of itself.
 const EDGE = 14;
+const MOST_TRIES = 5;
 
 /** Scrolls the editor alone. CodeMirror's own way would move the notebook too. */
 function scrollInside(view: EditorView, { head }: SelectionRange, margin: number): void {
@@ -33,6 +34,7 @@ export class Editor {
   });
   private readOnly = new Compartment();
   private placed: Placed[] = [];
+  private scrolls = 0;
   private outlined: Record<Outline, Span | null> = { hovered: null, selected: null };
 
   constructor(
@@ -134,10 +136,23 @@ export class Editor {
     return [this.position(first), this.position(Math.max(...ends(bottom - EDGE)))];
   }
 
-  /** Brings a character's line to `margin` pixels below the upper edge. */
-  scrollTo(position: number, margin: number): void {
+  /** Brings a character's line to `margin` pixels below the upper edge, and the caret there. */
+  async scrollTo(position: number, margin: number): Promise<void> {
     const at = Math.min(unitIndex(this.text, position), this.text.length);
-    this.view.dispatch({ effects: EditorView.scrollIntoView(at, { y: "start", yMargin: margin }) });
+    const { doc } = this.view.state;
+    const turn = ++this.scrolls;
+    // The far parts of a long paragraph have estimated heights, so the first try only gets near.
+    for (
+      let tries = 0, last = -1;
+      tries < MOST_TRIES && last !== this.scroller.scrollTop;
+      tries++
+    ) {
+      if (turn !== this.scrolls || doc !== this.view.state.doc) return;
+      if (tries) last = this.scroller.scrollTop;
+      const effects = EditorView.scrollIntoView(at, { y: "start", yMargin: margin });
+      this.view.dispatch({ effects, selection: this.view.hasFocus ? undefined : { anchor: at } });
+      for (let frame = 0; frame < 2; frame++) await new Promise(requestAnimationFrame);
+    }
   }
 
   private position(index: number): number {

@@ -72,7 +72,6 @@ export class Pane {
   place(position: number, depth = LINE_DEPTH): void {
     const index = this.indexAt(position);
     if (!position || index < 0) return this.scrollBy(-this.element.scrollTop);
-    this.strip.extend(index + 2 * BATCH);
     this.scrollBy(this.depthOf(index) - depth);
   }
 
@@ -85,10 +84,12 @@ export class Pane {
     this.moveTo(isCursorThere ? this.cursor : index);
   }
 
-  /** The piece of a character; else the next, or the last. */
+  /** The piece with a character's token; else the next, or the last. */
   private indexAt(position: number): number {
     const { pieces } = this.strip;
-    const index = pieces.findIndex(({ span }) => span && span[1] > position);
+    const index = pieces.findIndex(
+      ({ span, tokens }) => tokens.length && span && span[1] > position,
+    );
     return index < 0 ? pieces.findLastIndex(({ span }) => span) : index;
   }
 
@@ -98,15 +99,20 @@ export class Pane {
     return drawn.findIndex((piece, index) => piece.span && this.depthOf(index) >= 0);
   }
 
-  /** How far below the pane's upper edge a piece starts. */
+  /** How far below the pane's upper edge a piece is. Its leading space may be a line higher. */
   private depthOf(index: number): number {
-    const piece = this.strip.elementAt(index).getBoundingClientRect();
-    return piece.top - this.element.getBoundingClientRect().top;
+    const lines = [...this.strip.elementAt(index).getClientRects()];
+    return (lines.at(-1)?.top ?? 0) - this.element.getBoundingClientRect().top;
   }
 
   // `scrollIntoView` would move the notebook too.
   private scrollBy(distance: number): void {
-    if (distance) this.element.scrollTop += distance;
+    const { element, strip } = this;
+    const isShort = () =>
+      element.scrollTop + distance + element.clientHeight > element.scrollHeight;
+    while (distance > 0 && strip.drawnCount < strip.pieces.length && isShort())
+      strip.extend(strip.drawnCount + BATCH);
+    if (distance) element.scrollTop += distance;
     this.placedAt = this.element.scrollTop;
   }
 
@@ -135,10 +141,9 @@ export class Pane {
   private moveTo(index: number): void {
     this.cursor = index;
     const depth = this.depthOf(index);
-    const room = this.element.clientHeight - this.strip.elementAt(index).offsetHeight;
-    if (depth >= 0 && depth <= room) return;
-    this.strip.extend(index + BATCH);
-    this.scrollBy(depth - room / 2);
+    const room =
+      this.element.clientHeight - (this.strip.elementAt(index).getClientRects()[0]?.height ?? 0);
+    if (depth < 0 || depth > room) this.scrollBy(depth - room / 2);
   }
 
   private press(event: KeyboardEvent): void {

@@ -6,7 +6,7 @@ import type { TextState } from "./rows";
 
 const REST_MS = 60;
 // In pixels: above a line that is put at the top, and above one that is to be noticed.
-const LINE_MARGIN = 10;
+const LINE_MARGIN = 4;
 const NOTICE_MARGIN = 42;
 
 export class Places {
@@ -14,6 +14,9 @@ export class Places {
   private anchor = { position: 0, isTop: true };
   /** The editor was scrolled from here, so the panes keep their own place. */
   private isOwnScroll = false;
+  private scrolling = 0;
+  /** What was to be revealed while the view was hidden. */
+  private unseen: number | undefined;
   private timer: number | undefined;
 
   constructor(
@@ -29,7 +32,9 @@ export class Places {
     const sizes = new ResizeObserver(() => {
       if (this.isShown && !wasShown) {
         editor.attach();
+        const { unseen } = this;
         this.restore();
+        if (unseen !== undefined) this.reveal(unseen);
       } else this.restSoon();
       wasShown = this.isShown;
     });
@@ -48,6 +53,7 @@ export class Places {
 
   /** Goes where the traits say. */
   restore(): void {
+    this.unseen = undefined;
     const paneTop = this.traits.get("_pane_top");
     const isTop = this.traits.get("_top") !== null;
     this.anchor = { position: paneTop ?? this.top, isTop: isTop || paneTop !== null };
@@ -58,6 +64,7 @@ export class Places {
   /** Brings a character into sight everywhere. */
   reveal(position: number): void {
     this.anchor = { position, isTop: false };
+    this.unseen = this.isShown ? undefined : position;
     if (!this.isShown) return;
     const [first, last] = this.editor.visibleSpan();
     if (position < first || position > last) this.scrollEditor(position, NOTICE_MARGIN);
@@ -90,12 +97,14 @@ export class Places {
   }
 
   private scrollEditor(position: number, margin: number): void {
-    if (!this.isShown) return;
+    // There is nothing to do for a text that is at its start.
+    if (!this.isShown || !(position || this.editor.scroller.scrollTop)) return this.restSoon();
     this.isOwnScroll = true;
-    this.editor.scrollTo(position, position ? margin : NOTICE_MARGIN);
-    // CodeMirror scrolls in the next frame.
-    clearTimeout(this.timer);
-    requestAnimationFrame(() => this.restSoon());
+    this.scrolling++;
+    void this.editor.scrollTo(position, position ? margin : NOTICE_MARGIN).then(() => {
+      this.scrolling--;
+      this.restSoon();
+    });
   }
 
   restSoon(): void {
@@ -104,7 +113,7 @@ export class Places {
   }
 
   private rest(): void {
-    if (!this.isShown || this.signal.aborted) return;
+    if (!this.isShown || this.scrolling || this.signal.aborted) return;
     const [first, last] = this.editor.visibleSpan();
     const { position, isTop } = this.anchor;
     const isInSight = !isTop && first <= position + 1 && position <= last;

@@ -36,6 +36,8 @@ export interface ChatFacts {
   /** What truncation leaves, and whether a limit cuts from the start. */
   kept: Span;
   keepsEnd: boolean;
+  /** The source position of every eighth token. */
+  milestones: number[];
   notes: string[];
   noMask: string | null;
 }

@@ -62,7 +62,11 @@ export function singlePane(host: Host<TextState>, ...controls: Child[]) {
     text.editor.paint(window[0], row ? looksOf(row, groups) : []);
     chips.set(row ? chipsOf(row, groups) : []);
     fill(counts, row && countsOf(row));
-    fill(remarks, row && chatRemarks(row), legend && h("div", { class: "legend" }, build(legend)));
+    fill(
+      remarks,
+      row && chatRemarks(row, (position) => text.places.reveal(position)),
+      legend && h("div", { class: "legend" }, build(legend)),
+    );
   }
 
   actions.append(text.specialSwitch.element);
