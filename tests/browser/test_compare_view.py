@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+import tokwidget as tw
 from resources import hub, shared
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -103,3 +104,77 @@ def test_chats_are_priced_per_template_and_linked_by_content(lab):
     row(view, "smol").locator(".token:not(.overhead)").click()
     expect(row(view, "qwen").locator(".selected")).to_have_text("Hi")
     lab.wait_for("view.selection", [0, 2])
+
+
+def test_the_rows_show_what_is_typed_at_the_end(lab, show):
+    view = show("".join(f"line {number}\n" for number in range(20)))
+    view.get_by_role("textbox").press("Control+End")
+    lab.page.keyboard.type("zebra")
+    expect(row(view, "gpt2").locator(".token", has_text="ebra")).to_be_in_viewport()
+    expect(row(view, "bert").locator(".token", has_text="zebra")).to_be_in_viewport()
+
+
+def test_lost_line_breaks_and_tokens_without_ids_get_no_badge(lab, show):
+    view = show("if x:\n        y")
+    expect(row(view, "bert").locator(".remarks")).to_have_text("1 line break lost")
+    expect(row(view, "gpt2").locator(".remarks")).to_have_text("only one without loss")
+    view = lab.show("tw.CompareView(['arabic-ctc', two['gpt2']], 'नमस्ते')")
+    expect(row(view, "arabic-ctc").locator(".remarks")).to_have_text("6 tokens have no id")
+
+
+def test_a_saved_page_has_the_switches_the_explanation_and_the_open_pair(lab, open_saved, tmp_path):
+    view = lab.show("""
+view = tw.CompareView(["protein-wordpiece", "french-bpe", "numbers-bpe"], "one zut"); view""")
+    row(view, "protein-wordpiece").get_by_role("checkbox").uncheck()
+    row(view, "numbers-bpe").locator(".token").first.click()
+    expect(view.locator(".steps .title")).to_have_text("How numbers-bpe reads it")
+    counts = view.locator(".counts").all_text_contents()
+    view.get_by_role("tab", name="Overlap").click()
+    view.locator(".matrix button").first.click()
+    view.locator(".scripts tr", has_text="All scripts").get_by_role("button").last.click()
+    lab.wait_for("view._listing and view._listing['side']", "b")
+    lab.run(f"view.to_html({str(tmp_path / 'live.html')!r})")
+
+    page = open_saved(tw.TokenView("french-bpe")).page
+    page.goto((tmp_path / "live.html").as_uri())
+    expect(page.locator(".listing .title")).to_have_text("All scripts, only in numbers-bpe")
+    expect(page.locator(".matrix button").last).to_be_disabled()
+    page.get_by_role("searchbox").fill("hundr")
+    expect(page.locator(".listing .chip bdi")).to_contain_text(["hundred"])
+    page.get_by_role("searchbox").fill("qq")
+    expect(page.locator(".listing")).to_contain_text("No token here contains that.")
+    page.get_by_role("tab", name="Tokens").click()
+    expect(page.locator(".counts")).to_have_text(counts)
+    expect(page.locator(".steps .title")).to_have_text("How numbers-bpe reads it")
+
+
+def test_the_overlap_list_pages_and_searches_and_goes_with_its_tokenizer(lab, show):
+    view = show("a")
+    view.get_by_role("tab", name="Overlap").click()
+    view.locator(".matrix button").first.click()
+    listing = view.locator(".listing")
+    expect(listing).to_contain_text("Ids in gpt2 / bert")
+    for button, shown in [("Next", "201–400 of"), ("Previous", "1–200 of")]:
+        listing.get_by_role("button", name=button).click()
+        expect(listing.locator(".push")).to_have_text(re.compile(f"^{shown}"))
+    listing.get_by_role("searchbox").fill("·elephants")
+    expect(listing.locator(".chip bdi")).to_have_text(["·elephants"])
+    ids = lab.value("[two['gpt2'].token_to_id('Ġelephants'), two['bert'].token_to_id('elephants')]")
+    expect(listing.locator(".chip small")).to_have_text(f"{ids[0]} / {ids[1]}")
+    view.locator(".switches").get_by_label("bert").uncheck()
+    expect(listing).to_be_hidden()
+    expect(view.locator(".scripts")).to_be_empty()
+
+
+def test_configs_keep_long_names_apart_and_in_sight_with_their_switches(lab):
+    names = [f"{'a-long-experiment-' * 4}step-{step}" for step in (1000, 2000)]
+    sources = dict(zip(names, ["french-bpe", str(shared("tokenizers/qwen3"))], strict=True))
+    view = lab.show(f"tw.CompareView({sources!r}, 'a')")
+    expect(view.locator(".row").get_by_text("p-2000")).to_be_in_viewport(ratio=1)
+    view.get_by_role("tab", name="Configs").click()
+    special = view.locator(".configs tr", has=lab.page.locator("th", has_text="Special tokens"))
+    expect(special.locator("mark").first).to_contain_text("[UNK]")
+    view.locator(".configs").evaluate("table => table.scrollTop = table.scrollHeight")
+    expect(view.locator(".configs th").get_by_text("p-2000")).to_be_in_viewport(ratio=1)
+    view.locator(".switches").get_by_role("checkbox").first.uncheck()
+    expect(view.locator(".configs th.name")).to_have_text(names[1])

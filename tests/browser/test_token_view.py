@@ -10,6 +10,7 @@ pytestmark = pytest.mark.xdist_group("browser")
 
 SCRIPTS = "हिंदी कुत्ता નમસ્તે สวัสดี 你好 👩‍👩‍👧\nاشتريت iPhone 15 من المتجر\n\tx  = 1"
 HOSTILE = "<script>window.hacked = 1</script><s>x</s><img src=x onerror='window.hacked = 1'>"
+OUTLINED = "span[style*='outline']"
 
 
 def show(lab, source, text):
@@ -236,6 +237,8 @@ def test_a_text_over_the_limit_is_refused_in_the_view(lab):
     view = show(lab, "protein-wordpiece", "M")
     paste(view, "M " * 100_001)
     expect(view.get_by_role("status")).to_contain_text("at most 200,000 characters")
+    view.get_by_role("button", name="Copy ids").click()
+    expect(view.get_by_role("button", name="Too long to copy")).to_be_visible()
     editor(view).press("Control+a")
     lab.page.keyboard.type("K")
     expect(ids(view)).to_have_text(["25", "2", "24"])
@@ -254,3 +257,63 @@ def test_close_removes_the_view(lab):
     view = show(lab, "french-bpe", "zut")
     lab.run("view.close()")
     expect(view).to_have_count(0)
+
+
+def test_the_clicked_words_findings_come_first(lab):
+    view = show(lab, str(hub("google-bert/bert-base-uncased")), "a🐕 b🐕 Café कुत्ता")
+    view.locator(".editor .token").last.click()
+    expect(view.locator(".steps .findings > div > div")).to_have_text([re.compile("कुत्ता")])
+    expect(view.locator(".findings details")).to_contain_text("a🐕")
+
+
+def test_the_clicked_tokens_stand_out_in_the_stages_and_the_tree(lab, gpt2):
+    view = show(lab, gpt2, "a कुत्ता")
+    view.locator(".editor .token", has_text="त्ता").click()
+    expect(view.locator(".chip.selected")).to_have_count(7)
+    expect(view.locator(".steps td[style*='outline']")).to_have_count(7)
+    expect(view.locator(".steps tr", has_text="Source").locator(OUTLINED)).to_have_text("त्ता")
+    expect(view.locator(".steps tr", has_text="BPE model").locator(OUTLINED)).to_have_count(7)
+    view.locator(".chip.selected").nth(1).click()
+    expect(view.locator(".steps td[style*='outline']")).to_have_text("A4")
+    view.locator(".steps .title").click()
+    lab.page.keyboard.press("Escape")
+    expect(view.locator(".steps")).to_have_count(0)
+
+
+def test_a_bos_is_doubled_only_while_special_tokens_are_added(lab):
+    view = show(lab, str(hub("google-bert/bert-base-uncased")), "[CLS] hi")
+    expect(view.locator(".findings")).to_contain_text("Doubled BOS")
+    view.get_by_label("Special tokens").uncheck()
+    expect(view.locator(".findings")).not_to_contain_text("Doubled BOS")
+
+
+def test_given_ids_show_their_values_on_hover_and_in_a_legend(lab, gpt2):
+    view = lab.show(f"tw.TokenView({gpt2!r}, ids=[83, 258, 3797], values=[-4.0, None, 2.0])")
+    expect(view.locator(".editor .token")).to_have_text(["t", "he", " cat"])
+    expect(view.locator(".legend")).to_have_text("Value -4-2012")
+    view.locator(".editor .token").first.hover()
+    expect(view.get_by_role("tooltip")).to_contain_text(re.compile("id 83.*value -4"))
+    colour = view.locator(".legend span[style*=background]").first.evaluate(
+        "chip => getComputedStyle(chip).backgroundColor"
+    )
+    expect(view.locator(".editor .token").first).to_have_css(
+        "background-image", re.compile(re.escape(colour))
+    )
+    editor(view).press_sequentially("x")
+    expect(editor(view)).to_have_text("the cat")
+    expect(view.locator(".text-remark")).to_contain_text("read-only")
+
+
+def test_a_chat_opens_at_its_cut_with_the_mask_and_the_notes(lab):
+    source = str(hub("HuggingFaceTB/SmolLM2-135M-Instruct"))
+    view = lab.show(f"""
+messages = [dict(role="user", content="go\\n" * 1500), dict(role="assistant", content="a b c d")]
+length = len(tw.load({source!r}).chat(messages, add_generation_prompt=False).ids)
+options = dict(add_generation_prompt=False, truncation=True, max_length=length - 4, colour="red")
+tw.TokenView({source!r}, messages=messages, chat=options)""")
+    expect(view.locator(".editor .assistant")).to_have_text(["a", " b", " c", " d", "<|im_end|>"])
+    expect(view.locator(".editor .cut-edge")).to_have_text(" c")
+    expect(view.locator(".editor .cut-edge")).to_be_in_viewport()
+    expect(view.locator(".row-remarks")).to_contain_text("4 tokens, with 3 of the assistant's 5")
+    expect(view.locator(".chat-note")).to_contain_text("colour")
+    expect(view.locator(".text-remark")).to_contain_text("A chat is read-only")

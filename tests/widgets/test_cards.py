@@ -42,3 +42,7 @@ def test_an_explanation_of_any_length_stays_small(text):
         card = shown(tw.explain(source, text))
         assert "Source" in card
         assert len(card) < 5000
+
+
+def test_a_cards_example_has_its_source_text():
+    assert " ".join(tw.TokenView("numbers-bpe").text.split()) in shown(tw.load("numbers-bpe"))

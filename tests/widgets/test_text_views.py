@@ -1,11 +1,14 @@
 import json
 import random
+from dataclasses import replace
 
 import pytest
 
 import tokwidget as tw
-from resources import hub, shared
+from resources import ROOT, hub, shared
+from tokwidget.tokenizer import internals
 from tokwidget.widgets.limits import MAX_CHARACTERS, WINDOW
+from tokwidget.widgets.saved_page import pack
 
 MESSAGES = [
     {"role": "user", "content": " Hi "},
@@ -166,3 +169,102 @@ def test_configs_name_each_stage_and_its_options(real):
         ["Template", ["[CLS] A [SEP]", "[CLS] A [SEP] B:1 [SEP]:1"]]
     ]
     assert "lowercase" in stages["Normalizer"][1][0][1]
+
+
+def changed_copy(tmp_path, change):
+    source = json.loads((ROOT / "tokwidget/samples/french-bpe.json").read_text(encoding="utf-8"))
+    change(source)
+    (tmp_path / "copy.json").write_text(json.dumps(source))
+    return tw.load(tmp_path / "copy.json")
+
+
+def differing_stages(a, b):
+    stages = ask(tw.CompareView({"a": a, "b": b}, ""), "compare.configs")["stages"]
+    return [title for title, (first, second) in stages if first != second]
+
+
+def swap_two_ids(source):
+    vocab = source["model"]["vocab"]
+    vocab["a"], vocab["e"] = vocab["e"], vocab["a"]
+
+
+@pytest.mark.parametrize(
+    ("change", "stages"),
+    [
+        (lambda source: None, []),
+        (lambda source: source["model"]["merges"].reverse(), ["Model"]),
+        (swap_two_ids, ["Model"]),
+        (lambda source: source["added_tokens"][1].update(single_word=True), ["Special tokens"]),
+    ],
+)
+def test_configs_differ_exactly_where_the_ids_do(tmp_path, change, stages):
+    copy = changed_copy(tmp_path, change)
+    assert differing_stages("french-bpe", copy) == stages
+    assert len(tw.disagreements("french-bpe", copy).rows) > 0 or not stages
+
+
+def test_configs_show_a_difference_in_any_field_of_the_spec():
+    spec = internals(tw.load("protein-wordpiece")).spec
+    (template,) = spec.post_processors
+    first, *rest = template.single
+    changes = {
+        "Other settings": {"longest_added_first": True},
+        "Post-processor": {
+            "post_processors": (replace(template, single=(replace(first, id=3), *rest)),)
+        },
+    }
+    for title, change in changes.items():
+        pair = tw.Tokenizer(spec), tw.Tokenizer(replace(spec, **change))
+        assert differing_stages(*pair) == [title]
+    assert "Special tokens" in differing_stages("french-bpe", "numbers-bpe")
+
+
+def test_a_fallback_byte_is_not_listed_as_the_letter_that_it_spells(real):
+    view = tw.CompareView({"a": real[3], "b": "french-bpe"})
+    found = ask(view, "compare.tokens", a="a", b="b", side="a", script="Bytes", offset=0)
+    assert found["total"] == 256
+    assert found["tokens"][0x41][0] == "<0x41>"
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_lost_line_breaks_are_those_of_stats(real):
+    toks, text = [*real, *map(tw.load, tw.SAMPLES)], "a\n\n b\r\nc\n"
+    rates = tw.stats(toks, [text]).summary["newline_lost_rate"]
+    rows = read(tw.CompareView(toks, text))
+    assert [row["counts"]["line_breaks_lost"] / 4 for row in rows] == rates.tolist()
+
+
+def test_the_advice_for_a_missing_template_works():
+    with pytest.raises(tw.TokwidgetError, match=r'chat=\{"chat_template"'):
+        tw.TokenView("french-bpe", messages=MESSAGES)
+    template = "{% for message in messages %}{{ message.content }}{% endfor %}"
+    view = tw.TokenView("french-bpe", messages=MESSAGES, chat={"chat_template": template})
+    assert view.text == " Hi Hiनमस्ते"
+
+
+def test_a_chats_row_has_the_mask_and_the_cut_of_the_chat():
+    tok, options = tw.load(shared("tokenizers/qwen3")), {"truncation": True, "max_length": 12}
+    view = tw.CompareView([tok, "french-bpe"], messages=MESSAGES, chat=options)
+    row, refused = read(view)
+    mask = [any(a <= i < b for a, b in row["chat"]["assistant"]) for i in range(len(row["ids"]))]
+    assert mask == list(map(bool, tok.chat(MESSAGES).assistant_mask))
+    assert row["ids"][slice(*row["chat"]["kept"])] == tok.chat(MESSAGES, **options).ids
+    assert "no chat template" in refused["error"]
+    assert view._repr_mimebundle_()[0]["text/html"].count("line-through") == len(mask) - 12
+    assert view.to_frame()["id"].tolist() == row["ids"]
+
+
+def test_a_long_preamble_does_not_push_a_chats_end_out_of_its_row():
+    template = "{{ 'zut ' * 1000 }}{% for m in messages %}{{ m.content }} {% endfor %}oui"
+    options = {"chat_template": template}
+    view = tw.CompareView(["french-bpe", "numbers-bpe"], messages=MESSAGES, chat=options)
+    assert all(len(row["ids"]) == row["counts"]["tokens"] for row in read(view))
+
+
+def test_a_saved_page_of_the_longest_text_stays_small(real):
+    view = tw.CompareView(real[:2], " ".join(map(str, range(35_000))))
+    view.selection = (150_000, 150_004)
+    held = view._snapshot(roomy=True)
+    windows = [reading["window"] for reading in held["readings"]]
+    assert min(start for start, _ in windows) < 140_000 < 160_000 < max(end for _, end in windows)
+    assert len(pack(json.dumps(held))) < 3_000_000

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import regex
@@ -55,6 +55,12 @@ class Passage:
     links: list[Link] | None = None
     # The ids were given, and the text was made from them.
     is_given: bool = False
+
+    @classmethod
+    def of_chat(cls, tok: Tokenizer, chat: Chat, links: list[Link] | None) -> Self:
+        """Its template has written the special tokens already."""
+        parts = internals(tok).for_chats
+        return cls(Tokenizer(parts), chat.text, parts.pipeline.trace(chat.text), False, chat, links)
 
     @cached_property
     def encoding(self) -> Encoding:

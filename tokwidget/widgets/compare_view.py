@@ -49,7 +49,7 @@ class CompareView(TextView):
         """Every tokenizer's `Encoding.to_frame()`, one under another, with a `tokenizer` column."""
         self._require_open()
         frames = []
-        for name in self._texts.tokenizers:
+        for name in self._texts.readers_of(self.text):
             frames.append(self._passage(name).encoding.to_frame())
             frames[-1].insert(0, "tokenizer", name)
         # An empty frame's columns would loosen the others' dtypes.

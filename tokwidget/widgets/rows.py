@@ -12,12 +12,18 @@ from tokwidget.pipeline.output.results import Fate
 from tokwidget.tokenizer import internals
 from tokwidget.tokenizer.encoding import labels_of
 from tokwidget.tokenizer.length_options import choose_truncation
-from tokwidget.widgets.chips import chip, chip_line, token_chip
+from tokwidget.widgets.chips import PLAIN, TINTS, chip, chip_line, token_chip
 from tokwidget.widgets.markup import Element, element, muted
 from tokwidget.widgets.stage_table import findings_list
 from tokwidget.widgets.values import Values
 
 _STATIC_TOKENS = 200
+_PART_STYLES = {
+    "assistant": f"{TINTS[2]}border-bottom:2px solid rgb(50,160,110);",
+    "other content": TINTS[0],
+    "template overhead": PLAIN,
+}
+_CUT = "opacity:0.55;text-decoration:line-through;"
 # The page finds where a limit cuts a chat from the positions of tokens this far apart.
 _MILESTONE = 8
 
@@ -122,12 +128,30 @@ def static_row(row: dict[str, Any]) -> list[Element]:
         muted(summary),
         element("div", *skipped),
         chip_line(chips, counts["tokens"] - row["first"]),
-        findings_list(chat["notes"] if chat else []),
+        *(_chat_key(chat) if chat else []),
     ]
+
+
+def _chat_key(chat: dict[str, Any]) -> list[Element]:
+    samples = [
+        element("span", part, style=f"{style}margin-right:6px")
+        for part, style in _PART_STYLES.items()
+    ]
+    return [element("div", *samples, style="font-size:12px"), findings_list(chat["notes"])]
+
+
+def _chat_style(row: dict[str, Any], index: int) -> str:
+    chat, token = row["chat"], row["first"] + index
+    part = "template overhead" if index in row["overhead"] else "other content"
+    if any(start <= token < end for start, end in chat["assistant"]):
+        part = "assistant"
+    return _PART_STYLES[part] + _CUT * (token not in range(*chat["kept"]))
 
 
 def _static_chip(row: dict[str, Any], index: int) -> Element:
     text, kind, values = row["texts"][index], row["kinds"][index], row["values"]
+    if values is None and row["chat"]:
+        return chip(text, _chat_style(row, index), has_bytes=kind == "byte")
     if values is None:
         return token_chip(index, text, kind)
     style = f"background:{values['colours'][index]};"

@@ -74,7 +74,7 @@ class Texts:
         if len(self.tokenizers) == 1:
             source, links = chat.text, {}
         passages = {
-            name: replace(self._encoded(name, chat.text, False), chat=chat, links=links.get(name))
+            name: Passage.of_chat(self.tokenizers[name], chat, links.get(name))
             for name, chat in chats.items()
         }
         self.source, self._fixed, self._values = source, {**passages, **refusals}, None
@@ -84,6 +84,11 @@ class Texts:
         """Makes a lone tokenizer's passage the source, with a value for each of its tokens."""
         self.source, self._values = passage.text, values
         self._fixed = dict.fromkeys(self.tokenizers, passage)
+
+    def readers_of(self, text: str) -> list[str]:
+        """The tokenizers' names, but for those whose template refused the chat."""
+        fixed = self._fixed if text == self.source else {}
+        return [name for name in self.tokenizers if not isinstance(fixed.get(name), str)]
 
     def passage(self, name: str, text: str, special: bool) -> Passage:
         if text != self.source:
@@ -152,7 +157,8 @@ class Texts:
         selection, top = traits.get("selection"), traits.get("_top")
         clicked = traits.get("_clicked") or {}
         names = [name for name in self.tokenizers if name not in traits.get("_off", ())]
-        explained = clicked["name"] if clicked.get("name") in names else next(iter(names), None)
+        able = [name for name in self.readers_of(traits["text"]) if name in names]
+        explained = clicked["name"] if clicked.get("name") in able else next(iter(able), None)
         is_current = selection and (clicked.get("name"), clicked.get("span")) == (
             explained,
             [*selection],

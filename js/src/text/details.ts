@@ -17,7 +17,7 @@ const MARKS = {
   inserted: "inserted",
   assistant: "assistant",
   content: "other content",
-  overhead: "template",
+  overhead: "template overhead",
 };
 type Mark = keyof typeof MARKS;
 type MarkCounts = Partial<Record<Mark, number | null>>;

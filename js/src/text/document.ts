@@ -4,6 +4,7 @@ import { h } from "../shared/dom";
 import { integer } from "../shared/format";
 import { latest, type Host } from "../shared/host";
 import { cutPosition, withLimit } from "./chat";
+import { draftOf, withDraft, type Draft } from "./draft";
 import { Editor } from "./editor";
 import { explanationPanel } from "./explanation";
 import type { Pane } from "./pane";
@@ -29,6 +30,8 @@ const TOO_LONG = `A view takes at most ${integer(MAX_CHARACTERS)} characters. Sh
 // The trait follows the typing by this much, so that its messages do not delay the tokens.
 const SYNC_MS = 200;
 const DIM_MS = 600;
+// After a draft, the whole text is read once the typing pauses for this long.
+const PAUSE_MS = 350;
 
 /** Why the text cannot be edited, and which part of it has its tokens drawn. */
 function remarkOn({ rows, fixed, window, characters }: Reading, isLive: boolean): string {
@@ -58,6 +61,11 @@ export class TextDocument {
   /** The character that the last request was to read around. */
   private top = 0;
   private isStale = false;
+  /** The last character in sight. */
+  private last = 0;
+  /** What the last request read, if not the whole text. */
+  private draft: Draft | null = null;
+  private pauseTimer: number | undefined;
   /** The next drawing goes to where a chat is cut. */
   private seeksCut = false;
   private dimTimer: number | undefined;
@@ -93,7 +101,7 @@ export class TextDocument {
     root.classList.add("text-root");
     root.classList.toggle("no-kernel", !host.live);
     root.addEventListener("keydown", ({ key }) => key === "Escape" && this.dismiss());
-    signal.addEventListener("abort", () => clearTimeout(this.syncTimer));
+    signal.addEventListener("abort", () => [this.syncTimer, this.pauseTimer].forEach(clearTimeout));
   }
 
   /** Null while the text is over the limit. */
@@ -108,6 +116,7 @@ export class TextDocument {
     const { traits, live, can } = this.host;
     const [text, special] = [traits.get("text"), traits.get("_special_tokens")];
     this.editor.setText(text, !live);
+    this.reading = undefined;
     this.selection = traits.get("selection");
     this.top = this.places.top;
     this.seeksCut = !this.selection && traits.get("_top") === null;
@@ -123,7 +132,7 @@ export class TextDocument {
   /** Selects some tokens of a row, or nothing. */
   select(row?: Row, chosen?: Tokens): void {
     // Spans drawn for an older text mean nothing in this one.
-    if (this.isStale) return;
+    if (this.isStale || this.draft) return;
     this.sync();
     const span = (this.selection = chosen?.span ?? null);
     if (row && chosen && span) {
@@ -153,12 +162,17 @@ export class TextDocument {
   }
 
   /** Asks again, also after a change to the tokenizer. */
-  request(): void {
-    const { text, top } = this;
+  request(mayDraft = false): void {
+    const { text, top, reading, editor, last } = this;
+    const draft = mayDraft && text && reading ? draftOf(text, reading, editor.caret, last) : null;
+    this.draft = draft;
+    clearTimeout(this.pauseTimer);
+    if (draft) this.pauseTimer = setTimeout(() => this.request(), PAUSE_MS);
     const special = (this.specialSwitch.input.checked = this.host.traits.get("_special_tokens"));
     this.setStale(true);
     this.host.report(this, text === null ? TOO_LONG : null);
-    if (text !== null) this.ask({ text, top, special });
+    if (text !== null)
+      this.ask(draft ? { text: draft.text, top: 0, special } : { text, top, special });
   }
 
   private dismiss(): void {
@@ -199,7 +213,7 @@ export class TextDocument {
       this.showSelection();
     }
     this.places.followCaret();
-    this.request();
+    this.request(true);
     clearTimeout(this.syncTimer);
     this.syncTimer = setTimeout(() => this.sync(), SYNC_MS);
   }
@@ -224,8 +238,13 @@ export class TextDocument {
 
   private show(reading: Reading): void {
     if (this.text === null) return;
-    this.reading = reading;
     this.setStale(false);
+    this.root.classList.toggle("drafted", this.draft !== null);
+    if (this.draft && this.reading) {
+      this.reading = withDraft(this.reading, reading, this.draft);
+      return this.redraw();
+    }
+    this.reading = reading;
     this.editor.setReadOnly(reading.fixed || !this.host.live);
     this.specialSwitch.element.hidden = reading.fixed;
     const remark = remarkOn(reading, this.host.live);
@@ -236,7 +255,8 @@ export class TextDocument {
   }
 
   private followScroll(first: number, last: number): void {
-    if (!this.reading || first === this.top) return;
+    this.last = last;
+    if (!this.reading || this.draft || first === this.top) return;
     const [start, end] = this.reading.window;
     if (start <= first && last <= end) return;
     this.top = first;

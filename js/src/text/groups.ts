@@ -39,6 +39,11 @@ function graphemesOf({ text, start }: Row): Grapheme[] {
   return recent.graphemes;
 }
 
+/** Arabic lam and alef are one glyph, of which the second would get no width. */
+function isLigature(before: Grapheme | undefined, { text }: Grapheme): boolean {
+  return before?.text[0] === "\u0644" && /^[\u0622\u0623\u0625\u0627\u0671]/.test(text);
+}
+
 export function groupsOf(row: Row): Group[] {
   const placed = row.spans
     .flatMap((span, token) =>
@@ -51,7 +56,8 @@ export function groupsOf(row: Row): Group[] {
   for (const grapheme of graphemesOf(row)) {
     let group = groups.at(-1);
     const startsToken = next < placed.length && placed[next].span[0] < grapheme.end;
-    if (!group || (reach <= grapheme.start && (startsToken || group.tokens.length > 0))) {
+    const isFree = reach <= grapheme.start && !isLigature(group?.graphemes.at(-1), grapheme);
+    if (!group || (isFree && (startsToken || group.tokens.length > 0))) {
       group = { span: [grapheme.start, grapheme.end], graphemes: [], tokens: [], tint: 0 };
       groups.push(group);
     }
