@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tokwidget.chat.messages import REASONING_FIELDS, Message, strings_in, tool_names
-from tokwidget.chat.spans import Span
+from tokwidget.chat.spans import ContentSpan
 from tokwidget.chat.template import OPTIONS, ChatTemplate
 
 _BRACKETED = re.compile(r"\[[^\[\]\s]+\]|<[^<>\s]+>")
@@ -30,7 +30,7 @@ def argument_notes(template: ChatTemplate, given: Iterable[str]) -> list[str]:
     return notes
 
 
-def message_notes(text: str, messages: list[Message], spans: list[Span]) -> list[ChatNote]:
+def message_notes(text: str, messages: list[Message], spans: list[ContentSpan]) -> list[ChatNote]:
     """Reasoning is not missed: templates drop it from earlier turns on purpose."""
     written: dict[int, list[str]] = {}
     for start, end, index in spans:
@@ -59,7 +59,7 @@ def message_notes(text: str, messages: list[Message], spans: list[Span]) -> list
     return notes
 
 
-def tool_notes(template: ChatTemplate, text: str, spans: list[Span]) -> list[ChatNote]:
+def tool_notes(template: ChatTemplate, text: str, spans: list[ContentSpan]) -> list[ChatNote]:
     tools = template.variables["tools"]
     if not tools:
         return []
@@ -73,7 +73,9 @@ def tool_notes(template: ChatTemplate, text: str, spans: list[Span]) -> list[Cha
     ]
 
 
-def special_token_notes(text: str, spans: list[Span], specials: frozenset[str]) -> list[ChatNote]:
+def special_token_notes(
+    text: str, spans: list[ContentSpan], specials: frozenset[str]
+) -> list[ChatNote]:
     """For a tokenizer whose own library never finds special tokens in a message."""
     found = (m for start, end, _ in spans for m in _BRACKETED.findall(text, start, end))
     if not (token := next(filter(specials.__contains__, found), None)):

@@ -24,7 +24,7 @@ from tokwidget.chat.notes import (
 from tokwidget.chat.probes import probes_for
 from tokwidget.chat.sandbox import start_clock
 from tokwidget.chat.skeleton import Shape, Skeleton, shape_of
-from tokwidget.chat.spans import Cutters, Span, content_spans
+from tokwidget.chat.spans import ContentSpan, Cutters, content_spans
 from tokwidget.chat.template import ChatTemplate
 from tokwidget.chat.turns import NoMaskError, Turn, TurnFinder, tagged_turns
 from tokwidget.spec import Spec
@@ -35,7 +35,7 @@ _KEPT_SKELETONS = 256
 class Rendering(NamedTuple):
     text: str
     messages: list[Message]
-    spans: list[Span]
+    spans: list[ContentSpan]
     turns: list[Turn]
     # Why the turns cannot be told, as a clause.
     no_mask: str | None
@@ -60,13 +60,13 @@ class Renderer:
         template, messages = self._template, plain_messages(given)
         if tools is not None:
             template = template.given(tools=tools)
-        shape, notes = shape_of(messages), []
-        if shape is None and (joined := self._with_parts_joined(messages)):
-            messages, shape, notes = joined, shape_of(joined), [_JOINED]
+        shaped, notes = shape_of(messages, self._cutters), []
+        if shaped is None and (joined := self._with_parts_joined(messages)):
+            messages, shaped, notes = joined, shape_of(joined, self._cutters), [_JOINED]
         text, tagged = template.render(messages)
 
-        skeleton = self._skeleton(shape) if shape and tools is None else None
-        fitted = skeleton and skeleton.fit(text, messages)
+        skeleton = self._skeleton(shaped[0]) if shaped and tools is None else None
+        fitted = skeleton.fit(text, shaped[1]) if skeleton and shaped else None
         spans, turns = fitted or (content_spans(text, messages, template, self._cutters), [])
         if not (fitted and skeleton and skeleton.holds_all):
             notes += message_notes(text, messages, spans)
@@ -84,7 +84,7 @@ class Renderer:
 
     def _build_skeleton(self, shape: Shape) -> Skeleton | None:
         try:
-            return Skeleton(shape, self._template, self._probes)
+            return Skeleton(shape, self._template, self._probes, self._cutters)
         except (RefusedChatError, NoMaskError):
             return None
 

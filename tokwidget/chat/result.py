@@ -87,7 +87,7 @@ class Chat:
 
 def layout_of(chat: Chat) -> ChatLayout:
     """A function, so that what the views need stays off the public class."""
-    return chat._layout  # noqa: SLF001, RUF100
+    return chat._layout
 
 
 def render_chat(

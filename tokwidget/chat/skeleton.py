@@ -1,78 +1,92 @@
 """Most conversations are the same few frames with other words in them.
 
-A skeleton is a template's text for one sequence of roles, cut where the words go. If putting a
+A skeleton is a template's text for one shape of conversation, cut where the words go. If putting a
 conversation's words in gives exactly its rendered text, then its spans and turns are the
 skeleton's, moved along, and it needs no second rendering.
 """
 
 import re
 from bisect import bisect_right
-from itertools import accumulate
+from itertools import accumulate, count
 
 from tokwidget.chat.messages import Message
 from tokwidget.chat.probes import Probes
-from tokwidget.chat.spans import Span
+from tokwidget.chat.spans import ContentSpan, Cutters, content_spans
 from tokwidget.chat.template import ChatTemplate
 from tokwidget.chat.turns import Turn, TurnFinder
 
-# A role for each message; with reasoning, the role in a tuple.
-Shape = tuple[str | tuple[str], ...]
+# For each message: its role, whether it has reasoning, and what stands around its content's words.
+# `<think>\nHm.\n</think>\n\nYes.` has two words, amid ("<think>\n", "\n</think>\n\n", "").
+Shape = tuple[tuple[str, bool, tuple[str, ...]], ...]
 
-_SLOT = re.compile("\U000f0000([0-9]+)([cr])\U000f0001")
-_FIELDS = {"c": "content", "r": "reasoning_content"}
+_OPEN, _CLOSE = "\U000f0000", "\U000f0001"
+_SLOT = re.compile(f"{_OPEN}([0-9]+){_CLOSE}")
+_BARE = ("", "")
 _MAX_MESSAGES = 200
 
 
-def shape_of(messages: list[Message]) -> Shape | None:
-    """None unless every message is plain text, not blank, with perhaps some reasoning."""
-    shape: list[str | tuple[str]] = []
+def shape_of(messages: list[Message], cutters: Cutters) -> tuple[Shape, list[str]] | None:
+    """The shape and its words, if every message is text that is not blank, and calls no tool."""
+    shape, words = [], []
     for message in messages:
         content = message.get("content")
         if type(content) is not str or not content or content.isspace() or "tool_calls" in message:
             return None
-        reasoning = message.get("reasoning_content")
-        if reasoning and (type(reasoning) is not str or reasoning.isspace()):
-            return None
-        shape.append((message["role"],) if reasoning else message["role"])
-    return tuple(shape) if len(shape) <= _MAX_MESSAGES else None
+        if reasoning := message.get("reasoning_content"):
+            if type(reasoning) is not str or reasoning.isspace():
+                return None
+            words.append(reasoning)
+        parts = cutters.at_tags(content)
+        words += parts[2:-1:2] or parts
+        shape.append((message["role"], bool(reasoning), tuple(parts[1::2]) or _BARE))
+    return (tuple(shape), words) if len(shape) <= _MAX_MESSAGES else None
 
 
 class Skeleton:
-    def __init__(self, shape: Shape, template: ChatTemplate, probes: Probes) -> None:
+    def __init__(
+        self, shape: Shape, template: ChatTemplate, probes: Probes, cutters: Cutters
+    ) -> None:
         """Raises what rendering a chat and finding its turns do."""
-        messages = [_stand_in(index, role) for index, role in enumerate(shape)]
+        messages = _stand_ins(shape)
         text = template.render(messages)[0]
         slots = list(_SLOT.finditer(text))
-        self._slots = [(int(slot[1]), _FIELDS[slot[2]]) for slot in slots]
-        self._owners = [index for index, _ in self._slots]
-        self.holds_all = {*self._owners} == {*range(len(shape))}
-        self._gaps = _SLOT.split(text)[::3]
-        self._turns: list[tuple[int, int, int, int]] = []
-        if template.program.has_tags:
-            return
-        # A turn starts and ends in the gaps, each of which starts at 0 or after a slot.
-        gaps = [0, *(slot.end() for slot in slots)]
-        spans = [(*slot.span(), int(slot[1])) for slot in slots]
-        for start, end in TurnFinder(text, messages, spans, probes, template.continues).turns():
-            first, last = bisect_right(gaps, start) - 1, bisect_right(gaps, end) - 1
-            self._turns.append((2 * first, start - gaps[first], 2 * last, end - gaps[last]))
+        self._words = [int(slot[1]) for slot in slots]
+        self._gaps = _SLOT.split(text)[::2]
+        spans = content_spans(text, messages, template, cutters)
+        self.holds_all = len({message for _, _, message in spans}) == len(shape)
+        turns = []
+        if not template.program.has_tags:
+            turns = TurnFinder(text, messages, spans, probes, template.continues).turns()
 
-    def fit(self, text: str, messages: list[Message]) -> tuple[list[Span], list[Turn]] | None:
+        gap_starts = [0, *(slot.end() for slot in slots)]
+
+        def anchored(position: int) -> tuple[int, int]:
+            """The number of the piece that is the position's gap, and how far into it that is."""
+            gap = bisect_right(gap_starts, position) - 1
+            return 2 * gap, position - gap_starts[gap]
+
+        self._spans = [(*anchored(start), *anchored(end), index) for start, end, index in spans]
+        self._turns = [(*anchored(start), *anchored(end)) for start, end in turns]
+
+    def fit(self, text: str, words: list[str]) -> tuple[list[ContentSpan], list[Turn]] | None:
         pieces = [""] * (2 * len(self._gaps) - 1)
         pieces[::2] = self._gaps
-        pieces[1::2] = words = [messages[index][field] for index, field in self._slots]
+        pieces[1::2] = [words[number] for number in self._words]
         if "".join(pieces) != text:
-            pieces[1::2] = map(str.strip, words)
+            pieces[1::2] = map(str.strip, pieces[1::2])
             if "".join(pieces) != text:
                 return None
-        starts = list(accumulate(map(len, pieces), initial=0))
-        spans = list(zip(starts[1::2], starts[2::2], self._owners, strict=False))
-        return spans, [(starts[a] + x, starts[b] + y) for a, x, b, y in self._turns]
+        at = list(accumulate(map(len, pieces), initial=0))
+        spans = [(at[a] + x, at[b] + y, index) for a, x, b, y, index in self._spans]
+        return spans, [(at[a] + x, at[b] + y) for a, x, b, y in self._turns]
 
 
-def _stand_in(index: int, role: str | tuple[str]) -> Message:
-    content, reasoning = (f"\U000f0000{index}{field}\U000f0001" for field in _FIELDS)
-    if isinstance(role, str):
-        return {"role": role, "content": content}
-    fields = dict.fromkeys(("thinking", "reasoning_content"), reasoning)
-    return {"role": role[0], "content": content, **fields}
+def _stand_ins(shape: Shape) -> list[Message]:
+    slots = (f"{_OPEN}{number}{_CLOSE}" for number in count())
+    messages = []
+    for role, has_reasoning, (first, *others) in shape:
+        fields = ("thinking", "reasoning_content")
+        message = dict.fromkeys(fields, next(slots)) if has_reasoning else {}
+        content = first + "".join(next(slots) + other for other in others)
+        messages.append({"role": role, "content": content, **message})
+    return messages

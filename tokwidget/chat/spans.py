@@ -15,7 +15,7 @@ from tokwidget.chat.messages import REASONING_FIELDS, STRUCTURAL_KEYS, Message, 
 from tokwidget.chat.template import ChatTemplate
 
 # Start, end, and the index of the message.
-Span = tuple[int, int, int]
+ContentSpan = tuple[int, int, int]
 
 _FIELD_GROUPS = (("content",), REASONING_FIELDS, ("tool_calls",))
 _FIELDS = tuple(field for fields in _FIELD_GROUPS for field in fields)
@@ -75,7 +75,7 @@ class Cutters:
 
 def content_spans(
     text: str, messages: list[Message], template: ChatTemplate, cutters: Cutters
-) -> list[Span]:
+) -> list[ContentSpan]:
     """Where `text`, which `template` wrote, comes from the messages; in order and disjoint."""
     locator = _Locator(text, messages, template)
     for cut in (cutters.at_tags, cutters.at_tags_and_margins):
@@ -86,7 +86,7 @@ def content_spans(
     by_role = defaultdict(list)
     for index, message in enumerate(messages):
         by_role[message["role"]].append(index)
-    spans: list[Span] = []
+    spans: list[ContentSpan] = []
     for indexes in by_role.values():
         for fields in _FIELD_GROUPS:
             cuts = (cutters.whole, cutters.at_margins, cutters.at_words)
@@ -110,7 +110,7 @@ class _Locator:
 
     def by_marks(
         self, indexes: Iterable[int], fields: tuple[str, ...], cut: Callable[[str], list[str]]
-    ) -> list[Span] | None:
+    ) -> list[ContentSpan] | None:
         """The spans of the cores, or None if marking them changed the chat."""
         if len(self._marks) < 3:
             return None
@@ -140,7 +140,7 @@ class _Locator:
             unmarked += (inside, outside)
         return spans if "".join(unmarked) == self._text else None
 
-    def _widened(self, start: int, end: int, core: _Core) -> Span:
+    def _widened(self, start: int, end: int, core: _Core) -> ContentSpan:
         """The core's span with the separators beside it, where the template kept them."""
         before = core.before.lstrip()
         if self._text.endswith(before, 0, start):
@@ -150,7 +150,7 @@ class _Locator:
             end += len(after)
         return start, end, core.message
 
-    def by_mask(self, index: int, fields: tuple[str, ...]) -> Iterator[Span]:
+    def by_mask(self, index: int, fields: tuple[str, ...]) -> Iterator[ContentSpan]:
         """What changes when a message's text is blotted out: for templates that slice or escape."""
         text, blot = self._text, chr(_PRIVATE_USE[0])
         masked = self._render_rewritten([index], fields, lambda string, _: blot * len(string))
@@ -199,9 +199,9 @@ def _shared_length(first: str, second: str) -> int:
     return sum(takewhile(bool, map(str.__eq__, first, second)))
 
 
-def _joined(spans: list[Span]) -> list[Span]:
+def _joined(spans: list[ContentSpan]) -> list[ContentSpan]:
     """`spans` in order, without overlaps, and as one where those of a message touch."""
-    result: list[Span] = []
+    result: list[ContentSpan] = []
     for start, end, message in sorted(spans):
         last_start, last_end, last_message = result[-1] if result else (0, 0, None)
         if message == last_message and start <= last_end:

@@ -10,7 +10,7 @@ from typing import Any
 
 from tokwidget.chat.messages import Message, tool_names
 from tokwidget.chat.probes import Probes
-from tokwidget.chat.spans import Span
+from tokwidget.chat.spans import ContentSpan
 
 Turn = tuple[int, int]
 
@@ -35,7 +35,12 @@ def tagged_turns(text: str, tagged: list[tuple[int, str]]) -> list[Turn]:
 
 class TurnFinder:
     def __init__(
-        self, text: str, messages: list[Message], spans: list[Span], probes: Probes, is_open: bool
+        self,
+        text: str,
+        messages: list[Message],
+        spans: list[ContentSpan],
+        probes: Probes,
+        is_open: bool,
     ) -> None:
         """With `is_open` the text ends inside the last message."""
         self._text = text

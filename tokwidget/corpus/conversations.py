@@ -39,7 +39,7 @@ def _rows(column: Any) -> list[Any]:
         return list(map(_unpadded, column.to_pylist()))
     # A row is an array where pandas took the column from Arrow.
     rows = (_unpadded(row) if isinstance(row, np.ndarray) else row for row in column)
-    return [None if pd.isna(row) is True else row for row in rows]
+    return [row if isinstance(row, list) or pd.isna(row) is not True else None for row in rows]
 
 
 def _unpadded(value: Any) -> Any:

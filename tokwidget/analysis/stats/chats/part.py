@@ -67,7 +67,9 @@ class BlockMeasure:
         if self._expects_chats and not block.missing.all():
             raise TokwidgetError(
                 "chat= is for a column of conversations, and this one holds text. "
-                "Name the conversations with column=, or leave chat= out."
+                "Name them with column=, or leave chat= out. If they are written out as strings, "
+                "parse them into lists; Dask makes strings of lists unless its option "
+                "'dataframe.convert-string' is False."
             )
         return measure(self._tokenizers, block, add_special_tokens=self._add_special_tokens)
 
