@@ -42,7 +42,7 @@ class QuietNamespace(Namespace):
 class GuardedEnvironment(ImmutableSandboxedEnvironment):
     """Jinja's checks take most of a rendering's time, so plainly safe cases go round them."""
 
-    concat = staticmethod(concatenated)  # type: ignore[assignment]
+    concat = staticmethod(concatenated)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         kind = type(obj)

@@ -65,7 +65,7 @@ class Probes:
         """Its first match after a turn's last content ends where the turn does."""
         last = self._call if has_calls else _ANSWER
         closers = [*self._call_closers, *self._closers] if has_calls else self._closers
-        gap = last and self._gap_before(following, last)
+        gap = self._gap_before(following, last) if last else None
         if gap is None:
             return _any_of(closers)
         if present := [closer for closer in closers if closer in gap]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import pickle
+import re
 import threading
 import warnings
 import zlib
@@ -19,7 +20,8 @@ from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.delayed import Delayed
 
-from tokwidget.corpus.fields import SAMPLED_ROWS, TableField, fields_of, merged_fields
+from tokwidget.corpus.conversations import spells_conversation
+from tokwidget.corpus.fields import SAMPLED_ROWS, Content, TableField, fields_of, merged_fields
 from tokwidget.corpus.forms import open_corpus
 from tokwidget.corpus.local import pass_locally
 from tokwidget.corpus.log import ReadingLog
@@ -32,6 +34,8 @@ from tokwidget.pipeline.bulk.threads import thread_limit
 # The cluster adds parts up until at most this many are left to fetch.
 FETCHED_PARTS = 64
 _FAN_IN = 4
+_CHAT_NAME = re.compile(r"(?i)(.*_)?(messages|conversations?|chat|dialog(ue)?|chosen|rejected)")
+_TRIED_TEXTS = 10
 
 _opening = threading.Lock()
 _last_opened: dict[str, Job] = {}
@@ -101,10 +105,23 @@ def narrowed(collection: Any, options: ReadOptions) -> tuple[Any, TableReader]:
     # Only the rows can tell whether objects are texts, dicts or conversations.
     is_typed = meta is not None and not pd.DataFrame(meta).dtypes.isin([np.dtype(object)]).any()
     if fields := fields_of(meta) if is_typed else _sampled_fields(collection.to_delayed()):
+        if meta is not None and options.conversations:
+            fields = [_as_before_dask(collection, field) for field in fields]
         selection = reader.select(fields)
         if isinstance(collection, dd.DataFrame):
             return collection[selection.roots], reader
     return collection, reader
+
+
+def _as_before_dask(collection: Any, field: TableField) -> TableField:
+    """Dask turns a column of lists into strings, unasked. Looking costs a partition's reading."""
+    is_series = isinstance(collection, dd.Series)
+    name = collection.name if is_series else field.name
+    if field.content != Content.TEXT or len(field.path) > 1 or not _CHAT_NAME.fullmatch(str(name)):
+        return field
+    texts = (collection if is_series else collection[name]).partitions[0].compute().dropna()
+    is_chat = any(map(spells_conversation, texts.head(_TRIED_TEXTS)))
+    return field._replace(content=Content.CONVERSATIONS) if is_chat else field
 
 
 def _sampled_fields(partitions: list[Delayed]) -> list[TableField]:

@@ -1,5 +1,6 @@
 """Conversations as plain Python rows, whatever table they were kept in."""
 
+import ast
 import contextlib
 import json
 from collections.abc import Container
@@ -24,9 +25,15 @@ def are_message_keys(keys: Container) -> bool:
     return "from" in keys and "value" in keys
 
 
+def spells_conversation(text: str) -> bool:
+    messages = _parsed(text)
+    first = messages[0] if isinstance(messages, list) and messages else None
+    return isinstance(first, dict) and are_message_keys(first)
+
+
 def to_conversations(messages: Any, tools: Any) -> list[Conversation | None]:
     """From a column of each. `tools` is None if the table has no such column."""
-    rows = _rows(messages)
+    rows = list(map(_parsed, _rows(messages)))
     offered = [None] * len(rows) if tools is None else map(_parsed, _rows(tools))
     return [
         None if row is None else Conversation(row, tool)
@@ -54,9 +61,11 @@ def _unpadded(value: Any) -> Any:
     return list(map(_unpadded, value)) if isinstance(value, list) else value
 
 
-def _parsed(tools: Any) -> Any:
-    """Datasets keep tools as JSON text, since their schemas differ from row to row."""
-    if isinstance(tools, str):
-        with contextlib.suppress(ValueError, RecursionError):
-            return json.loads(tools) if tools.strip() else None
-    return tools
+def _parsed(value: Any) -> Any:
+    """Datasets keep tools as JSON text, and Dask writes any list out as Python prints it."""
+    if not isinstance(value, str):
+        return value
+    for parse in (json.loads, ast.literal_eval):
+        with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return parse(value) if value.strip() else None
+    return value

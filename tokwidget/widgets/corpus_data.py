@@ -37,7 +37,8 @@ class CorpusData:
 
     def __init__(self, stats: Stats) -> None:
         measured = measurements(stats)
-        self.overview = summary_of(stats) | {"groups": _groups(stats), "binEnds": length_bin_ends()}
+        self.overview = summary_of(stats)
+        self.overview.update(groups=_groups(stats), binEnds=length_bin_ends())
         for tokenizer in self.overview["tokenizers"]:
             tokenizer |= _charts(measured, tokenizer["name"])
         self.overview["usualLimit"] = _usual_limit(self.overview["tokenizers"])

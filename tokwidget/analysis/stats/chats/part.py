@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tokwidget.analysis.stats.chats.remarks import NO_ANSWER, Remarks
+from tokwidget.analysis.stats.chats.remarks import NO_ANSWER, RowNotes
 from tokwidget.analysis.stats.chats.rendered import BlockRenderer, RenderedBlock
 from tokwidget.analysis.stats.part import SIZES, Documents, Part, measure, of_tokenizer
 from tokwidget.chat.layout import Positions, covered
@@ -41,7 +41,7 @@ class ChatPart(NamedTuple):
     # By tokenizer, then a row for each of CHAT_SIZES and a column per group.
     sizes: Integers
     answers: list[Answers]
-    remarks: list[Remarks]
+    remarks: list[RowNotes]
     # To be ranked by depth: that stands in the place of each length, and the length in the place
     # of the tokens.
     deepest: Documents
@@ -67,9 +67,7 @@ class BlockMeasure:
         if self._expects_chats and not block.missing.all():
             raise TokwidgetError(
                 "chat= is for a column of conversations, and this one holds text. "
-                "Name them with column=, or leave chat= out. If they are written out as strings, "
-                "parse them into lists; Dask makes strings of lists unless its option "
-                "'dataframe.convert-string' is False."
+                "Name them with column=, parse them into lists, or leave chat= out."
             )
         return measure(self._tokenizers, block, add_special_tokens=self._add_special_tokens)
 

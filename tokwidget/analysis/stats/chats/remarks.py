@@ -9,33 +9,33 @@ _MOST_KINDS = 12
 _ALWAYS = (FAILED, NO_MASK, NO_ANSWER)
 
 
-class Remark(NamedTuple):
+class RowNote(NamedTuple):
     conversations: int
     first_row: int
     text: str
 
 
-class Remarks:
+class RowNotes:
     def __init__(self) -> None:
-        self.by_kind: dict[str, Remark] = {}
+        self.by_kind: dict[str, RowNote] = {}
 
-    def add(self, kind: str, remark: Remark) -> None:
+    def add(self, kind: str, remark: RowNote) -> None:
         if earlier := self.by_kind.get(kind):
             count = earlier.conversations + remark.conversations
-            self.by_kind[kind] = Remark(count, earlier.first_row, earlier.text)
+            self.by_kind[kind] = RowNote(count, earlier.first_row, earlier.text)
         elif len(self.by_kind) < _MOST_KINDS or kind in _ALWAYS:
             self.by_kind[kind] = remark
 
     def count(self, kind: str, rows: Sequence[int]) -> None:
         if rows:
-            self.add(kind, Remark(len(rows), rows[0], ""))
+            self.add(kind, RowNote(len(rows), rows[0], ""))
 
-    def extend(self, later: "Remarks", first_row: int) -> None:
+    def extend(self, later: "RowNotes", first_row: int) -> None:
         for kind, remark in later.by_kind.items():
             self.add(kind, remark._replace(first_row=remark.first_row + first_row))
 
 
-def sentence(name: str, kind: str, remark: Remark, row: str) -> str:
+def sentence(name: str, kind: str, remark: RowNote, row: str) -> str:
     count = remark.conversations
     some = f"{count:,} conversation{'s' * (count != 1)}"
     where = f"The first is {row}" if count > 1 else f"It is {row}"

@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tokwidget.analysis.stats.chats.positions import TokenPositions, spelling_table
-from tokwidget.analysis.stats.chats.remarks import FAILED, NO_MASK, Remark, Remarks
+from tokwidget.analysis.stats.chats.remarks import FAILED, NO_MASK, RowNote, RowNotes
 from tokwidget.chat.layout import Positions
 from tokwidget.chat.messages import RefusedChatError, plain_dicts
 from tokwidget.corpus import Conversation
@@ -34,7 +34,7 @@ class RenderedBlock(NamedTuple):
     first: NDArray[np.int32]
     content: Positions
     turns: Positions
-    remarks: Remarks
+    remarks: RowNotes
 
 
 class BlockRenderer:
@@ -76,7 +76,7 @@ class BlockRenderer:
 
     def render(self, rows: list[Conversation | None]) -> RenderedBlock:
         failed, masked = np.zeros((2, len(rows)), np.bool_)
-        texts, remarks = [""] * len(rows), Remarks()
+        texts, remarks = [""] * len(rows), RowNotes()
         spans: list[list] = [[]] * len(rows)
         turns = list(spans)
         for row, conversation in enumerate(rows):
@@ -86,14 +86,14 @@ class BlockRenderer:
                 rendering = self._render_one(*conversation)
             except RefusedChatError as error:
                 failed[row] = True
-                remarks.add(FAILED, Remark(1, row, error.cause))
+                remarks.add(FAILED, RowNote(1, row, error.cause))
                 continue
             texts[row], _, spans[row], turns[row], no_mask, notes = rendering
             masked[row] = no_mask is None
             if no_mask:
-                remarks.add(NO_MASK, Remark(1, row, no_mask))
+                remarks.add(NO_MASK, RowNote(1, row, no_mask))
             for kind, text in dict(reversed(notes)).items() if notes else ():
-                remarks.add(kind, Remark(1, row, text))
+                remarks.add(kind, RowNote(1, row, text))
 
         batch = Batch.from_strings(texts)
         positions = TokenPositions(internals(self.encoder), self._spellings, batch)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tokwidget.analysis.stats.chats.part import CHAT_SIZES, Answers, ChatPart
-from tokwidget.analysis.stats.chats.remarks import Remarks
+from tokwidget.analysis.stats.chats.remarks import RowNotes
 from tokwidget.analysis.stats.part import Part
 from tokwidget.analysis.stats.totals import Totals
 from tokwidget.analysis.stats.worst import Worst
@@ -18,7 +18,7 @@ class ChatSums:
 
     def __init__(self, tokenizers: int) -> None:
         self.sizes = np.zeros((tokenizers, len(CHAT_SIZES), 0), np.int64)
-        self.remarks = [Remarks() for _ in range(tokenizers)]
+        self.remarks = [RowNotes() for _ in range(tokenizers)]
         self.deepest = Worst(tokenizers)
         self._counters = [[Counter() for _ in Answers._fields] for _ in range(tokenizers)]
 
