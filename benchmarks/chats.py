@@ -96,7 +96,7 @@ def peaks(source, text, count):
             with path.open("w") as file:
                 for messages in conversations(text, "typical", size):
                     print(json.dumps({"messages": messages}), file=file)
-            peak = subprocess.check_output([sys.executable, "-c", PEAK, source, path])
+            peak = subprocess.check_output([sys.executable, "-Wignore", "-c", PEAK, source, path])
             yield f"{size:,}", f"{path.stat().st_size / 2**20:,.0f}", f"{float(peak):,.0f}"
 
 
@@ -113,6 +113,9 @@ def main():
     text = (gzip.decompress(data) if arguments.text.suffix == ".gz" else data).decode()
     warnings.simplefilter("ignore")
 
+    # First, since a process starts with its parent's peak.
+    rows = peaks(arguments.sources[0], text, arguments.conversations)
+    print_table(["Conversations", "JSONL, MiB", "Peak memory, MiB"], rows)
     header = [
         "Template",
         "Conversations",
@@ -122,8 +125,6 @@ def main():
         "Ratio",
     ]
     print_table(header, [row for s in arguments.sources for row in race(s, text, arguments)])
-    rows = peaks(arguments.sources[0], text, arguments.conversations)
-    print_table(["Conversations", "JSONL, MiB", "Peak memory, MiB"], rows)
 
 
 if __name__ == "__main__":

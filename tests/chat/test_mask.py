@@ -206,6 +206,12 @@ def test_a_speakers_name_is_part_of_the_header(by_byte):
     assert turns(by_byte, template("Kimi-K2-Thinking"), messages) == expected
 
 
+def test_a_template_that_always_prompts_and_a_chat_that_opens_with_an_answer(by_byte):
+    source = template("fireworks-ai-llama-3-firefunction-v2")
+    found = turns(by_byte, source, conversation("", "One.", "And?", "Two.")[1:])
+    assert found == ["One.<|eot_id|>", "Two.<|eot_id|>"]
+
+
 def each(body, prompt=""):
     opening = "{% if add_generation_prompt %}" + prompt + "{% endif %}"
     return "{% for m in messages %}" + body + "{% endfor %}" + opening

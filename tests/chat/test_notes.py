@@ -41,6 +41,11 @@ def test_what_llama_drops_or_misprints():
     assert "text beside the calls of message 1" in second
 
 
+def test_a_part_that_is_dropped():
+    chat = ours(SMOL).chat(conversation(PARTS), chat_template="{{ messages[0].content[0].text }}")
+    assert "A text part of message 0 left no trace" in chat.notes[0]
+
+
 def test_an_ordinary_chat_has_no_notes():
     messages = conversation("Hi", "<think>\nHm.\n</think>\n\nYes?", "") + call_and_result({}, "Wet")
     assert ours("qwen3").chat(messages, tools=TOOLS, enable_thinking=True).notes == []

@@ -1,6 +1,7 @@
 """What was given to a template and left no trace in its text."""
 
 import difflib
+import json
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -38,24 +39,19 @@ def message_notes(text: str, messages: list[Message], spans: list[ContentSpan]) 
     notes = []
     for index, message in enumerate(messages):
         role, parts = message["role"][:40], written.get(index, [])
+        content = message.get("content")
         if not parts and _says_something(message):
             said = f"Message {index}, with the role {role!r}, left no trace in the text."
             notes.append(ChatNote(f"role {role}", said))
-        elif "tool_calls" in message and isinstance(content := message.get("content"), str):
-            ending = content.rpartition("</think>")[2].strip()[-20:]
-            if ending and not any(ending in part for part in parts):
-                said = f"The text beside the calls of message {index} left no trace in the text."
-                notes.append(ChatNote("text beside calls", said))
+        elif "tool_calls" in message and type(content) is str and not _ends_in(content, parts):
+            said = f"The text beside the calls of message {index} left no trace in the text."
+            notes.append(ChatNote("text beside calls", said))
         for name in tool_names(message.get("tool_calls")):
             if not any(name in part for part in parts):
                 said = f"The call of {name[:40]!r} in message {index} left no trace in the text."
                 notes.append(ChatNote("call", said))
-        if _is_printed_as_list(message.get("content"), text):
-            said = (
-                f"The template writes the parts of message {index} as a list, brackets and all. "
-                "Give the content as a str."
-            )
-            notes.append(ChatNote("list", said))
+        if parts and isinstance(content, list):
+            notes += _part_notes(index, content, parts, text)
     return notes
 
 
@@ -94,5 +90,23 @@ def _says_something(message: Message) -> bool:
     return any(map(str.strip, strings_in(message.get("content", others))))
 
 
-def _is_printed_as_list(content: object, text: str) -> bool:
-    return isinstance(content, list) and any(content) and str(content) in text
+def _part_notes(index: int, content: list, written: list[str], text: str) -> list[ChatNote]:
+    if content and any(
+        form in text for form in (str(content), json.dumps(content, ensure_ascii=False))
+    ):
+        said = f"The template writes the parts of message {index} as a list, brackets and all."
+    elif not all(_ends_in(part, written) for part in strings_in(_texts_of(content))):
+        said = f"A text part of message {index} left no trace in the text."
+    else:
+        return []
+    return [ChatNote("parts", f"{said} Give the content as one str.")]
+
+
+def _texts_of(content: list) -> list:
+    return [part.get("text") for part in content if isinstance(part, dict)]
+
+
+def _ends_in(said: str, written: list[str]) -> bool:
+    """Only its last word is looked for, since a template may trim, escape or drop reasoning."""
+    words = re.findall(r"\w+", said.rpartition("</think>")[2][-40:])
+    return not words or any(words[-1] in part for part in written)

@@ -45,6 +45,8 @@ class Probes:
         added, gaps = prompted[len(_shared_start([prompted, bare])) :], self._gaps([_USER], _ASKED)
         while added and not (gaps and all(added in gap for gap in gaps)):
             added = added.removesuffix(_ATOM.findall(added)[-1])
+        # Some templates always write the prompt, or never.
+        added = added if added.strip() else self._past_closer(self.lead("user") or "") or ""
         if not added.strip():
             return ""
         if name is None or not (named := self._gaps([_USER], _ASKED, name=name)):
@@ -57,9 +59,11 @@ class Probes:
         """For a turn with no header: what stands between the message before it and its start."""
         gaps = self._gaps(self._context(previous, _NEXT), _NEXT)
         lead = _shared_start(gaps) if gaps else None
-        if lead and previous == "assistant":
-            return next((lead.partition(c)[2] for c in self._closers if c in lead), lead)
-        return lead
+        past = self._past_closer(lead) if lead and previous == "assistant" else None
+        return lead if past is None else past
+
+    def _past_closer(self, text: str) -> str | None:
+        return next((text.partition(c)[2] for c in self._closers if c in text), None)
 
     def _ending(self, following: str | None, has_calls: bool) -> re.Pattern[str] | None:
         """Its first match after a turn's last content ends where the turn does."""
@@ -121,7 +125,7 @@ class Probes:
         if not tail:
             return []
         answered = self._after([_USER, _ANSWER], _SAID) or ""
-        epilogue = next((answered.partition(c)[2] for c in self._closers if c in answered), "")
+        epilogue = self._past_closer(answered) or ""
         tail = tail.removesuffix(epilogue)
         if any(closer in tail for closer in self._closers if closer.strip()):
             return []
