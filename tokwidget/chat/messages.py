@@ -163,7 +163,10 @@ def strings_in(value: Any) -> Iterator[str]:
 
 def tool_names(items: Any) -> list[str]:
     """The names in a list of tools or of tool calls, with or without the `function` wrapper."""
-    entries = items if isinstance(items, list | tuple) else []
-    functions = [entry.get("function", entry) for entry in entries if isinstance(entry, dict)]
-    names = [function.get("name") for function in functions if isinstance(function, dict)]
-    return [name for name in names if isinstance(name, str) and name]
+    names = []
+    for entry in items if isinstance(items, (list, tuple)) else ():
+        function = entry.get("function", entry) if isinstance(entry, dict) else None
+        name = function.get("name") if isinstance(function, dict) else None
+        if name and isinstance(name, str):
+            names.append(name)
+    return names

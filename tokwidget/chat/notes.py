@@ -40,6 +40,8 @@ def message_notes(text: str, messages: list[Message], spans: list[ContentSpan]) 
     for index, message in enumerate(messages):
         role, parts = message["role"][:40], written.get(index, [])
         content = message.get("content")
+        if parts and type(content) is str and "tool_calls" not in message:
+            continue
         if not parts and _says_something(message):
             said = f"Message {index}, with the role {role!r}, left no trace in the text."
             notes.append(ChatNote(f"role {role}", said))
@@ -108,5 +110,5 @@ def _texts_of(content: list) -> list:
 
 def _ends_in(said: str, written: list[str]) -> bool:
     """Only its last word is looked for, since a template may trim, escape or drop reasoning."""
-    words = re.findall(r"\w+", said.rpartition("</think>")[2][-40:])
+    words = said and re.findall(r"\w+", said.rpartition("</think>")[2][-40:])
     return not words or any(words[-1] in part for part in written)

@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import groupby, islice, takewhile
-from typing import Any, NamedTuple
+from typing import Any
 
 from tokwidget.chat.messages import REASONING_FIELDS, STRUCTURAL_KEYS, Message, RefusedChatError
 from tokwidget.chat.template import ChatTemplate
@@ -20,14 +20,11 @@ ContentSpan = tuple[int, int, int]
 _FIELD_GROUPS = (("content",), REASONING_FIELDS, ("tool_calls",))
 _FIELDS = tuple(field for fields in _FIELD_GROUPS for field in fields)
 _PRIVATE_USE = range(0xF0000, 0x10FFFE)
+_USUAL_MARKS = "".join(map(chr, _PRIVATE_USE[:3]))
 
 
-class _Core(NamedTuple):
-    """A marked stretch of a string, and the text up to its neighbours or the string's ends."""
-
-    message: int
-    before: str
-    after: str
+# A marked stretch of a string: its message, and the text up to its neighbours or the string's ends.
+_Core = tuple[int, str, str]
 
 
 class Cutters:
@@ -103,8 +100,8 @@ class _Locator:
         self._text = text
         self._messages = messages
         self._template = template
-        self._marks = "".join(map(chr, _PRIVATE_USE[:3]))
-        if any(mark in text for mark in self._marks):
+        self._marks = _USUAL_MARKS
+        if not text.isascii() and any(mark in text for mark in self._marks):
             used = set(text)
             self._marks = "".join(islice((m for m in map(chr, _PRIVATE_USE) if m not in used), 3))
 
@@ -118,11 +115,15 @@ class _Locator:
         cores: list[_Core] = []
 
         def mark(string: str, message: int) -> str:
-            parts = ["", *cut(string), ""]
+            pieces = cut(string) if string else []
+            if len(pieces) == 1:
+                cores.append((message, "", ""))
+                return f"{opening}{len(cores) - 1}{body}{string}{closing}"
+            parts = ["", *pieces, ""]
             for at in range(1, len(parts), 2):
                 if parts[at]:
                     parts[at] = f"{opening}{len(cores)}{body}{parts[at]}{closing}"
-                    cores.append(_Core(message, parts[at - 1], parts[at + 1]))
+                    cores.append((message, parts[at - 1].lstrip(), parts[at + 1].rstrip()))
             return "".join(parts)
 
         marked = self._render_rewritten(indexes, fields, mark)
@@ -142,13 +143,12 @@ class _Locator:
 
     def _widened(self, start: int, end: int, core: _Core) -> ContentSpan:
         """The core's span with the separators beside it, where the template kept them."""
-        before = core.before.lstrip()
-        if self._text.endswith(before, 0, start):
+        message, before, after = core
+        if before and self._text.endswith(before, 0, start):
             start -= len(before)
-        after = core.after.rstrip()
-        if self._text.startswith(after, end):
+        if after and self._text.startswith(after, end):
             end += len(after)
-        return start, end, core.message
+        return start, end, message
 
     def by_mask(self, index: int, fields: tuple[str, ...]) -> Iterator[ContentSpan]:
         """What changes when a message's text is blotted out: for templates that slice or escape."""
@@ -172,7 +172,7 @@ class _Locator:
         def rewritten(value: Any, index: int) -> Any:
             if isinstance(value, str):
                 return rewrite(value, index)
-            if isinstance(value, list | tuple):
+            if isinstance(value, (list, tuple)):
                 return type(value)(rewritten(item, index) for item in value)
             if isinstance(value, dict):
                 return {
@@ -183,10 +183,10 @@ class _Locator:
 
         messages = list(self._messages)
         for index in indexes:
-            messages[index] = {
-                field: rewritten(value, index) if field in fields else value
-                for field, value in messages[index].items()
-            }
+            messages[index] = message = messages[index].copy()
+            for field in message:
+                if field in fields:
+                    message[field] = rewritten(message[field], index)
         if messages == self._messages:
             return self._text
         try:
@@ -202,10 +202,15 @@ def _shared_length(first: str, second: str) -> int:
 def _joined(spans: list[ContentSpan]) -> list[ContentSpan]:
     """`spans` in order, without overlaps, and as one where those of a message touch."""
     result: list[ContentSpan] = []
+    last_end = 0
     for start, end, message in sorted(spans):
-        last_start, last_end, last_message = result[-1] if result else (0, 0, None)
-        if message == last_message and start <= last_end:
-            result[-1] = (last_start, max(end, last_end), message)
-        elif end > max(start, last_end):
-            result.append((max(start, last_end), end, message))
+        if end <= last_end or end == start:
+            continue
+        if start > last_end or not result:
+            result.append((start, end, message))
+        elif message == result[-1][2]:
+            result[-1] = (result[-1][0], end, message)
+        else:
+            result.append((last_end, end, message))
+        last_end = end
     return result

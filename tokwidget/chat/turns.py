@@ -8,12 +8,13 @@ import re
 from bisect import bisect_left
 from typing import Any
 
-from tokwidget.chat.messages import Message, tool_names
+from tokwidget.chat.messages import REASONING_FIELDS, Message, tool_names
 from tokwidget.chat.probes import Probes
 from tokwidget.chat.spans import ContentSpan
 
 Turn = tuple[int, int]
 
+_USUAL_FIELDS = {"role", "content", "tool_calls", *REASONING_FIELDS}
 _TOOL_RESULT = re.compile("tool_(response|output|result)")
 
 
@@ -83,7 +84,7 @@ class TurnFinder:
             return start, len(text)
 
         # A template may repeat a call's name above the tool's result, which is not in the turn.
-        has_calls = self._wrote_calls(index)
+        has_calls = "tool_calls" in message and self._wrote_calls(index)
         for count, place in reversed(list(enumerate(places))):
             if place == places[0] + count:
                 high = spans[place + 1][0] if place + 1 < len(spans) else len(text)
@@ -114,9 +115,11 @@ class TurnFinder:
         header = self._probes.header(name if isinstance(name, str) else None)
         # Content such as `</think>` may have been taken to start inside the header.
         at = text.find(header, low, high + (0 if is_bare else len(header) - 1)) if header else -1
+        if at >= 0 and not is_bare:
+            return at + len(header)
         lead = self._probes.lead(self._messages[index - 1]["role"]) if index else None
         # In a wide gap, the header that was found may be that of a later turn.
-        if at >= 0 and not (is_bare and lead is not None and header not in lead):
+        if at >= 0 and (lead is None or header in lead):
             return at + len(header)
         if not lead:
             return low if lead == "" and index - 1 in self._places else None
@@ -160,6 +163,8 @@ class TurnFinder:
 
 def _holds_results(message: Message) -> bool:
     content: Any = message.get("content")
+    if type(content) is str and message.keys() <= _USUAL_FIELDS:
+        return False
     if isinstance(content, dict):
         content = [part for value in content.values() if isinstance(value, list) for part in value]
     parts = content if isinstance(content, list | tuple) else []
