@@ -99,7 +99,7 @@ def explain(tok: Any, text: str) -> Explanation:
 
 def evidence_of(explanation: Explanation) -> Evidence:
     """A function, so that it stays off the public class."""
-    return explanation._evidence
+    return explanation._evidence  # noqa: SLF001
 
 
 def findings(tok: Tokenizer, text: str, trace: Trace, add_special_tokens: bool = True) -> list[str]:

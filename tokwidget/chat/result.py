@@ -87,7 +87,7 @@ class Chat:
 
 def layout_of(chat: Chat) -> ChatLayout:
     """A function, so that what the views need stays off the public class."""
-    return chat._layout
+    return chat._layout  # noqa: SLF001
 
 
 def render_chat(

@@ -36,7 +36,7 @@ def kernel(function: Function) -> Function:
     dispatcher = numba.njit(**_OPTIONS)(function)
     # With no writable cache folder, each process compiles for itself.
     with contextlib.suppress(RuntimeError):
-        dispatcher._cache = disk_cache.KernelCache(function)
+        dispatcher._cache = disk_cache.KernelCache(function)  # noqa: SLF001
     return cast(Function, dispatcher)
 
 

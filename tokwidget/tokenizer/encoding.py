@@ -98,4 +98,4 @@ class Labels(NamedTuple):
 
 def labels_of(encoding: Encoding, part: slice = slice(None)) -> Labels:
     """A function, so that it stays off the public class."""
-    return encoding._labels(part)
+    return encoding._labels(part)  # noqa: SLF001

@@ -226,7 +226,7 @@ class Tokenizer(Displayed, Redirecting):
 
 def internals(tok: Tokenizer) -> Internals:
     """A function, so that the spec, the pipeline and the vocabulary stay off the public class."""
-    return tok._internals
+    return tok._internals  # noqa: SLF001
 
 
 def _as_text(value: object, argument: str) -> str:

@@ -133,4 +133,4 @@ def _as_limit(value: object) -> int:
 
 def measurements(stats: Stats) -> Measurements:
     """A function, so that the data behind the tables stays off the public class."""
-    return stats._measured
+    return stats._measured  # noqa: SLF001
