@@ -1,5 +1,6 @@
 """`encode`, `encode_batch` and `count` agree, whatever the blocks, the threads and the cache."""
 
+import contextlib
 import random
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +9,7 @@ import tokenizers
 from tokenizers import models, normalizers, pre_tokenizers, trainers
 
 import tokwidget as tw
-from tokwidget.pipeline.bulk import word_cache, word_table
+from tokwidget.pipeline.bulk import chunks, word_cache, word_table
 from tokwidget.pipeline.models import bpe
 from tokwidget.pipeline.text import batch
 
@@ -57,7 +58,9 @@ KINDS = ["wordpiece", "unigram", "byte-level", "unsplit", "fused"]
 )
 def test_bulk_equals_single(monkeypatch, kind, batch_bytes, threads, cached_words):
     monkeypatch.setattr(batch, "BATCH_BYTES", batch_bytes)
-    monkeypatch.setattr(word_table, "_FEWEST_WORDS", 2)
+    monkeypatch.setattr(chunks, "LEAST_BYTES", 100)
+    monkeypatch.setattr(chunks, "MOST_MEAN_BYTES", 20)
+    monkeypatch.setattr(word_table, "_FEWEST_SLOTS", 2)
     monkeypatch.setattr(word_cache, "_MOST_WORDS", cached_words)
     monkeypatch.setenv("TOKWIDGET_THREADS", str(threads))
     oracle = trained(kind)
@@ -112,3 +115,22 @@ def test_threads_share_a_tokenizer():
     with ThreadPoolExecutor(4) as pool:
         counts = [series.tolist() for series in pool.map(tok.count, jobs)]
     assert counts == [[len(oracle.encode(text)) for text in texts] for texts in jobs]
+
+
+def test_a_word_that_cannot_be_encoded_fails_only_its_own_call():
+    tok = tw.load(tokenizers.Tokenizer(models.WordLevel({str(k): k for k in range(500)}, "?")))
+
+    def ids_or_none(job):
+        with contextlib.suppress(tw.TokwidgetError):
+            return [ids[0] for ids in tok.encode_batch([str(job), "x" if job % 3 == 0 else "1"])]
+
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(ids_or_none, range(300)))
+    assert found == [None if job % 3 == 0 else [job, 1] for job in range(300)]
+
+
+def test_searches_that_fail_in_different_states_take_linear_time():
+    """In quadratic time this would run for hours."""
+    oracle = tokenizers.Tokenizer(models.WordLevel({"?": 0}, "?"))
+    oracle.pre_tokenizer = pre_tokenizers.Split(tokenizers.Regex("(?:...)*x"), "isolated")
+    assert tw.load(oracle).count("a" * 2_000_000 + "\nax") == 2

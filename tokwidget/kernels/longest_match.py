@@ -1,4 +1,13 @@
-"""WordPiece and WordLevel."""
+"""WordPiece, which takes the longest entry again and again, and WordLevel, which takes one.
+
+The longest opening of `undone` is `undo`, and nothing is taken back, so `undoing` fails at `ing`:
+
+>>> import tokwidget as tw
+>>> vocab = {"?": 0, "un": 1, "undo": 2, "##done": 3, "##ne": 4, "##doing": 5}
+>>> tok = tw.load({"model": {"type": "WordPiece", "vocab": vocab, "unk_token": "?"}})
+>>> tok.encode("undone").tokens, tok.encode("undoing").tokens
+(['undo', '##ne'], ['?'])
+"""
 
 from tokwidget.kernels.jit import kernel
 from tokwidget.kernels.memory import Bytes, Ints, u, wide
@@ -33,11 +42,9 @@ def match_pieces(
             if token_id < 0:
                 break
             count = emit(out, count, token_id, i, stop)
-            out.lossy[p] |= token_id == unk_id
             i = stop
         if i < end:
             count = emit(out, wide(out.first[p]), unk_id, start, end)
-            out.lossy[p] = True
     out.first[len(starts)] = count
     return count
 
@@ -56,7 +63,6 @@ def match_words(
         token_id, stop = longest_entry(trie, text, start, end)
         if stop < end:
             token_id = unk_id if unlisted < 0 else unlisted + read_char(text, start)[0]
-        out.lossy[p] = token_id == unk_id
         count = emit(out, count, token_id, start, end)
     out.first[len(starts)] = count
     return count

@@ -1,141 +1,210 @@
 """Byte-pair encoding: one merge at a time in each word, the lowest rank first, then the leftmost.
 
+With the merges `a a`, `a b` and `aa ab`, in this order, `a a a b a` becomes `aa a b a`, then
+`aa ab a`, then `aaab a`:
+
+>>> import tokwidget as tw
+>>> vocab = {"a": 0, "b": 1, "aa": 2, "ab": 3, "aaab": 4}
+>>> merges = [["a", "a"], ["a", "b"], ["aa", "ab"]]
+>>> tw.load({"model": {"type": "BPE", "vocab": vocab, "merges": merges}}).encode("aaaba").tokens
+['aaab', 'a']
+
 A merge waits for two searches in a table that is larger than the CPU's cache. So a group of words
 advances together, a merge each per round, and the searches of one round overlap.
 """
 
 from typing import NamedTuple
 
+import numpy as np
+
 from tokwidget.kernels import NO_ROOM
 from tokwidget.kernels.jit import helper, kernel
-from tokwidget.kernels.memory import Ints, Longs, prefetch, u, wide
-from tokwidget.kernels.pair_table import home_slot, pair_key, search
+from tokwidget.kernels.memory import Ints, u, wide
+from tokwidget.kernels.pair_table import Records, pair_key, request, search
 from tokwidget.kernels.tokens import Tokens, emit
-from tokwidget.kernels.vectors import LANES, first_equal, lowest
+from tokwidget.kernels.vectors import LANES, lowest
 
-# The values of a merge in its pair table. Ranks are stored less RANK_BIAS, so that a free slot's
-# zero comes after all of them.
-MERGED, RANK = 2, 3
-RANK_BIAS = 2**30
+# The two values of a merge in its pair table.
+MERGED, PRIORITY = 2, 3
+# A priority is (rank - MOST_RANKS) * LANES. It is negative, so a free slot's zero comes after all,
+# and its low bits are free for a node's lane, so one minimum finds both the merge and its place.
+MOST_RANKS = 2**31 // LANES
+# Pairs of ids below this, as bytes usually have, are also in a plain square table.
+LOW_IDS = 512
 
-_ID, _PREVIOUS, _NEXT, _MERGED = 0, 1, 2, 3
+# A symbol, its neighbours' positions, and what it would merge into with the next.
+NODE = np.dtype([(name, np.int32) for name in ("id", "previous", "next", "merged")])
+WORD = np.dtype([("start", np.int32), ("end", np.int32)])
+LOGGED = np.dtype([(name, np.int32) for name in ("left", "right", "id", "priority")])
+
+
+class MergeTables(NamedTuple):
+    pairs: Ints
+    low_pairs: Ints  # flat [LOW_IDS, LOW_IDS, 2]: the merged id and the priority
 
 
 class Workspace(NamedTuple):
     """A word's symbols stand at consecutive positions, from a multiple of LANES."""
 
-    nodes: Ints  # [positions, 4]: id, previous, next, and what it would merge into with the next
-    ranks: Ints  # by position: of the merge with the next node, or 0
-    searches: Longs  # [positions, 4]: the position, key and home slot of pairs to look up
-    active: Ints  # [positions / LANES, 2]: the start and end of each word that may merge further
-    log: Ints  # unless empty, gets a row per merge: left, right, id, rank
+    nodes: Records  # NODE, by position
+    priorities: Ints  # by position: of the merge with the next node plus the lane, or not negative
+    requests: Records  # REQUEST: the pairs to look up, each with its left node's position
+    active: Records  # WORD: those that may merge further
+    log: Records  # LOGGED: unless empty, gets each merge
 
 
 @helper
-def _request(merges: Ints, searches: Longs, row: int, left: int, a: int, b: int) -> None:
-    key = pair_key(a, b)
-    slot = home_slot(merges, key)
-    prefetch(merges, slot * 4)
-    searches[u(row), 0], searches[u(row), 1], searches[u(row), 2] = left, key, slot
+def _set_merge(work: Workspace, position: int, merged: int, priority: int) -> None:
+    work.nodes[u(position)].merged = merged
+    work.priorities[u(position)] = priority | position & LANES - 1
 
 
 @helper
-def _merge_group(merges: Ints, work: Workspace, waiting: int, active: int) -> None:
-    nodes, ranks, searches = work.nodes, work.ranks, work.searches
-    logged = 0
+def _lay_out(tables: MergeTables, work: Workspace, symbols: Ints, at: int, waiting: int) -> int:
+    """Makes nodes from position `at` on. Returns how many requests are now waiting."""
+    left = wide(0)
+    for k in range(len(symbols)):
+        position, right = at + k, wide(symbols[k])
+        node = work.nodes[u(position)]
+        node.id, node.previous, node.next = right, position - (k > 0), position + 1
+        if k and u(left | right) < LOW_IDS:
+            cell = 2 * (left * LOW_IDS + right)
+            _set_merge(work, position - 1, tables.low_pairs[u(cell)], tables.low_pairs[u(cell + 1)])
+        elif k:
+            request(tables.pairs, work.requests, waiting, pair_key(left, right), position - 1)
+            waiting += 1
+        left = right
+    return waiting
+
+
+@helper
+def _answer_requests(pairs: Ints, work: Workspace, waiting: int) -> None:
+    for r in range(waiting):
+        asked = work.requests[u(r)]
+        slot = u(search(pairs, asked.key))
+        _set_merge(work, asked.asker, pairs[slot, MERGED], pairs[slot, PRIORITY])
+
+
+@helper
+def _best_merge(priorities: Ints, start: int, end: int) -> tuple[int, int]:
+    """The priority of a word's next merge, or one that is not negative, and its left node."""
+    best, block = lowest(priorities, start), start
+    at = start + LANES
+    while at < end:
+        other = lowest(priorities, at)
+        wins = -wide(other | LANES - 1 < best)
+        best, block = best + (other - best & wins), block + (at - block & wins)
+        at += LANES
+    return best, block + (best & LANES - 1)
+
+
+@helper
+def _merge(pairs: Ints, work: Workspace, left: int, start: int, end: int, waiting: int) -> int:
+    """Joins a node and the next, and asks for the new pairs. Returns how many requests wait."""
+    nodes, node = work.nodes, work.nodes[u(left)]
+    merged, before, right = wide(node.merged), wide(node.previous), wide(node.next)
+    after = wide(nodes[u(right)].next)
+    node.id, node.next = merged, after
+    work.priorities[u(left)] = work.priorities[u(right)] = 0
+    # A spare position follows each word, so a neighbour is used unasked, and counted if it exists.
+    nodes[u(after)].previous = left
+    request(pairs, work.requests, waiting, pair_key(merged, wide(nodes[u(after)].id)), left)
+    waiting += after < end
+    request(pairs, work.requests, waiting, pair_key(wide(nodes[u(before)].id), merged), before)
+    return waiting + (left > start)
+
+
+@helper
+def _merge_group(pairs: Ints, work: Workspace, waiting: int, active: int) -> None:
+    logged = wide(0)
     while active:
-        for row in range(waiting):
-            left = searches[u(row), 0]
-            slot = search(merges, searches[u(row), 1], searches[u(row), 2])
-            ranks[u(left)], nodes[u(left), _MERGED] = merges[u(slot), RANK], merges[u(slot), MERGED]
+        _answer_requests(pairs, work, waiting)
         words, waiting, active = active, wide(0), wide(0)
         for w in range(words):
-            start, end = wide(work.active[u(w), 0]), wide(work.active[u(w), 1])
-            rank, left = lowest(ranks, start), start
-            at = start + LANES
-            while at < end:
-                other = lowest(ranks, at)
-                left += (at - left) * (other < rank)
-                rank = min(rank, other)
-                at += LANES
-            if rank == 0:
+            start, end = wide(work.active[u(w)].start), wide(work.active[u(w)].end)
+            priority, left = _best_merge(work.priorities, start, end)
+            if priority >= 0:
                 continue
-            left += first_equal(ranks, left, rank)
-            right, merged = wide(nodes[u(left), _NEXT]), wide(nodes[u(left), _MERGED])
-            before, after = wide(nodes[u(left), _PREVIOUS]), wide(nodes[u(right), _NEXT])
-            nodes[u(left), _ID], nodes[u(left), _NEXT] = merged, after
-            ranks[u(left)] = ranks[u(right)] = 0
-            # A spare position follows each word, so neighbours are written and read unasked.
-            nodes[u(after), _PREVIOUS] = left
-            _request(merges, searches, waiting, left, merged, wide(nodes[u(after), _ID]))
-            waiting += after < end
-            _request(merges, searches, waiting, before, wide(nodes[u(before), _ID]), merged)
-            waiting += left > start
-            work.active[u(active), 0], work.active[u(active), 1] = start, end
-            active += 1
             if len(work.log):
-                work.log[logged, 0], work.log[logged, 1] = left, right
-                work.log[logged, 2], work.log[logged, 3] = merged, rank + RANK_BIAS
+                entry, node = work.log[u(logged)], work.nodes[u(left)]
+                entry.left, entry.right = left, node.next
+                entry.id, entry.priority = node.merged, priority
                 logged += 1
+            waiting = _merge(pairs, work, left, start, end, waiting)
+            work.active[u(active)].start, work.active[u(active)].end = start, end
+            active += 1
+
+
+@helper
+def _next_start(at: int, size: int) -> int:
+    return (at + size + LANES) & -LANES
+
+
+@helper
+def _fill_group(
+    tables: MergeTables, work: Workspace, out: Tokens, p: int, symbol: int, window: int
+) -> tuple[int, int]:
+    """Lays out pieces from a symbol of piece `p` on. Returns the counts of requests and words."""
+    for position in range(len(work.priorities)):
+        work.priorities[position] = 0
+    waiting, words, at = wide(0), wide(0), wide(0)
+    while p + words < len(out.first) - 1:
+        high = wide(out.first[u(p + words + 1)])
+        size = min(high - symbol, window)
+        if at + size >= len(work.nodes):
+            break
+        waiting = _lay_out(tables, work, out.ids[u(symbol) : u(symbol + size)], at, waiting)
+        work.active[u(words)].start, work.active[u(words)].end = at, at + size
+        words, at, symbol = words + 1, _next_start(at, size), symbol + size
+        if symbol < high:
+            break
+    return waiting, words
+
+
+@helper
+def _write_tokens(
+    nodes: Records, at: int, size: int, out: Tokens, symbol: int, count: int
+) -> tuple[int, int]:
+    """Writes the tokens within `size` positions. Returns how many they cover, and the new count."""
+    k = wide(0)
+    while k < size and nodes[u(at + k)].next - at <= size:
+        after, start, end = nodes[u(at + k)].next - at, wide(0), wide(0)
+        if len(out.starts):
+            start, end = wide(out.starts[u(symbol + k)]), wide(out.ends[u(symbol + after - 1)])
+        # Fallback bytes that overtook an unknown token can leave these the wrong way round.
+        count = emit(
+            out, count, wide(nodes[u(at + k)].id), min(start, end - 1), max(start + 1, end)
+        )
+        k = after
+    return k, count
 
 
 @kernel
-def merge_symbols(out: Tokens, merges: Ints, unk_id: int, window: int, work: Workspace) -> int:
+def merge_symbols(out: Tokens, tables: MergeTables, window: int, work: Workspace) -> int:
     """Merges the symbols in `out` in place. The workspace holds at least `window` symbols.
 
     A longer word goes window by window, which keeps the time linear. Each window starts at a token
     of the one before. If it yields that token again, no merge of the whole word crosses the
     token's end, so the joined results are exact. If not, the window was too small.
     """
-    nodes, pieces = work.nodes, len(out.first) - 1
-    # Symbols from `low` on are still to be read, those of piece `p` first.
-    count, p, low, expected = wide(0), wide(0), wide(0), wide(0)
-    while p < pieces:
-        waiting, words, at, symbol = wide(0), wide(0), wide(0), low
-        for k in range(len(work.ranks)):
-            work.ranks[k] = 0
-        while p + words < pieces:
-            high = wide(out.first[u(p + words + 1)])
-            size = min(high - symbol, window)
-            if at + size >= len(nodes):
-                break
-            before = wide(0)
-            for k in range(size):
-                position, token_id = at + k, wide(out.ids[u(symbol + k)])
-                nodes[u(position), _ID], nodes[u(position), _NEXT] = token_id, position + 1
-                nodes[u(position), _PREVIOUS] = max(position - 1, 0)
-                _request(merges, work.searches, waiting, position - 1, before, token_id)
-                waiting, before = waiting + (k > 0), token_id
-            work.active[u(words), 0], work.active[u(words), 1] = at, at + size
-            words, at, symbol = words + 1, (at + size + LANES) & -LANES, symbol + size
-            if symbol < high:
-                break
-        _merge_group(merges, work, waiting, words)
-
+    # `expected` is the size of the token with which the next window must start, or 0.
+    count, p, symbol, expected = wide(0), wide(0), wide(0), wide(0)
+    while p < len(out.first) - 1:
+        waiting, words = _fill_group(tables, work, out, p, symbol, window)
+        _merge_group(tables.pairs, work, waiting, words)
+        if expected and work.nodes[0].next != expected:
+            return NO_ROOM
         at = wide(0)
         for _ in range(words):
-            high = wide(out.first[u(p + 1)])
-            size = min(high - low, window)
+            rest = wide(out.first[u(p + 1)]) - symbol
             if not expected:
                 out.first[u(p)] = count
-            elif nodes[0, _NEXT] != expected:
-                return NO_ROOM
             # The end of a window may still change with what follows it.
-            trusted = size if low + size == high else size - 1 - size // 8
-            k = wide(0)
-            while k < size and nodes[u(at + k), _NEXT] - at <= trusted:
-                after, token_id = nodes[u(at + k), _NEXT] - at, wide(nodes[u(at + k), _ID])
-                start, end = wide(0), wide(0)
-                if len(out.starts):
-                    start, end = wide(out.starts[u(low + k)]), wide(out.ends[u(low + after - 1)])
-                # Fallback bytes that overtook an unknown token can leave these the wrong way round.
-                count = emit(out, count, token_id, min(start, end - 1), max(start + 1, end))
-                if token_id == unk_id:
-                    out.lossy[u(p)] = True
-                k = after
-            expected = nodes[u(at + k), _NEXT] - at - k if k < size else 0
-            if expected and k == 0:
+            trusted = rest if rest <= window else window - 1 - window // 8
+            used, count = _write_tokens(work.nodes, at, trusted, out, symbol, count)
+            expected = work.nodes[u(at + used)].next - at - used if used < rest else 0
+            if expected and not used:
                 return NO_ROOM
-            p, low, at = p + (k == size), low + k, (at + size + LANES) & -LANES
-    out.first[pieces] = count
+            p, symbol, at = p + (used == rest), symbol + used, _next_start(at, rest)
+    out.first[u(p)] = count
     return count

@@ -4,19 +4,31 @@ A table is `int32[slots, 4]`, with a power of two of slots that is never full. A
 key plus one (zero marks a free slot), the second key, and two values.
 """
 
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
 from tokwidget.kernels import NO_ROOM
+from tokwidget.kernels.instructions import lowest_bit
 from tokwidget.kernels.jit import helper, kernel
-from tokwidget.kernels.memory import Bytes, Ints, load8, mix, u, wide
+from tokwidget.kernels.memory import Bytes, Ints, load8, prefetch, u, wide
 from tokwidget.kernels.utf8 import read_char
+from tokwidget.kernels.vectors import equal_longs
+
+# An array with named fields.
+Records = NDArray[Any]
+# A search that waits for memory, and a number by which its asker knows it.
+REQUEST = np.dtype([("key", np.int64), ("asker", np.int64)])
 
 # In a trie the keys are a node and a character. The root is node 0, and any other node is the
 # slot of the edge that leads to it, plus one. The values are:
 ENTRY = 2  # one more than the number of the entry that ends here, or zero
 CONTINUES = 3  # whether a longer entry passes through
 
-
 # A search starts at a bucket: four slots that fill from the first, and share a cache line.
 BUCKET = 4
+_MULTIPLIER = 0x5851F42D4C957F2D
 
 
 @helper
@@ -26,21 +38,28 @@ def pair_key(a: int, b: int) -> int:
 
 
 @helper
-def home_slot(table: Ints, key: int) -> int:
-    return mix(key) & (len(table) - BUCKET)
+def _home_slot(table: Ints, key: int) -> int:
+    return (key * _MULTIPLIER >> 32) & (len(table) - BUCKET)
 
 
 @helper
-def search(table: Ints, key: int, slot: int) -> int:
+def request(table: Ints, requests: Records, at: int, key: int, asker: int) -> None:
+    """Notes a search that is to come, and starts to fetch its bucket."""
+    requests[u(at)].key, requests[u(at)].asker = key, asker
+    prefetch(table, _home_slot(table, key) * 4)
+
+
+@helper
+def search(table: Ints, key: int) -> int:
     """The slot of the key, or a free one. Only a full bucket takes a branch."""
+    bucket = _home_slot(table, key)
     while True:
-        at = slot * 4
-        found = slot + 3 - 3 * (load8(table, at) == key)
-        found -= 2 * (load8(table, at + 4) == key) + (load8(table, at + 8) == key)
-        there = load8(table, found * 4)
+        # A bucket is eight int64, of which every second is a key. Without a match, take the last.
+        slot = bucket + (lowest_bit(equal_longs(table, bucket * 4, key) & 0b10101 | 0b1000000) >> 1)
+        there = load8(table, slot * 4)
         if min(u(there), u(there ^ key)) == 0:
-            return found
-        slot = (slot + BUCKET) & (len(table) - 1)
+            return slot
+        bucket = (bucket + BUCKET) & (len(table) - 1)
 
 
 @helper
@@ -50,7 +69,7 @@ def find_slot(table: Ints, a: int, b: int) -> int:
     Unlike `search` this branches at each slot, so that a walk down a trie can run ahead of memory.
     """
     key = pair_key(a, b)
-    slot = home_slot(table, key)
+    slot = _home_slot(table, key)
     while load8(table, slot * 4) != key and table[u(slot), 0] != 0:
         slot = (slot + 1) & (len(table) - 1)
     return slot

@@ -1,6 +1,6 @@
 """Stages that move the bounds of pieces and leave the text alone."""
 
-from tokwidget.kernels.jit import helper, kernel
+from tokwidget.kernels.jit import kernel
 from tokwidget.kernels.memory import Bytes, Flags, Ints, u, wide
 from tokwidget.kernels.rewrite import DELETED
 from tokwidget.kernels.utf8 import previous_start, read_char
@@ -10,38 +10,16 @@ JOIN, DISCARD, KEEP = 0, 1, 3
 GAP, MATCH, NOTHING = 0, 1, 2
 
 
-@helper
-def _are_filled_matches(segments: Ints, start: int) -> bool:
-    """Most patterns match all of the text, and then these simple loops are vectorized."""
-    alike = segments[0] & (segments[0] >> 1 > start)
-    for s in range(len(segments) - 1):
-        alike &= segments[s + 1] & (segments[s + 1] >> 1 > segments[s] >> 1)
-    return alike != 0
-
-
-@helper
-def _copy_ends(segments: Ints, ends: Ints) -> None:
-    for s in range(len(segments)):
-        ends[s] = segments[s] >> 1
-
-
 @kernel
 def split_segments(
     starts: Ints, segments: Ints, first: Ints, rules: Bytes, new_starts: Ints, new_ends: Ints
 ) -> int:
     """Turns segments into pieces and returns how many. `first` is rewritten to count those."""
-    keeps_matches = rules[MATCH, MATCH] == KEEP
     count = wide(0)
     for p in range(len(starts)):
         start = wide(starts[p])
         low, high = wide(first[p]), wide(first[p + 1])
         first[p] = count
-        if keeps_matches and high - low > 16 and _are_filled_matches(segments[low:high], start):
-            _copy_ends(segments[low:high], new_ends[count:])
-            _copy_ends(segments[low : high - 1], new_starts[count + 1 :])
-            new_starts[count] = start
-            count += high - low
-            continue
         for s in range(low, high):
             segment = wide(segments[u(s)])
             follower = wide(segments[u(s + 1)]) & 1 if s + 1 < high else NOTHING

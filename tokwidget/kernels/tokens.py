@@ -17,7 +17,7 @@ class Tokens(NamedTuple):
     starts: Ints
     ends: Ints
     first: Ints  # by piece
-    lossy: Flags  # by piece: a character was unknown or left out
+    lossy: Flags  # by piece: a character was unknown or left out; kernels flag those left out
     marks: Ints  # as in a rewrite
 
 

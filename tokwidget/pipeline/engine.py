@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from tokwidget.errors import TokwidgetError
-from tokwidget.kernels.memory import Ints
+from tokwidget.kernels.memory import Flags, Ints
 from tokwidget.kernels.tokens import ABSENT, Tokens
 from tokwidget.pipeline.bulk.encoder import BulkEncoder
 from tokwidget.pipeline.bulk.splitter import Splitter
@@ -82,12 +82,15 @@ class Pipeline:
                 ends[own] = tiled_ends(text, starts[own].tolist(), last_end, self._stages)
         return starts, ends, first
 
-    def tally(self, batch: Batch) -> Tally:
+    def tally(self, batch: Batch, continues: Flags | None = None) -> Tally:
         """Only the documents that a step flags are run again, with an account of their fates."""
-        ids, first, pieces, lossy = self.bulk.watch(batch)
+        ids, first, pieces, lossy = self.bulk.watch(batch, continues)
         losses = NO_INTS, NO_INTS, np.empty(0, np.uint8)
         if lossy.any():
-            documents, characters, fates = self._account(batch.select(lossy)).losses()
+            ledger = self._account(
+                batch.select(lossy), continues if continues is None else continues[lossy]
+            )
+            documents, characters, fates = ledger.losses()
             losses = np.flatnonzero(lossy).astype(np.int32)[documents], characters, fates
         newlines = np.diff(np.searchsorted(np.flatnonzero(batch.text == ord("\n")), batch.offsets))
         breaks = self._line_breaks.take(ids, mode="clip")
@@ -111,8 +114,8 @@ class Pipeline:
             breaks[self.unk_id] = 0
         return breaks
 
-    def _account(self, batch: Batch) -> Ledger:
-        block = Block(batch, account=True)
+    def _account(self, batch: Batch, continues: Flags | None = None) -> Ledger:
+        block = Block(batch, account=True, continues=continues)
         self._run(block)
         assert block.ledger
         return block.ledger

@@ -15,6 +15,11 @@ def utf8(text: str) -> Bytes:
     return np.frombuffer(text.encode(), np.uint8)
 
 
+def padded(text: Bytes, spare: int) -> Bytes:
+    """A read-only copy with zeros after it, for a kernel that reads many bytes at a time."""
+    return np.frombuffer(b"".join([text.data, bytes(spare)]), np.uint8)
+
+
 def integers(values: Iterable[int]) -> Ints:
     return np.fromiter(values, np.int32)
 

@@ -125,7 +125,7 @@ def _unwitnessed(tok: Tokenizer, suspects: dict[int, str], texts: list[str]) -> 
     """The suspects that none of `texts` produces."""
     seen = np.zeros(len(internals(tok).vocabulary.tokens), bool)
     for start in range(0, len(texts), _BATCH_TEXTS):
-        ids, _, _ = internals(tok).pipeline.bulk.encode(
+        ids, _ = internals(tok).pipeline.bulk.encode(
             Batch.from_strings(texts[start : start + _BATCH_TEXTS])
         )
         seen[ids[ids >= 0]] = True

@@ -1,4 +1,7 @@
-"""Many documents' ids in three parts: a splitter, a table of words, and a model's ids for those."""
+"""Many documents' ids in three parts: a splitter, a table of words, and a model's ids for those.
+
+A large batch of prose is first cut into chunks, and only those not seen before go that way.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,16 +10,16 @@ import numpy as np
 
 from tokwidget.kernels.memory import Flags, Ints
 from tokwidget.kernels.tokens import Tokens
+from tokwidget.pipeline.bulk.chunks import Chunker
 from tokwidget.pipeline.bulk.splitter import Splitter
-from tokwidget.pipeline.bulk.word_cache import WordCaches
-from tokwidget.pipeline.bulk.word_ids import WordIds
-from tokwidget.pipeline.bulk.word_table import WordTable
+from tokwidget.pipeline.bulk.word_cache import WordCache
+from tokwidget.pipeline.bulk.word_lists import WordLists
 from tokwidget.pipeline.models import Model
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.pipeline.text.block import Block
 
 
-class Encoded(NamedTuple):
+class Watched(NamedTuple):
     ids: Ints
     # The rest go by document.
     first: Ints
@@ -29,37 +32,56 @@ class BulkEncoder:
         self, splitter: Splitter, model: Model, run_model: Callable[[Block], Tokens]
     ) -> None:
         self.splitter = splitter
+        self.chunker = Chunker.proven_for(splitter.steps)
         self._model, self._run_model = model, run_model
-        self._caches = WordCaches()
+        self._words, self._chunks = WordCache(self._learn_words), WordCache(self._learn_chunks)
 
     def count(self, batch: Batch) -> Ints:
-        block = self.splitter.split(batch)
-        with self._caches.lend() as (table, known):
-            numbers = self._number(block, table, known)
-            return np.diff(known.tokens_before(numbers, block.first)) + block.added_counts()
+        block, numbers, ids = self._look_up(batch)
+        return np.diff(ids.count_before(numbers, block.first)) + block.added_counts()
 
-    def encode(self, batch: Batch) -> tuple[Ints, Ints, Flags]:
-        """The ids as users get them, each document's first, and those that may have lost text."""
-        ids, first, _, lossy = self.watch(batch)
-        return self._model.listed(ids), first, lossy
+    def encode(self, batch: Batch) -> tuple[Ints, Ints]:
+        """The ids as users get them, and each document's first."""
+        ids, first = _list_ids(*self._look_up(batch))
+        return self._model.listed(ids), first
 
-    def watch(self, batch: Batch) -> Encoded:
-        block = self.splitter.split(batch, watch=True)
+    def watch(self, batch: Batch, continues: Flags | None = None) -> Watched:
+        block = self.splitter.split(batch, watch=True, continues=continues)
         assert block.lossy is not None
-        with self._caches.lend() as (table, known):
-            numbers = self._number(block, table, known)
-            known.flag_losses(numbers, block.first, block.lossy)
-            first = known.tokens_before(numbers, block.first)
-            pieces = np.diff(known.pieces_before(numbers, block.first)) - block.extra_cuts
-            ids = known.ids(numbers, int(first[-1]))
-            if added := block.added:
-                ids = np.insert(ids, known.tokens_before(numbers, added.positions), added.ids)
-                first += np.searchsorted(added.documents, np.arange(len(first))).astype(np.int32)
-        return Encoded(ids, first, pieces + block.added_counts(), block.lossy)
+        numbers, (ids, figures) = self._words.look_up(block)
+        pieces, lossy_words, *_ = figures.sum_rows(numbers, block.first)
+        pieces += block.added_counts() - block.extra_cuts
+        return Watched(*_list_ids(block, numbers, ids), pieces, block.lossy | (lossy_words > 0))
 
-    def _number(self, block: Block, table: WordTable, known: WordIds) -> Ints:
-        numbers = table.number(block.text, block.starts, block.ends)
-        if len(known) < len(table):
-            words = self.splitter.finish(table.words(len(known)))
-            known.extend(words, self._run_model(words))
-        return numbers
+    def _look_up(self, batch: Batch) -> tuple[Block, Ints, WordLists]:
+        """A block of chunks or words, their numbers, and the ids that go by those."""
+        if self.chunker and self.chunker.pays_alone(batch):
+            block = self.chunker.cut(batch)
+            numbers, (ids,) = self._chunks.look_up(block, marked=block.first[:-1])
+        else:
+            block = self.splitter.split(batch)
+            numbers, (ids, _) = self._words.look_up(block)
+        return block, numbers, ids
+
+    def _learn_chunks(self, new: Batch, opens_document: Flags) -> list[WordLists]:
+        block = self.splitter.split(new, continues=~opens_document)
+        numbers, (ids, _) = self._words.look_up(block)
+        return [WordLists(*_list_ids(block, numbers, ids))]
+
+    def _learn_words(self, new: Batch, _: Flags) -> list[WordLists]:
+        if self.splitter.only_spells_bytes and (words := self._model.encode_bytes(new)):
+            return [WordLists(*words), WordLists.of_rows(np.diff(new.offsets) > 0)]
+        block = self.splitter.finish(new)
+        tokens = self._run_model(block)
+        assert block.lossy is not None
+        figures = WordLists.of_rows(block.filled_pieces(), block.lossy)
+        return [WordLists(tokens.ids, tokens.first[block.first]), figures]
+
+
+def _list_ids(block: Block, numbers: Ints, by_number: WordLists) -> tuple[Ints, Ints]:
+    """The ids of the block's pieces and added tokens in order, and each document's first."""
+    ids, first = by_number.join(numbers, block.first)
+    if added := block.added:
+        ids = np.insert(ids, by_number.count_before(numbers, added.positions), added.ids)
+        first[1:] += np.cumsum(block.added_counts(), dtype=np.int32)
+    return ids, first

@@ -1,5 +1,6 @@
 """Cuts documents into words. The steps that can wait run once for each distinct word."""
 
+from tokwidget.kernels.memory import Flags
 from tokwidget.pipeline.models import Model
 from tokwidget.pipeline.steps import char_maps
 from tokwidget.pipeline.steps.pre_tokenizers import SplitMatches, SplitWords
@@ -16,18 +17,22 @@ class Splitter:
         self._safe_cuts = None
         if not any(step.splits for step in steps) and (cuts := model.safe_cuts()):
             self._text_steps, self._word_steps, self._safe_cuts = steps, [], SplitMatches(cuts)
+        # All that is left to do for a word is to spell it in ByteLevel's alphabet.
+        self.only_spells_bytes = self._word_steps == [char_maps.spell_bytes()]
+        # All that comes between a document and the model.
+        self.steps = [*steps, self._safe_cuts] if self._safe_cuts else steps
         self._needs_alignment = any(
             step.needs_openings and any(earlier.rewrites for earlier in steps[:k])
             for k, step in enumerate(steps)
         )
 
-    def split(self, batch: Batch, *, watch: bool = False) -> Block:
+    def split(self, batch: Batch, *, watch: bool = False, continues: Flags | None = None) -> Block:
         """A block whose pieces are the words. Some may be empty."""
-        block = Block(batch, watch=watch, align=self._needs_alignment)
+        block = Block(batch, watch=watch, align=self._needs_alignment, continues=continues)
         for step in self._text_steps:
             step(block)
         if self._safe_cuts:
-            whole = block.filled_pieces()
+            whole = block.filled_pieces() if watch else 0
             self._safe_cuts(block)
             block.extra_cuts = block.first[1:] - block.first[:-1] - whole
         return block

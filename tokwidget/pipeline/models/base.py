@@ -32,7 +32,11 @@ class Model:
         """The tokens of each piece, with `ABSENT` for an unknown token that has no id."""
         out = self._new_tokens(block)
         count = self._run(block, out)
-        return Tokens(out.ids[:count], out.starts[:count], out.ends[:count], *out[3:])
+        return self._trimmed(out, count)
+
+    def encode_bytes(self, words: Batch) -> Words | None:
+        """A quicker way to the ids of words once spelled by ByteLevel, if the model has one."""
+        return None
 
     def encode_words(self, words: Sequence[str]) -> Words:
         out = self.encode(Block(Batch.from_strings(words)))
@@ -71,6 +75,14 @@ class Model:
             next(texts) if is_text else stored[i] or ""
             for i, is_text in zip(ids, as_text, strict=True)
         ]
+
+    def _trimmed(self, out: Tokens, count: int) -> Tokens:
+        """The tokens that a kernel wrote, with each piece flagged that has an unknown one."""
+        ids = out.ids[:count]
+        if self.unk_id is not None:
+            unknown = np.flatnonzero(ids == self.unk_id)
+            out.lossy[np.searchsorted(out.first, unknown, "right") - 1] = True
+        return Tokens(ids, out.starts[:count], out.ends[:count], *out[3:])
 
     def _run(self, block: Block, out: Tokens) -> int:
         raise NotImplementedError

@@ -1,11 +1,26 @@
 """Byte-pair encoding."""
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
 
 from tokwidget import spec
 from tokwidget.kernels import NO_ROOM
 from tokwidget.kernels.memory import Ints
-from tokwidget.kernels.merges import RANK, RANK_BIAS, Workspace, merge_symbols
+from tokwidget.kernels.merges import (
+    LOGGED,
+    LOW_IDS,
+    MERGED,
+    MOST_RANKS,
+    NODE,
+    PRIORITY,
+    WORD,
+    MergeTables,
+    Workspace,
+    merge_symbols,
+)
+from tokwidget.kernels.pair_table import REQUEST, Records
 from tokwidget.kernels.symbols import CONTINUING, FINAL, SymbolTable, spell_symbols
 from tokwidget.kernels.tokens import Tokens
 from tokwidget.kernels.vectors import LANES
@@ -13,14 +28,16 @@ from tokwidget.patterns import Dfa
 from tokwidget.pipeline import tables
 from tokwidget.pipeline.models.base import Model, Word, byte_ids
 from tokwidget.pipeline.models.safe_cuts import unmerged_stretches
-from tokwidget.pipeline.output.results import MergeNode, MergeSteps
-from tokwidget.pipeline.text.block import Block
+from tokwidget.pipeline.output.results import MergeNode, MergeSteps, Words
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.pipeline.text.block import NO_INTS, Block
 
 # The symbols of one word that are merged at a time: several times a long token.
 _WINDOW = 512
 # The positions that a group of words shares, few enough to stay in the fastest cache.
 _GROUP = 1024
 _NO_ROWS = np.empty((0, 4), np.int32)
+_NO_LOG = np.empty(0, LOGGED)
 
 
 class BPEModel(Model):
@@ -32,9 +49,7 @@ class BPEModel(Model):
         self._byte_ids = fallback = byte_ids(model.vocab if model.byte_fallback else {})
         if model.byte_fallback:
             self._tokens_per_byte = 1 + len((prefix + suffix).encode())
-        rows = model.merges.copy()
-        rows[:, RANK] -= RANK_BIAS
-        self._merges = tables.pair_table(rows)
+        self._ranks, self._merges = _merge_tables(model.merges)
         self._alphabet = SymbolTable(
             _symbol_ids(model),
             fallback,
@@ -46,24 +61,50 @@ class BPEModel(Model):
             tables.trie(list(model.vocab), ids) if model.ignore_merges else _NO_ROWS,
         )
 
-    def _run(self, block: Block, out: Tokens) -> int:
-        count, window = NO_ROOM, _WINDOW
-        while count == NO_ROOM:
-            spell_symbols(block.text, block.starts, block.ends, out, self._alphabet)
-            count = self._merge(out, window, _NO_ROWS)
-            window *= 4
-        return count
+    def encode_bytes(self, words: Batch) -> Words | None:
+        if (symbols := self._symbol_of_byte) is None:
+            return None
 
-    def _merge(self, out: Tokens, window: int, log: Ints) -> int:
+        def spell() -> Tokens:
+            ids, first = symbols.take(words.text), words.offsets.copy()
+            return Tokens(ids, NO_INTS, NO_INTS, first, np.empty(0, np.bool_), NO_INTS)
+
+        out = self._merge_all(spell)
+        return Words(out.ids[: out.first[-1]], out.first)
+
+    @functools.cached_property
+    def _symbol_of_byte(self) -> Ints | None:
+        """None unless each of ByteLevel's characters is one known symbol wherever it stands."""
+        model = self._spec
+        ids = tables.integers(model.vocab.get(char, -1) for char in spec.BYTE_TO_CHAR)
+        has_affixes = model.continuing_subword_prefix or model.end_of_word_suffix
+        is_plain = not (has_affixes or model.ignore_merges or self.unk_id is not None)
+        return ids if is_plain and ids.min() >= 0 else None
+
+    def _run(self, block: Block, out: Tokens) -> int:
+        def spell() -> Tokens:
+            spell_symbols(block.text, block.starts, block.ends, out, self._alphabet)
+            return out
+
+        return int(self._merge_all(spell).first[-1])
+
+    def _merge_all(self, spell: Callable[[], Tokens]) -> Tokens:
+        """Merges in place, so the symbols are spelled anew if a window proves too small."""
+        window = _WINDOW
+        while self._merge(out := spell(), window, _NO_LOG) == NO_ROOM:
+            window *= 4
+        return out
+
+    def _merge(self, out: Tokens, window: int, log: Records) -> int:
         positions = max(_GROUP, (window // LANES + 1) * LANES)
         work = Workspace(
-            np.empty((positions, 4), np.int32),
-            np.empty(positions, np.int32),
-            np.empty((positions, 4), np.int64),
-            np.empty((positions // LANES, 2), np.int32),
+            np.empty(positions, NODE),
+            tables.aligned_rows(positions // 4, np.int32).ravel(),
+            np.empty(positions, REQUEST),
+            np.empty(positions // LANES, WORD),
             log,
         )
-        return merge_symbols(out, self._merges, self._alphabet.unk_id, window, work)
+        return merge_symbols(out, self._merges, window, work)
 
     def steps(self, word: str) -> MergeSteps:
         spelled = Word(word)
@@ -72,15 +113,30 @@ class BPEModel(Model):
         count = spell_symbols(block.text, block.starts, block.ends, out, self._alphabet)
         symbols = zip(*(column[:count].tolist() for column in out[:3]), strict=True)
         trees = {k: MergeNode(i, char_at[a], char_at[b]) for k, (i, a, b) in enumerate(symbols)}
-        log = np.empty((count + 1, 4), np.int32)
+        log = np.empty(count + 1, LOGGED)
         remaining = self._merge(out, count, log)
-        for at, other, token_id, rank in log[: count - remaining].tolist():
+        for at, other, token_id, priority in log[: count - remaining].tolist():
+            rank = int(self._ranks[priority // LANES + MOST_RANKS])
             left, right = trees[at], trees.pop(other)
             trees[at] = MergeNode(token_id, left.start, right.end, rank, left, right)
         return MergeSteps(list(trees.values()), self._spec.ignore_merges and word in self.vocab)
 
     def safe_cuts(self) -> Dfa | None:
         return unmerged_stretches(self._spec, self.tokens, self._alphabet.byte_ids)
+
+
+def _merge_tables(merges: Ints) -> tuple[Ints, MergeTables]:
+    """The distinct ranks in order, and tables in which a merge's rank is its place among those."""
+    rows = merges.copy()
+    ranks = rows[:, PRIORITY].copy()
+    places = np.arange(len(ranks))
+    if (ranks[1:] <= ranks[:-1]).any():
+        ranks, places = np.unique(ranks, return_inverse=True)
+    rows[:, PRIORITY] = (places - MOST_RANKS) * LANES
+    low = rows[(rows[:, 0] | rows[:, 1]) < LOW_IDS]
+    low_pairs = np.zeros((LOW_IDS, LOW_IDS, 2), np.int32)
+    low_pairs[low[:, 0], low[:, 1]] = low[:, [MERGED, PRIORITY]]
+    return ranks, MergeTables(tables.pair_table(rows), low_pairs.ravel())
 
 
 def _symbol_ids(model: spec.BPE) -> Ints:

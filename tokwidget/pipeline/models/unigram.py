@@ -6,14 +6,17 @@ from collections.abc import Set
 import numpy as np
 
 from tokwidget import spec
+from tokwidget.kernels.pair_table import REQUEST
 from tokwidget.kernels.tokens import Tokens
-from tokwidget.kernels.unigram import Lattice, Pieces, find_paths
+from tokwidget.kernels.unigram import EDGE_ID, GROUP, POINT, Lattice, Pieces, find_paths
 from tokwidget.pipeline import tables
 from tokwidget.pipeline.models.base import Model, Word, byte_ids
 from tokwidget.pipeline.output.results import Edge, PathSteps
 from tokwidget.pipeline.text.block import Block
 
 _UNKNOWN_PENALTY = 10.0
+# The edges that are held at a time, which a very long piece would otherwise multiply.
+_MOST_EDGES = 2**14
 
 
 class UnigramModel(Model):
@@ -25,6 +28,7 @@ class UnigramModel(Model):
         for token_id in model.unmatched:
             matched[token_id] = ""
         self._byte_ids = byte_ids(self.vocab if model.byte_fallback else {})
+        self._longest_piece = max(map(len, matched))
         self._pieces = Pieces(
             tables.trie(matched, np.arange(len(matched), dtype=np.int32)),
             np.array(model.scores, np.float64),
@@ -44,19 +48,20 @@ class UnigramModel(Model):
         return len({*self._stored, *added})
 
     def _run(self, block: Block, out: Tokens) -> int:
-        return find_paths(block.text, block.starts, block.ends, out, self._pieces, _lattice(block))
+        lattice = self._lattice(block)
+        return find_paths(block.text, block.starts, block.ends, out, self._pieces, lattice)
 
     def spell(self, block: Block, out: Tokens, ids: list[int], keep_unknown: bool) -> list[str]:
         return super().spell(block, out, ids, self.unk_id in ids)
 
     def steps(self, word: str) -> PathSteps:
         searched, pieces = Word(word), self._pieces
-        block, lattice = searched.block, _lattice(searched.block)
+        block, lattice = searched.block, self._lattice(searched.block)
         find_paths(block.text, block.starts, block.ends, self._new_tokens(block), pieces, lattice)
-        chosen, end = set(), len(block.text)
+        chosen, end = set(), len(word)
         while end:
-            start = int(lattice.last_starts[end])
-            chosen.add((searched.char_at[start], searched.char_at[end]))
+            start = end - int(lattice.points["edge"][end]) % EDGE_ID
+            chosen.add((start, end))
             end = start
         edges = []
         for start in range(len(word)):
@@ -64,9 +69,16 @@ class UnigramModel(Model):
             found.setdefault(start + 1, (pieces.unk_id, pieces.unk_score))
             for end, (token_id, score) in sorted(found.items()):
                 edges.append(Edge(start, end, token_id, float(score), (start, end) in chosen))
-        return PathSteps(edges, float(lattice.scores[len(block.text)]))
+        return PathSteps(edges, float(lattice.points["score"][len(word)]))
 
-
-def _lattice(block: Block) -> Lattice:
-    size = int((block.ends - block.starts).max(initial=0)) + 1
-    return Lattice(np.empty(size), np.empty(size, np.int32), np.empty(size, np.int32))
+    def _lattice(self, block: Block) -> Lattice:
+        longest_word = int((block.ends - block.starts).max(initial=0))
+        most_edges = max(min(self._longest_piece, longest_word), 1)
+        stretch = min(max(_MOST_EDGES // most_edges, 1), 2 * GROUP)
+        return Lattice(
+            np.empty(GROUP + longest_word, POINT),
+            np.empty(stretch + 1, REQUEST),
+            np.empty(stretch * most_edges, np.int64),
+            np.empty(stretch, np.int32),
+            most_edges,
+        )

@@ -18,6 +18,7 @@ from tokwidget.kernels.added_tokens import (
 from tokwidget.kernels.memory import Ints
 from tokwidget.pipeline import tables
 from tokwidget.pipeline.text.block import Added, Block, Step
+from tokwidget.pipeline.text.seam import Seam
 from tokwidget.spec import AddedToken
 
 
@@ -36,6 +37,8 @@ class CutAddedTokens(Step):
         flags = [
             t.single_word * SINGLE_WORD + t.lstrip * LSTRIP + t.rstrip * RSTRIP for t in tokens
         ]
+        self._spellings = spellings
+        self._single_words = [s for s, t in zip(spellings, tokens, strict=True) if t.single_word]
         openers = {spelling.encode()[0] for spelling in spellings if spelling}
         is_space = unicode.mask("white_space")
         self._tables = AddedTables(
@@ -54,6 +57,16 @@ class CutAddedTokens(Step):
             room *= 16
         if count:
             self._cut(block, *found[:count].T.copy())
+
+    def carry(self, seam: Seam) -> Seam | None:
+        """No token may reach over the seam or end at it, nor strip or look at what is before it."""
+        right = chr(seam.right)
+        if any(spelling.startswith(right) for spelling in self._single_words):
+            return None
+        ends = {part[-1] for each in self._spellings for part in each.split(right) if part}
+        ends.update(right for each in self._spellings if right in each[1:] or each == right)
+        is_end = np.isin(seam.lefts, tables.integers(map(ord, ends)))
+        return seam.only(~is_end & ~self._tables.is_space[seam.lefts])
 
     def _cut(self, block: Block, pieces: Ints, starts: Ints, ends: Ints, entries: Ints) -> None:
         """A piece with n tokens in it becomes n + 1 pieces, some of them empty."""

@@ -2,22 +2,24 @@
 
 import functools
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tokwidget import unicode
 from tokwidget.kernels.char_map import ITSELF, CharMap, map_chars
+from tokwidget.kernels.memory import Ints
 from tokwidget.pipeline import tables
 from tokwidget.pipeline.text.block import Block, Step
+from tokwidget.pipeline.text.seam import Seam
 from tokwidget.spec import BYTE_TO_CHAR
 
 # Which code points (a list or a mask), and the code points that each becomes.
 Rule = tuple[list[int] | NDArray[np.bool_], list[int]]
 
 _SPACE = ord(" ")
-# Our decompositions are those of Unicode 9. Up to 15.1, this one was added.
-_DECOMPOSED_SINCE_9 = {0x11938: 0x11935}
+_REPLACEMENT = 0xFFFD
 
 
 class MapChars(Step):
@@ -62,6 +64,24 @@ class MapChars(Step):
             size * table.widest_shortcut + size,
         )
 
+    def carry(self, seam: Seam) -> Seam | None:
+        """The left character must leave something, and the right one exactly one character."""
+        right, lefts = np.array([seam.right], np.int32), seam.lefts
+        if self._table.by_byte:
+            lefts = np.where(lefts < 0x80, lefts, lefts & 0x3F | 0x80)
+        (right_size,), (new_right,) = self._replacements(right)
+        if right_size != 1 or (self._table.by_byte and seam.right >= 0x80):
+            return None
+        sizes, lefts = self._replacements(lefts)
+        return replace(seam, lefts=lefts, right=int(new_right)).only(sizes > 0)
+
+    def _replacements(self, chars: Ints) -> tuple[Ints, Ints]:
+        """How many characters each becomes, and the last of them."""
+        rules, first = self._table.rule_of[chars], self._table.first
+        ends = first[rules + 1]
+        lasts = self._table.chars[ends - 1]
+        return ends - first[rules], np.where(lasts == ITSELF, chars, lasts)
+
 
 def _case_rules(case: str) -> list[Rule]:
     keys, first, chars = (array.tolist() for array in unicode.mapping(case))
@@ -103,21 +123,28 @@ def bert_fold(strip_accents: bool, lowercase: bool) -> MapChars:
 
 
 @functools.cache
-def llama_cpp_fold(strip_accents: bool, strip_marks: bool, lowercase: bool) -> MapChars:
+def llama_cpp_bases() -> MapChars:
+    """The rest of a decomposition becomes U+FFFD, whose deletion then counts as a loss."""
+    keys, first, chars = (array.tolist() for array in unicode.mapping("nfd"))
+    rules: list[Rule] = [
+        ([key], [chars[first[k]], _REPLACEMENT][: first[k + 1] - first[k]])
+        for k, key in enumerate(keys)
+    ]
+    # Our decompositions are those of Unicode 9. Up to 15.1, this one was added.
+    return MapChars([*rules, ([0x11938], [0x11935, _REPLACEMENT])])
+
+
+@functools.cache
+def llama_cpp_fold(strip_marks: bool, lowercase: bool) -> MapChars:
     known = _with_property("age=15.1")
-
-    def first_chars(name: str) -> dict[int, int]:
-        keys, first, chars = unicode.mapping(name)
-        firsts = chars[first[:-1]]
-        return dict(np.column_stack([keys, firsts])[known[keys] & known[firsts]].tolist())
-
-    bases = first_chars("nfd") | _DECOMPOSED_SINCE_9 if strip_accents else {}
-    lower = first_chars("lowercase") if lowercase else {}
-    folded = lower | {char: lower.get(base, base) for char, base in bases.items()}
+    rules: list[Rule] = [
+        (where, chars[:1])
+        for where, chars in (_case_rules("lowercase") if lowercase else [])
+        if known[where[0]] and known[chars[0]]
+    ]
     deleted = _with_property("gc=c") & ~_with_property("gc=cn") & ~unicode.mask("white_space")
     deleted |= _with_property("gc=m") & strip_marks
-    deleted[0xFFFD] = True
-    rules: list[Rule] = [([char], [result]) for char, result in folded.items()]
+    deleted[_REPLACEMENT] = True
     return MapChars([*rules, (deleted & known, [])])
 
 

@@ -1,16 +1,29 @@
 """Finds a pattern's matches in a block: by DFA where there is one, else on the slow path."""
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 
-from tokwidget.kernels.memory import Ints
-from tokwidget.kernels.scan import Automaton, scan
+from tokwidget.kernels.memory import Flags, Ints
+from tokwidget.kernels.scan import Automaton, Trail, scan
+from tokwidget.kernels.split import GAP, MATCH
 from tokwidget.patterns import Dfa, SlowPattern, compile_pattern
-from tokwidget.pipeline.steps.streaming import with_streaming
+from tokwidget.pipeline.steps.streaming import can_stream, with_streaming
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.pipeline.text.block import Block
+from tokwidget.pipeline.text.seam import Seam
 from tokwidget.spec import Pattern
+
+
+class Sides(NamedTuple):
+    """How a pattern treats the two characters at a seam."""
+
+    # By left character: whether searches stop after it as at the text's end; if no match has it.
+    is_apart: Flags
+    is_gap: Flags
+    # Whether the right character may be in a `GAP`, and whether it may start a `MATCH`.
+    right_kinds: set[int]
 
 
 class Matcher:
@@ -29,9 +42,10 @@ class Matcher:
             return _slow_segments(self._compiled, block)
         automaton, size = self._automaton, len(block.text)
         # Without streaming, an empty match may stand before each character and at each end.
-        segments = np.empty(size + 1 if automaton.streams else 3 * size + 1, np.int32)
+        segments = np.empty(size + 2 if automaton.streams else 3 * size + 1, np.int32)
         first = np.empty(len(block.starts) + 1, np.int32)
-        trail = np.empty(size, np.uint16)
+        stretch = max(16, 1 << (len(automaton.transitions) // 8).bit_length())
+        trail = Trail(np.zeros(size + stretch, np.uint8), stretch)
         count = scan(block.text, block.starts, block.ends, automaton, trail, segments, first)
         return segments[:count], first
 
@@ -42,10 +56,29 @@ class Matcher:
             start = segment >> 1
         return "".join(parts)
 
+    def sides(self, seam: Seam) -> Sides | None:
+        """None for a pattern that looks behind, may match nothing, or is on the slow path."""
+        if not (self.dfa and can_stream(self.dfa)):
+            return None
+        classes, transitions, accepts = self.dfa.classes, self.dfa.transitions, self.dfa.accepts
+        lefts, right = classes[seam.lefts], classes[seam.right]
+        stops = (transitions[:, right] == 0) & (accepts[:, right] == accepts[:, -1])
+        state = transitions[self.dfa.starts[0], right]
+        kinds = {GAP} if state == 0 else {GAP, MATCH} if _may_fail(self.dfa)[state] else {MATCH}
+        return Sides(stops[transitions].all(axis=0)[lefts], ~transitions.any(axis=0)[lefts], kinds)
+
     @functools.cached_property
     def _automaton(self) -> Automaton:
         assert self.dfa
         return with_streaming(self.dfa)
+
+
+def _may_fail(dfa: Dfa) -> Flags:
+    """By state: whether a search can end from there without finding a match."""
+    fails = np.arange(len(dfa.transitions)) == 0
+    while ((wider := (fails[dfa.transitions] & ~dfa.accepts).any(axis=1)) != fails).any():
+        fails = wider
+    return fails
 
 
 def _slow_segments(pattern: SlowPattern, block: Block) -> tuple[Ints, Ints]:

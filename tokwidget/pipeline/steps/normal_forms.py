@@ -9,6 +9,7 @@ from tokwidget.kernels.normal_form import WORK_ROWS, NormalTables, normalize
 from tokwidget.kernels.rewrite import Rewritten
 from tokwidget.pipeline import tables
 from tokwidget.pipeline.text.block import Block, Step
+from tokwidget.pipeline.text.seam import Seam
 
 
 class Normalize(Step):
@@ -24,6 +25,10 @@ class Normalize(Step):
             return normalize(block.text, block.starts, block.ends, out, self._tables, work)
 
         block.rewrite(run, len(block.text) * 3 // 2 + 1024)
+
+    def carry(self, seam: Seam) -> Seam | None:
+        unstable = self._tables.unstable
+        return None if unstable[seam.right] else seam.only(~unstable[seam.lefts])
 
 
 @functools.cache

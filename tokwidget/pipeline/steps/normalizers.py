@@ -3,18 +3,17 @@
 from collections.abc import Callable
 from typing import assert_never
 
-import numpy as np
-
 from tokwidget import spec, unicode
 from tokwidget.kernels.memory import Flags
 from tokwidget.kernels.rewrite import Rewritten, add_prefix, replace_matches
-from tokwidget.kernels.split import strip_spaces
+from tokwidget.kernels.split import GAP, strip_spaces
 from tokwidget.pipeline import tables
 from tokwidget.pipeline.steps import char_maps
 from tokwidget.pipeline.steps.matcher import Matcher
 from tokwidget.pipeline.steps.normal_forms import Normalize
 from tokwidget.pipeline.steps.precompiled import ApplyCharsmap
 from tokwidget.pipeline.text.block import Block, Step
+from tokwidget.pipeline.text.seam import Seam
 
 
 def normalizer_steps(component: spec.Normalizer) -> list[Step]:
@@ -40,7 +39,8 @@ def normalizer_steps(component: spec.Normalizer) -> list[Step]:
         case spec.BertNormalizer():
             return _bert_steps(component)
         case spec.LlamaCppNormalizer(strip_accents, strip_marks, lowercase):
-            return [char_maps.llama_cpp_fold(strip_accents, strip_marks, lowercase)]
+            fold = char_maps.llama_cpp_fold(strip_marks, lowercase)
+            return [char_maps.llama_cpp_bases(), fold] if strip_accents else [fold]
         case spec.Precompiled():
             return [ApplyCharsmap(component)]
         case spec.ByteLevel():
@@ -68,6 +68,10 @@ class StripSpaces(Step):
         strip_spaces(block.text, starts, ends, *self._sides)
         block.narrow(starts, ends)
 
+    def carry(self, seam: Seam) -> Seam | None:
+        is_space, strips_left, _ = self._sides
+        return None if strips_left else seam.only(~is_space[seam.lefts])
+
 
 class AddPrefix(Step):
     rewrites = True
@@ -83,13 +87,20 @@ class AddPrefix(Step):
 
     def __call__(self, block: Block) -> None:
         count = len(block.starts)
-        wanted = self._only(block) if self._only else np.ones(count, np.bool_)
+        wanted = block.fresh_pieces()
+        if self._only:
+            wanted &= self._only(block)
         block.rewrite(
             lambda out: add_prefix(
                 block.text, block.starts, block.ends, out, self._prefix, wanted, self._unless
             ),
             len(block.text) + count * len(self._prefix),
         )
+
+    def carry(self, seam: Seam) -> Seam | None:
+        """The piece that goes on gets no prefix, while the block can tell which it is."""
+        is_spared = seam.right in self._unless and not self._only
+        return seam if is_spared or not seam.is_among_splits else None
 
 
 class ReplaceMatches(Step):
@@ -109,3 +120,11 @@ class ReplaceMatches(Step):
             return replace_matches(*pieces, out, segments, first, *self._content)
 
         block.rewrite(run, len(block.text) + len(segments) * min(len(self._content[0]), 4))
+
+    def carry(self, seam: Seam) -> Seam | None:
+        """Neither character may change, unless into itself."""
+        sides = self._matcher.sides(seam)
+        keeps_right = self._content[0].tobytes().decode() == chr(seam.right)
+        if sides is None or not (keeps_right or sides.right_kinds == {GAP}):
+            return None
+        return seam.only(sides.is_apart & sides.is_gap)

@@ -1,17 +1,21 @@
 """From a pre-tokenizer of the spec to its steps. Most are a pattern and a behaviour."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tokwidget import spec, unicode
 from tokwidget.kernels.fates import read_chars
 from tokwidget.kernels.memory import Bytes, Flags, Ints
-from tokwidget.kernels.split import DISCARD, GAP, JOIN, KEEP, MATCH, split_segments
+from tokwidget.kernels.split import DISCARD, GAP, JOIN, KEEP, MATCH, NOTHING, split_segments
 from tokwidget.patterns import Dfa, class_pattern
 from tokwidget.pipeline.steps import char_maps
 from tokwidget.pipeline.steps.matcher import Matcher
 from tokwidget.pipeline.steps.normalizers import AddPrefix, normalizer_steps
+from tokwidget.pipeline.steps.streaming import can_stream
 from tokwidget.pipeline.steps.translation import SplitAtTokens
 from tokwidget.pipeline.text.block import Block, Step
+from tokwidget.pipeline.text.seam import Seam
 
 _BYTE_LEVEL_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 
@@ -107,13 +111,38 @@ class SplitMatches(Step):
         self._matcher = Matcher(pattern)
         self.note, self.dfa = self._matcher.note, self._matcher.dfa
         self.rules = _split_rules(behavior, invert)
+        self._keeps_each_match = (
+            self.dfa is not None and can_stream(self.dfa) and self.rules[MATCH, MATCH] == KEEP
+        )
         self._removes = behavior == "Removed"
 
     def __call__(self, block: Block) -> None:
         segments, first = self._matcher.segments(block)
-        starts, ends = np.empty(len(segments), np.int32), np.empty(len(segments), np.int32)
-        count = split_segments(block.starts, segments, first, self.rules, starts, ends)
+        starts, ends = np.empty(len(segments) + 1, np.int32), segments >> 1
+        count = len(segments)
+        if self._keeps_each_match and np.bitwise_and.reduce(segments) & 1:
+            # Most patterns match all of the text. Then each word starts where the last ended.
+            starts[1:] = ends
+            filled = first[:-1] < first[1:]
+            starts[first[:-1][filled]] = block.starts[filled]
+        else:
+            count = split_segments(block.starts, segments, first, self.rules, starts, ends)
         block.divide(starts[:count], ends[:count], first, may_lose=self._may_lose(block))
+        block.continues = None
+
+    def carry(self, seam: Seam) -> Seam | None:
+        if (sides := self._matcher.sides(seam)) is None:
+            return None
+        if all(self._parts(left, right) for left in (GAP, MATCH) for right in sides.right_kinds):
+            return replace(seam.only(sides.is_apart), is_split=True)
+        if sides.right_kinds == {GAP}:
+            return replace(seam.only(sides.is_gap), is_among_splits=True)
+        return None
+
+    def _parts(self, left: int, right: int) -> bool:
+        """Whether a segment ends before one of that kind just as it does at the end of the text."""
+        last = self.rules[left, NOTHING]
+        return self.rules[left, right] == last or (left == right == GAP and last == DISCARD)
 
     def _may_lose(self, block: Block) -> bool:
         return self._removes

@@ -1,12 +1,24 @@
 """The step for SentencePiece's compiled rules."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from tokwidget import spec, unicode
-from tokwidget.kernels.memory import Bytes
+from tokwidget.kernels.memory import Bytes, Ints
 from tokwidget.kernels.precompiled import Charsmap, apply_charsmap
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.pipeline.text.block import Block, Step
+from tokwidget.pipeline.text.seam import Seam
+
+# The bits of a unit that must equal the byte that leads to it.
+_LABEL = 0x800000FF
+
+
+def _offset(units: Any) -> Any:
+    """What a unit's position is combined with, by exclusive or, to find its children."""
+    return (units >> 10) << ((units & 512) >> 6)
 
 
 class ApplyCharsmap(Step):
@@ -36,6 +48,43 @@ class ApplyCharsmap(Step):
         if sources is not None:
             block.reopen(sources)
 
+    def carry(self, seam: Seam) -> Seam | None:
+        """Both characters must be replaced as they would be alone, whatever stands around them."""
+        classes, steps = self._table.grapheme_classes, self._table.grapheme_steps
+        starts_grapheme = steps & 1 == 1
+        # A few signs join whatever follows them. That is harmless if no rule starts with one.
+        joining = ~starts_grapheme[:, classes[ord("a")]]
+        joining[0] = False
+        is_joiner = joining[steps >> 1].any(axis=0)
+        joiners = np.flatnonzero(is_joiner[classes]).tolist()
+        if not self._table.by_grapheme or any(map(self._starts_rule, joiners)):
+            return None
+        right = self._try([chr(seam.right)])[0][0]
+        if len(right) != 1 or (ord(right) == seam.right and self._starts_rule(seam.right)):
+            return None
+        parts = starts_grapheme[1:][~joining[1:]].all(axis=0)
+        if not parts[classes[seam.right]] and seam.right != ord("\n"):
+            return None
+        seam = seam.only((parts & ~is_joiner)[classes[seam.lefts]] & (seam.lefts != ord("\r")))
+        lefts = self._last_chars(seam.lefts)
+        return replace(seam, lefts=lefts, right=ord(right)).only(lefts >= 0)
+
+    def _starts_rule(self, char: int) -> bool:
+        units, node = self._table.units, 0
+        for byte in chr(char).encode():
+            node ^= _offset(int(units[node])) ^ byte
+            if node >= len(units) or units[node] & _LABEL != byte:
+                return False
+        return True
+
+    def _last_chars(self, chars: Ints) -> Ints:
+        """The last character of what each becomes, or -1 if it is deleted."""
+        block = Block(Batch.from_strings(list(map(chr, chars.tolist()))))
+        self(block)
+        results = np.frombuffer(f"{block.text.tobytes().decode()} ".encode("utf-32-le"), np.int32)
+        ends = np.searchsorted(np.flatnonzero(block.text & 0xC0 != 0x80), block.ends)
+        return np.where(block.starts < block.ends, results[ends - 1], np.int32(-1))
+
     def _find_shortcuts(self) -> Bytes:
         """Runs the rules on all of ASCII, to learn which characters need no search."""
         alone = [bytes([byte]) for byte in range(128)]
@@ -60,9 +109,9 @@ class ApplyCharsmap(Step):
     def _starts_of_ascii_pairs(self) -> Bytes:
         """The first characters of rules that go on with a second ASCII character."""
         units = self._table.units.astype(np.int64)
-        offsets = (units >> 10) << ((units & 512) >> 6)
+        offsets = _offset(units)
         labels = np.arange(1, 128)
         nodes = offsets[0] ^ labels
         children = (nodes ^ offsets.take(nodes, mode="clip"))[:, None] ^ labels
-        goes_on = (units.take(children, mode="clip") & 0x800000FF == labels).any(axis=1)
+        goes_on = (units.take(children, mode="clip") & _LABEL == labels).any(axis=1)
         return labels[goes_on].astype(np.uint8)

@@ -1,29 +1,34 @@
 """Derives the streaming form of a DFA, which `kernels.scan` describes."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tokwidget.kernels.memory import Longs
+from tokwidget.kernels.pair_table import Records
 from tokwidget.kernels.scan import (
     BACK_ONE,
+    DOUBLE_STEP,
     END_GAP,
     END_MATCH,
     GO_ON,
     REWIND,
     SINGLY,
+    STEP,
     Automaton,
     Shorts,
 )
 from tokwidget.patterns import Dfa
 
 # Past this size, a table for two characters at once costs more in cache misses than it saves.
-_MOST_DOUBLE_CELLS = 2**16
+_MOST_DOUBLE_STEPS = 2**16
+
+
+def can_stream(dfa: Dfa) -> bool:
+    """Only a pattern that neither looks behind nor matches nothing can."""
+    return bool((dfa.starts == dfa.starts[0]).all() and not dfa.accepts[dfa.starts[0]].any())
 
 
 def with_streaming(dfa: Dfa) -> Automaton:
-    """Only a pattern that neither looks behind nor matches nothing can stream.
-
-    The rows are: between segments, inside a gap, each DFA state as entered by a match's first
+    """The rows are: between segments, inside a gap, each DFA state as entered by a match's first
     character, and each DFA state as entered later. Where one character led nowhere, it is a gap;
     only longer failures have to go back.
     """
@@ -48,31 +53,37 @@ def with_streaming(dfa: Dfa) -> Automaton:
     )
     actions = np.vstack([np.full(width, GO_ON), leave_gap, early, late])
 
+    single_steps = np.empty(steps.shape, STEP)
+    single_steps["row"], single_steps["action"] = steps * width, actions
     return Automaton(
         dfa.classes,
         np.array(transitions, np.int32, order="C"),
         np.array(accepts, np.bool_, order="C"),
         np.array(dfa.starts, np.int32),
-        bool((dfa.starts == start).all() and not accepts[start].any()),
-        (steps * width).astype(np.uint32).ravel(),
-        actions.astype(np.uint8).ravel(),
-        *_double_steps(dfa.classes, steps, actions),
+        can_stream(dfa),
+        single_steps.ravel(),
+        _double_steps(steps, actions),
+        _columns(dfa.classes, width),
     )
 
 
-def _double_steps(classes: Shorts, steps: Longs, actions: Longs) -> list[NDArray[np.uint32]]:
+def _double_steps(steps: Longs, actions: Longs) -> Records:
+    """By state, first class and second class."""
     width = steps.shape[1]
-    if steps.size * width > _MOST_DOUBLE_CELLS:
-        return [np.empty(0, np.uint32)] * 2
-    # A byte beyond ASCII borrows the column of the text's edge.
-    edge = width - 1
-    kinds = np.append(classes[:128], np.full(128, edge))
-    columns = (kinds[None, :] * width + kinds[:, None]) * 4
-
+    if steps.size * width > _MOST_DOUBLE_STEPS:
+        return np.empty(0, DOUBLE_STEP)
     first, second = actions[:, :, None], actions[steps]
-    second_end = 2 + (second >> 1 & 1)
-    first_end = np.where(first & 1, first >> 1 & 1, second_end)
-    ending = (first & 1) + (second & 1)
-    ending[(first | second) & REWIND != 0] = ending[:, edge] = ending[:, :, edge] = SINGLY
-    cells = np.stack([first_end, second_end, ending, steps[steps] * width * width * 4], axis=-1)
-    return [table.astype(np.uint32).ravel() for table in (columns, cells)]
+    first_ends, second_ends = first & 1, second & 1
+    first_segment, second_segment = first >> 1 & 1, 2 + (second >> 1 & 1)
+    doubles = np.empty(second.shape, DOUBLE_STEP)
+    doubles["segments"] = np.where(first_ends, first_segment, second_segment) | second_segment << 32
+    doubles["row"], doubles["double_row"] = steps[steps] * width, steps[steps] * width**2
+    doubles["count"] = np.where((first | second) & REWIND, SINGLY, first_ends + second_ends)
+    doubles["count"][:, -1] = doubles["count"][:, :, -1] = SINGLY
+    return doubles.ravel()
+
+
+def _columns(classes: Shorts, width: int) -> Shorts:
+    """A byte beyond ASCII borrows the last class, the text's edge, which has no double steps."""
+    kinds = np.append(classes[:128], np.full(128, width - 1))
+    return (kinds[None, :] * width + kinds[:, None]).astype(np.uint16).ravel()

@@ -8,6 +8,7 @@ from tokwidget import spec
 from tokwidget.pipeline.models import build_model
 from tokwidget.pipeline.steps.added_tokens import CutAddedTokens
 from tokwidget.pipeline.text.block import Block, Step
+from tokwidget.pipeline.text.seam import Seam
 
 
 class SplitAtTokens(Step):
@@ -47,3 +48,7 @@ class CutLeadingCode(CutAddedTokens):
                 found.append((piece, start, start + len(code), entry))
         if found:
             self._cut(block, *np.array(found, np.int32).T.copy())
+
+    def carry(self, seam: Seam) -> Seam | None:
+        """A code that is no token may hold any text."""
+        return None

@@ -15,6 +15,7 @@ from tokwidget.kernels.rewrite import Rewritten
 from tokwidget.kernels.split import mark_uncovered
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.pipeline.text.ledger import Ledger
+from tokwidget.pipeline.text.seam import Seam
 
 NO_INTS = np.empty(0, np.int32)
 # An origin is a byte position times four, in 32 bits.
@@ -45,6 +46,10 @@ class Step:
     def __call__(self, block: "Block") -> None:
         raise NotImplementedError
 
+    def carry(self, seam: Seam) -> Seam | None:
+        """What is left of a seam after this step, or None if the step may look across it."""
+        return None
+
 
 def read_only(text: Bytes) -> Bytes:
     """Kernels would be compiled a second time for writable text."""
@@ -62,13 +67,21 @@ class Block:
     """
 
     def __init__(
-        self, batch: Batch, *, watch: bool = False, align: bool = False, account: bool = False
+        self,
+        batch: Batch,
+        *,
+        watch: bool = False,
+        align: bool = False,
+        account: bool = False,
+        continues: Flags | None = None,
     ) -> None:
         self.text = read_only(batch.text)
         self.offsets = batch.offsets
         self.starts, self.ends = batch.offsets[:-1], batch.offsets[1:]
         self.first = np.arange(len(batch.offsets), dtype=np.int32)
         self.added: Added | None = None
+        # By document, until a step splits: its first piece is the rest of one cut at a `Seam`.
+        self.continues = continues
         # By document: the cuts made only to share work, which the pipeline itself does not make.
         self.extra_cuts: Ints | int = 0
         self.lossy = np.zeros(len(batch), np.bool_) if watch else None
@@ -161,9 +174,16 @@ class Block:
         return (np.searchsorted(self.first, pieces, "right") - 1).astype(np.int32)
 
     def filled_pieces(self) -> Ints:
-        """By document: its pieces that are not empty."""
-        empty = np.flatnonzero(self.starts >= self.ends)
-        return np.diff(self.first - np.searchsorted(empty, self.first).astype(np.int32))
+        """By document: its pieces that are not empty, nor the rest of another."""
+        others = np.flatnonzero((self.starts >= self.ends) | ~self.fresh_pieces())
+        return np.diff(self.first - np.searchsorted(others, self.first).astype(np.int32))
+
+    def fresh_pieces(self) -> Flags:
+        """Which pieces are not the rest of another."""
+        fresh = np.ones(len(self.starts), np.bool_)
+        if self.continues is not None:
+            fresh[self.first[:-1][self.continues]] = False
+        return fresh
 
     def added_counts(self) -> Ints:
         """By document: its added tokens."""

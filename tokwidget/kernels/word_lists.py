@@ -1,0 +1,56 @@
+"""From what is known about each distinct word to what holds for a text made of them.
+
+Word n has the list `values[first[n]:first[n + 1]]`, and the text is the words' `numbers` in order.
+"""
+
+from tokwidget.kernels.jit import kernel
+from tokwidget.kernels.memory import Ints, load8, store8, u, wide
+
+# The length of a row: a list of figures that every word has.
+ROW_SIZE = 4
+# Values are copied this many at a time, so their arrays need as many to spare.
+SPARE_VALUES = 4
+
+
+@kernel
+def count_values(numbers: Ints, first: Ints, places: Ints, before: Ints) -> None:
+    """For each of the ascending `places` in the text, how many values the words before it have."""
+    total, w = wide(0), wide(0)
+    for p in range(len(places)):
+        stop = wide(places[p])
+        while w < stop:
+            both = load8(first, numbers[u(w)])
+            total += (both >> 32) - (both & 0xFFFFFFFF)
+            w += 1
+        before[p] = total
+
+
+@kernel
+def join_values(numbers: Ints, first: Ints, values: Ints, out: Ints) -> None:
+    at = wide(0)
+    for w in range(len(numbers)):
+        number = wide(numbers[w])
+        start = wide(first[u(number)])
+        count = wide(first[u(number + 1)]) - start
+        # Four at once, wanted or not, leave nothing to predict for most words.
+        store8(out, at, load8(values, start))
+        store8(out, at + 2, load8(values, start + 2))
+        k = SPARE_VALUES
+        while k < count:
+            store8(out, at + k, load8(values, start + k))
+            k += 2
+        at += count
+
+
+@kernel
+def sum_rows(numbers: Ints, rows: Ints, bounds: Ints, sums: Ints) -> None:
+    """A row of sums for the words between each two `bounds`. No figure may be negative."""
+    w = wide(bounds[0])
+    for b in range(len(bounds) - 1):
+        # Each of these adds up two figures side by side.
+        left, right, stop = wide(0), wide(0), wide(bounds[b + 1])
+        while w < stop:
+            row = wide(numbers[u(w)]) * ROW_SIZE
+            left, right, w = left + load8(rows, row), right + load8(rows, row + 2), w + 1
+        store8(sums, b * ROW_SIZE, left)
+        store8(sums, b * ROW_SIZE + 2, right)

@@ -1,0 +1,82 @@
+"""Cuts raw text into chunks that a pipeline encodes apart just as it would together.
+
+A chunk is about a word with its punctuation. One that was seen before skips every step, and since
+it is raw text, several tokenizers can share it.
+"""
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from tokwidget import unicode
+from tokwidget.kernels.chunks import BLANKS, CUT_ROWS, STRIDE, cut_chunks
+from tokwidget.kernels.memory import Flags, Ints
+from tokwidget.pipeline.tables import padded
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.pipeline.text.block import NO_INTS, Block, Step
+from tokwidget.pipeline.text.seam import Seam
+
+# Below this size, a batch repeats too few chunks to pay for a second table.
+LEAST_BYTES = 2**15
+# English has 6 bytes a chunk, and 7% of it is new. Code has 10, and 37% is new.
+MOST_MEAN_BYTES = 7
+_SAMPLE_BYTES = 2**15
+
+
+class Chunker:
+    def __init__(self, cuts: Flags) -> None:
+        self.cuts = cuts
+
+    @classmethod
+    def after(cls, chars: Mapping[str, Ints]) -> "Chunker":
+        """Cuts before each blank where it follows one of its code points."""
+        cuts = np.zeros((CUT_ROWS, len(BLANKS)), np.bool_)
+        for column, blank in enumerate(BLANKS):
+            cuts[chars[blank], column] = True
+        return cls(cuts)
+
+    @classmethod
+    def proven_for(cls, steps: Sequence[Step]) -> "Chunker | None":
+        """None unless a cut is safe after most small letters, since it would seldom cut."""
+        chars = {blank: _safe_before(blank, steps) for blank in BLANKS}
+        letters = (chars[" "] >= ord("a")) & (chars[" "] <= ord("z"))
+        return cls.after(chars) if letters.sum() > 13 else None
+
+    @classmethod
+    def shared_by(cls, chunkers: Iterable["Chunker"]) -> "Chunker":
+        return cls(np.logical_and.reduce([chunker.cuts for chunker in chunkers]))
+
+    def pays_alone(self, batch: Batch) -> bool:
+        """Whether one tokenizer gains by it. Short chunks repeat; those of code seldom do."""
+        if len(batch.text) < LEAST_BYTES:
+            return False
+        sample = batch.text[:_SAMPLE_BYTES]
+        chunks = self.cut(Batch(sample, np.array([0, len(sample)], np.int32)))
+        return len(sample) <= MOST_MEAN_BYTES * len(chunks.starts)
+
+    def cut(self, batch: Batch) -> Block:
+        """A block whose pieces are the chunks."""
+        block = Block(batch)
+        block.text = padded(batch.text, STRIDE)
+        bounds = np.empty(len(batch.text) // 2 + len(batch) + 2, np.int32)
+        first = np.empty(len(batch) + 1, np.int32)
+        count = cut_chunks(block.text, batch.offsets, self.cuts, bounds, first)
+        block.divide(bounds[:count], bounds[1 : count + 1], first)
+        return block
+
+
+def _safe_before(blank: str, steps: Sequence[Step]) -> Ints:
+    """The characters between which and the blank no step looks across."""
+    seam: Seam | None = Seam(_visible_chars(), _visible_chars(), ord(blank))
+    for done, step in enumerate(steps, 1):
+        if seam and (seam := step.carry(seam)) and seam.is_split:
+            return NO_INTS if any(later.needs_openings for later in steps[done:]) else seam.sources
+    return NO_INTS
+
+
+@functools.cache
+def _visible_chars() -> Ints:
+    visible = ~unicode.mask("white_space")[: CUT_ROWS - 1]
+    visible[0xD800:0xE000] = False
+    return np.flatnonzero(visible).astype(np.int32)
