@@ -79,6 +79,17 @@ def test_a_whole_word_needs_no_parts():
     assert_curve_is_exact(tok, ["abb abb aabb ab"])
 
 
+def test_text_that_looks_like_a_prefix():
+    merges = ["# ###", "## ###", "a ##a"]
+    model = bpe(["#", "###", "a", "##a", "##", "aa"], merges, continuing_subword_prefix="##")
+    tok = tw.load(config(model, pre_tokenizer=WHITESPACE))
+    assert tok.encode("###").tokens == ["###"]
+    assert_cut_alike(tok, tw.prune(tok, ["###"]), ["###"])
+    assert_curve_is_exact(tok, ["aa ## a"])
+    with pytest.raises(tw.TokwidgetError, match="merges '###' into what looks like an affix"):
+        tw.size_curve(tok, ["aa ###"])
+
+
 def test_a_piece_stays_if_its_character_has_no_other():
     tok = tw.load(config(wordpiece(["[UNK]", "a", "##b", "ab", "ax"])))
     assert stored(tw.prune(tok, ["a"])) == ["[UNK]", "a", "##b", "ax"]

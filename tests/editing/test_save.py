@@ -66,7 +66,9 @@ def test_hub_tokenizers(name, tmp_path):
     assert ("token_type_ids" in auto("A")) == ("bert" in name)
 
 
-@pytest.mark.parametrize("name", ["clip/vocab.json", "tiktoken/cl100k_base.tiktoken"])
+@pytest.mark.parametrize(
+    "name", ["clip/vocab.json", "tiktoken/cl100k_base.tiktoken", "gguf/gpt-2.gguf"]
+)
 def test_other_formats(name, tmp_path):
     assert_reads_back(tw.load(shared(f"tokenizers/{name}")), tmp_path)
 

@@ -13,6 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from tokwidget import spec
+from tokwidget.editing.family import MERGED, has_affix
 from tokwidget.formats.classes.characters import escape_pattern
 from tokwidget.kernels.memory import Flags, Ints
 from tokwidget.pipeline.text.batch import Batch
@@ -42,16 +43,14 @@ class Boundaries:
         self.cutter = Tokenizer(stages)
         self._keeps_words = keep_words and not _cuts_at_spaces(self.cutter)
         model = self._model
-        sees_cuts = (
-            model.ignore_merges or model.continuing_subword_prefix or model.end_of_word_suffix
-        )
-        if self._keeps_words and not sees_cuts:
+        # A whole word or an affix would see a further cut.
+        if self._keeps_words and not (model.ignore_merges or has_affix(model)):
             self.cutter = Tokenizer(
                 replace(stages, pre_tokenizers=(*stages.pre_tokenizers, self._before_spaces()))
             )
         self.allows_all = not (self._keeps_words or model.byte_fallback) and model.unk_token is None
         self._keeps_kinds = self._keeps_words and bool(self._spelling.space)
-        merged = set(model.merges[:, 2].tolist()) if self._keeps_kinds else ()
+        merged = set(model.merges[:, MERGED].tolist()) if self._keeps_kinds else ()
         self._joins_digits = bool(merged) and any(
             i in merged and _TWO_DIGITS.search(token) for token, i in model.vocab.items()
         )
@@ -101,4 +100,4 @@ def _cuts_at_spaces(cutter: Tokenizer) -> bool:
     splitter = internals(cutter).pipeline.bulk.splitter
     words = splitter.split(Batch.from_strings(["ab cd"]))
     pieces = splitter.finish(Batch.from_strings(words.spell(words.starts, words.ends)))
-    return np.count_nonzero(pieces.starts < pieces.ends) > 1
+    return int(np.count_nonzero(pieces.starts < pieces.ends)) > 1

@@ -5,22 +5,36 @@ that a token was made, on the way or in the end, it saved one token.
 """
 
 from collections.abc import Hashable
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from tokwidget import spec
 from tokwidget.corpus import ReadOptions
 from tokwidget.editing.checks import bpe_model
-from tokwidget.editing.lineage import lineage_of
+from tokwidget.editing.family import has_affix
+from tokwidget.editing.lineage import Lineage, lineage_of
 from tokwidget.editing.tangles import recount_tangles
-from tokwidget.editing.usage import encode_words, uses_by_group
+from tokwidget.editing.usage import WordTokens, encode_words, uses_by_group
 from tokwidget.editing.words import CountedWords, count_words, require_text
 from tokwidget.errors import TokwidgetError
+from tokwidget.kernels.memory import Flags, Longs
+from tokwidget.pipeline.models.bpe import BPEModel
 from tokwidget.tokenizer import Tokenizer
 from tokwidget.tokenizer.loading import load
 
 MOST_CELLS = 2**27
+_COMPARE = "Compare a few sizes with `prune` and `stats`."
+
+
+class Curve(NamedTuple):
+    frame: pd.DataFrame
+    # By column: at every size, some character is unknown to the model.
+    is_lossy: Flags
+    notes: list[str]
+    sample: str
 
 
 def size_curve(
@@ -38,39 +52,55 @@ def size_curve(
     The index is `vocab_size`. The column is `tokens`, or with `by` there is one for each group.
     """
     options = ReadOptions(column=column, by=by, encoding=encoding, sep=sep, document=document)
-    return measure_curve(load(tok), corpus, options)[0]
+    return measure_curve(load(tok), corpus, options).frame
 
 
-def measure_curve(
-    tok: Tokenizer, corpus: Any, options: ReadOptions
-) -> tuple[pd.DataFrame, CountedWords]:
-    model = bpe_model(tok, "A size curve", "Compare a few sizes with `prune` and `stats`.")
-    if model.ignore_merges and (model.continuing_subword_prefix or model.end_of_word_suffix):
-        raise TokwidgetError(
-            f"{tok.name} has both ignore_merges and a word affix, so one pass cannot tell its "
-            "smaller sizes. Compare a few with `prune` and `stats`."
-        )
+def measure_curve(tok: Tokenizer, corpus: Any, options: ReadOptions) -> Curve:
+    model = bpe_model(tok, "A size curve", _COMPARE)
+    if model.ignore_merges and has_affix(model):
+        raise _untold(tok, "has both ignore_merges and a word affix")
     lineage = lineage_of(tok)
     sizes = pd.RangeIndex(lineage.least_size, tok.vocab_size + 1, name="vocab_size")
     counted = count_words(tok, corpus, options)
     require_text(counted, f"With some, the curve runs from {sizes[0]:,} to {sizes[-1]:,} tokens.")
-    if len(sizes) * len(counted.labels) > MOST_CELLS:
+    labels = counted.labels
+    if len(sizes) * len(labels) > MOST_CELLS:
         raise TokwidgetError(
-            f"There are {len(counted.labels):,} groups, and at {len(sizes):,} sizes the limit is "
+            f"There are {len(labels):,} groups, and at {len(sizes):,} sizes the limit is "
             f"{MOST_CELLS // len(sizes):,}. Group by a column with fewer values."
         )
-
     tokens = encode_words(tok, counted.words)
-    savings = np.zeros(lineage.id_limit, np.int64)
-    for level in lineage.levels:
-        np.add.at(savings, level.wholes, 1)
-    savings = np.maximum(savings - 1, 0)
-    # By group, and by how long a start of the order is kept.
+    if len(lineage.family.lookalikes):
+        _refuse_lookalikes(tok, replace(model, merges=lineage.family.merges), counted, tokens)
+    totals = _totals(lineage, counted, tokens)
+    recount_tangles(tok, counted, tokens, totals)
+    is_grouped = options.by is not None or labels != [None]
+    columns = pd.Index(labels if is_grouped else ["tokens"])
+    frame = pd.DataFrame(totals[:, lineage.lengths(lineage.order)].T, sizes, columns)
+    lost = counted.counts.sums(len(labels), tokens.lossy[counted.counts.values])
+    return Curve(frame, lost > 0, counted.notes, counted.sample)
+
+
+def _totals(lineage: Lineage, counted: CountedWords, tokens: WordTokens) -> Longs:
+    """By group, and by how long a start of the order is kept."""
+    part_counts = np.bincount(lineage.family.links().wholes, minlength=lineage.id_limit)
+    savings = np.maximum(part_counts - 1, 0)
     totals = np.empty((len(counted.labels), len(lineage.order) + 1), np.int64)
     for row, uses in zip(totals, uses_by_group(counted, tokens, lineage.id_limit), strict=True):
-        saved = (lineage.on_the_way(uses, through_whole_words=True) * savings)[lineage.order]
+        saved = (lineage.made(uses) * savings)[lineage.order]
         row[:] = uses.sum() + saved.sum() - np.append(0, np.cumsum(saved))
-    recount_tangles(tok, counted, tokens, totals)
-    is_grouped = options.by is not None or counted.labels != [None]
-    columns = pd.Index(counted.labels if is_grouped else ["tokens"])
-    return pd.DataFrame(totals[:, lineage.lengths(lineage.order)].T, sizes, columns), counted
+    return totals
+
+
+def _refuse_lookalikes(
+    tok: Tokenizer, without: spec.BPE, counted: CountedWords, tokens: WordTokens
+) -> None:
+    """A token that was made in a second way does not tell what it saved."""
+    others = encode_words(tok, counted.words, BPEModel(without))
+    if (changed := np.flatnonzero(np.diff(others.first) != np.diff(tokens.first))).size:
+        word = counted.words.document(changed[0])[:40]
+        raise _untold(tok, f"merges {word!r} into what looks like an affix or a byte token")
+
+
+def _untold(tok: Tokenizer, cause: str) -> TokwidgetError:
+    return TokwidgetError(f"{tok.name} {cause}, so one pass cannot tell its sizes. {_COMPARE}")

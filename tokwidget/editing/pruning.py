@@ -1,5 +1,6 @@
 """`prune`: a smaller vocabulary that still has every token its other tokens are built from."""
 
+import functools
 from collections.abc import Hashable
 from typing import Any
 
@@ -50,9 +51,10 @@ def prune(
     if corpus is not None:
         counted = count_words(tok, corpus, options)
         require_text(counted, f"Leave it out, and give a vocab_size {sizes}.")
-        uses = sum(uses_by_group(counted, encode_words(tok, counted.words), lineage.id_limit))
-        # A part is made at least as often as its whole, so it still comes first.
-        needs = lineage.on_the_way(uses, through_whole_words=False)[order]
+        by_group = uses_by_group(counted, encode_words(tok, counted.words), lineage.id_limit)
+        uses = functools.reduce(np.add, by_group)
+        needs = lineage.needs(uses)[order]
+        # The sort is stable, so a part still comes before its whole.
         order = order[np.argsort(-needs, kind="stable")]
         length = np.count_nonzero(needs)
     elif vocab_size is None:

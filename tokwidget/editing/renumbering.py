@@ -65,7 +65,8 @@ def _processor(step: spec.PostProcessor, new_ids: Ints) -> spec.PostProcessor:
     def moved(
         item: spec.TemplateText | spec.TemplateToken,
     ) -> spec.TemplateText | spec.TemplateToken:
-        is_token = isinstance(item, spec.TemplateToken)
-        return replace(item, id=int(new_ids[item.id])) if is_token else item
+        if isinstance(item, spec.TemplateToken):
+            return replace(item, id=int(new_ids[item.id]))
+        return item
 
     return spec.Template(tuple(map(moved, step.single)), step.pair and tuple(map(moved, step.pair)))

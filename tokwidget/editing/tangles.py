@@ -8,6 +8,7 @@ with `aa` and `aaa`, the word `aaaa` makes each once, but with `aa` alone it mak
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tokwidget import spec
 from tokwidget.corpus.counter import Counts
@@ -59,7 +60,7 @@ class _Trees:
         words = np.repeat(np.arange(len(tokens.first) - 1), np.diff(tokens.first))
         wholes, parts = map(np.concatenate, zip(*lineage.levels, strict=True))
         parts_first, parts = _grouped(wholes, parts, lineage.id_limit)
-        made = [(words, tokens.ids)]
+        made: list[tuple[NDArray, NDArray]] = [(words, tokens.ids)]
         while len(made[-1][0]):
             words, ids = made[-1]
             owners, rows = ranges(parts_first, ids)
@@ -77,7 +78,7 @@ class _Trees:
         return ids[ranges(first, words)[1]]
 
 
-def _grouped(keys: Longs, values: Longs, limit: int) -> tuple[Longs, Longs]:
+def _grouped(keys: NDArray, values: NDArray, limit: int) -> tuple[Longs, Longs]:
     """`first` by key, and the values in that order."""
     first = np.append(0, np.cumsum(np.bincount(keys, minlength=limit)))
     return first, values[np.argsort(keys)]
@@ -92,8 +93,8 @@ def _small_model(tok: Tokenizer, ids: Longs, is_learned: Flags) -> BPEModel:
     """Of `ids`, it has the essential tokens and those learned so far."""
     lineage, model = lineage_of(tok), internals(tok).spec.model
     assert isinstance(model, spec.BPE)
-    stored, is_kept = internals(tok).pipeline.model.tokens, np.zeros(lineage.id_limit, np.bool_)
-    is_kept[ids[is_learned | lineage.is_essential[ids]]] = True
-    vocab = {stored[i] or "": i for i in np.flatnonzero(is_kept).tolist()}
-    merges = lineage.merges[np.isin(lineage.merges[:, 2], ids[is_learned], kind="table")]
-    return BPEModel(replace(model, vocab=vocab, merges=merges[is_kept[merges[:, :2]].all(axis=1)]))
+    learned, kept = np.zeros((2, lineage.id_limit), np.bool_)
+    learned[ids], kept[ids] = is_learned, is_learned | lineage.is_essential[ids]
+    stored = internals(tok).pipeline.model.tokens
+    vocab = {stored[i] or "": i for i in np.flatnonzero(kept).tolist()}
+    return BPEModel(replace(model, vocab=vocab, merges=lineage.merges_among(kept, learned)))

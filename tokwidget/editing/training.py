@@ -4,13 +4,12 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from tokwidget import spec
 from tokwidget.corpus import ReadOptions
 from tokwidget.editing import learning
 from tokwidget.editing.boundaries import Boundaries
 from tokwidget.editing.checks import bpe_model, edited, require_within, whole_number
+from tokwidget.editing.family import NO_MERGES
 from tokwidget.editing.renumbering import named_ids, renumbered
 from tokwidget.pipeline.models.bpe import BPEModel
 from tokwidget.tokenizer import Tokenizer, internals
@@ -23,10 +22,9 @@ _WORDS = (
     rf"'(?i:[sdmt]|ll|ve|re)|[^\r\n{_LETTER}\p{{N}}]?[{_LETTER}]+|\p{{N}}{{1,3}}"
     rf"| ?[^\s{_LETTER}\p{{N}}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
-_NO_MERGES = np.empty((0, 4), np.int32)
 _BYTE_LEVEL = spec.Spec(
     "byte-level",
-    spec.BPE({}, _NO_MERGES),
+    spec.BPE({}, NO_MERGES),
     pre_tokenizers=(spec.Split(spec.Pattern(_WORDS, "oniguruma")), spec.ByteLevel()),
     decoders=(spec.ByteLevel(),),
 )
@@ -88,7 +86,7 @@ def _emptied(tok: Tokenizer) -> tuple[spec.Spec, spec.BPE]:
     """With only the tokens that are not learned, numbered from 0 and all known to the model."""
     source, vocabulary = internals(tok).spec, internals(tok).vocabulary
     model = bpe_model(tok, "train")
-    empty = renumbered(replace(source, model=replace(model, merges=_NO_MERGES)), named_ids(tok))
+    empty = renumbered(replace(source, model=replace(model, merges=NO_MERGES)), named_ids(tok))
     assert isinstance(empty.model, spec.BPE)
     vocab = {**empty.model.vocab, **{token.content: token.id for token in empty.added_tokens}}
     # A template may name an id that no token has.

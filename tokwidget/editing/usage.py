@@ -5,11 +5,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tokwidget.corpus.counter import Counts
 from tokwidget.editing.words import CountedWords, model_inputs
 from tokwidget.errors import TokwidgetError
-from tokwidget.kernels.memory import Ints, Longs
+from tokwidget.kernels.memory import Flags, Ints, Longs
 from tokwidget.kernels.tokens import ABSENT
 from tokwidget.pipeline.bulk.threads import ordered_map
 from tokwidget.pipeline.models import Model
@@ -23,27 +24,30 @@ class WordTokens(NamedTuple):
 
     ids: Ints
     first: Longs
+    lossy: Flags  # by word: a character is unknown or left out
 
 
 def encode_words(tok: Tokenizer, words: Batch, model: Model | None = None) -> WordTokens:
     """With `model` in place of the tokenizer's own."""
     encoder = model or internals(tok).pipeline.model
 
-    def encode(block: Block) -> tuple[Ints, Ints]:
+    def encode(block: Block) -> tuple[Ints, Ints, Flags]:
         tokens = encoder.encode(block)
-        return tokens.ids, np.diff(tokens.first[block.first])
+        block.note_losses(tokens.lossy, tokens.marks)
+        assert block.lossy is not None
+        return tokens.ids, np.diff(tokens.first[block.first]), block.lossy
 
     blocks = list(model_inputs(tok, words))
-    encoded = list((ordered_map if len(blocks) > 1 else map)(encode, blocks))
-    ids = np.concatenate([ids for ids, _ in encoded])
-    first = np.cumsum(np.concatenate([[0], *(sizes for _, sizes in encoded)]))
+    encoded = (ordered_map if len(blocks) > 1 else map)(encode, blocks)
+    ids, sizes, lossy = map(np.concatenate, zip(*encoded, strict=True))
+    first = np.append(0, np.cumsum(sizes))
     if encoder.can_fail and ABSENT in ids:
         word = words.document(int(np.searchsorted(first, np.argmax(ids == ABSENT), "right")) - 1)
         raise TokwidgetError(
             f"{tok.name} cannot encode {word[:40]!r}: that needs the unknown token, which its "
             "vocabulary lacks. Leave such text out of the corpus."
         )
-    return WordTokens(ids, first)
+    return WordTokens(ids, first, lossy)
 
 
 def uses_by_group(counted: CountedWords, tokens: WordTokens, id_limit: int) -> Iterator[Longs]:
@@ -59,7 +63,7 @@ def uses_by_group(counted: CountedWords, tokens: WordTokens, id_limit: int) -> I
         yield uses
 
 
-def ranges(first: Longs, items: Longs) -> tuple[Longs, Longs]:
+def ranges(first: NDArray, items: NDArray) -> tuple[Longs, Longs]:
     """The rows from `first[i]` up to `first[i + 1]` for each of `items`, after whose each is."""
     sizes = first[items + 1] - first[items]
     owners = np.repeat(np.arange(len(items)), sizes)

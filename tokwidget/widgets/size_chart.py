@@ -1,11 +1,11 @@
 """A size curve as a page needs it: a bounded number of lines and points, and a static table."""
 
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from tokwidget.editing.curve import Curve
 from tokwidget.widgets import markup
 from tokwidget.widgets.corpus_summary import label_of
 
@@ -15,17 +15,24 @@ _STATIC_SIZES = 5
 
 
 class SizeChart:
-    def __init__(self, name: str, curve: pd.DataFrame, notes: list[str]) -> None:
-        self.least, self.most = int(curve.index[0]), int(curve.index[-1])
-        dearest = np.argsort(-curve.iloc[-1].to_numpy(), kind="stable")[:MOST_LINES]
-        self._curve = curve.iloc[:, dearest]
-        self._notes = list(notes)
-        if curve.shape[1] > MOST_LINES:
+    def __init__(self, name: str, curve: Curve) -> None:
+        frame = curve.frame
+        self.least, self.most = int(frame.index[0]), int(frame.index[-1])
+        dearest = np.argsort(-frame.iloc[-1].to_numpy(), kind="stable")[:MOST_LINES]
+        self._curve = frame.iloc[:, dearest].copy()
+        self._labels = list(map(label_of, self._curve.columns))
+        self._notes = list(curve.notes)
+        if frame.shape[1] > MOST_LINES:
             self._notes.append(
-                f"Of {curve.shape[1]:,} groups, the {MOST_LINES} with the most tokens are drawn. "
+                f"Of {frame.shape[1]:,} groups, the {MOST_LINES} with the most tokens are drawn. "
                 "tw.size_curve gives them all."
             )
-        self._labels = list(map(label_of, self._curve.columns))
+        if lossy := list(compress(self._labels, curve.is_lossy[dearest])):
+            where = ", ".join(lossy) if frame.shape[1] > 1 else "the corpus"
+            self._notes.append(
+                f"Lost text costs few tokens, and {name} does not know some characters of {where}. "
+                "tw.stats gives the share."
+            )
         sizes = round_sizes(self.least, self.most, _POINTS)
         self.data: dict[str, Any] = {
             "name": name,
@@ -36,7 +43,7 @@ class SizeChart:
         }
 
     def totals(self, size: int) -> list[int]:
-        return self._curve.loc[size].tolist()
+        return self._curve.to_numpy()[size - self.least].tolist()
 
     def static(self, chosen: int) -> list[markup.Element]:
         sizes = sorted({chosen, *round_sizes(self.least, self.most, _STATIC_SIZES)})

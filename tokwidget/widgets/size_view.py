@@ -59,13 +59,13 @@ class SizeView(TextView):
         self._name = full.name
         texts = texts_for(Texts, {full.name: full}, text, None, None)
         options = ReadOptions(column=column, by=by, encoding=encoding, sep=sep, document=document)
-        curve, counted = measure_curve(full, corpus, options)
-        self._chart: SizeChart | None = SizeChart(full.name, curve, counted.notes)
+        curve = measure_curve(full, corpus, options)
+        self._chart: SizeChart | None = SizeChart(full.name, curve)
         self._texts_at = functools.lru_cache(_RECENT_SIZES)(functools.partial(_texts_at, full))
         handlers = {method: self._at_size(method) for method in texts.handlers}
         super().__init__(
             texts,
-            counted.sample if text is None else text,
+            curve.sample if text is None else text,
             {**handlers, "size.totals": self._chart.totals},
             vocab_size=full.vocab_size,
             # As in the curve.

@@ -10,6 +10,7 @@ import numpy as np
 from tokwidget import patterns, spec
 from tokwidget.errors import TokwidgetError
 from tokwidget.formats.writing.refusal import unsayable
+from tokwidget.patterns.charsets import find_property, loose, properties
 
 _POSSESSIVE_INTERVAL = re.compile(r"((?:\\[pP]\{\w+\}|\[[^][]*\]|\\?.)\{[0-9,]+\})\+")
 
@@ -33,8 +34,14 @@ def _respellings(source: str) -> Iterator[str]:
     source = _POSSESSIVE_INTERVAL.sub(r"(?>\1)", source)
     source = re.sub(r"\$(?=\||\)|\Z)", r"\\z", source)
     yield source
-    # llama.cpp's classes stop at Unicode 15.1.
-    yield re.sub(r"\\p\{\w+\}", r"[\g<0>&&\\p{Age=15.1}]", source)
+    yield re.sub(r"\\p\{(\w+)\}", _as_in_llama_cpp, source)
+
+
+def _as_in_llama_cpp(found: re.Match[str]) -> str:
+    """A class without what came after Unicode 15.1. `tokenizers` knows no `\\p{Age=15.1}`."""
+    members = find_property(loose(found[1]))
+    newer = list((members - properties("age=15.1")).ranges()) if members else []
+    return f"[{found[0]}&&{patterns.class_pattern(newer, negate=True)}]" if newer else found[0]
 
 
 def _match_alike(first: spec.Pattern, second: spec.Pattern) -> bool:

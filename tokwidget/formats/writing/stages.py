@@ -39,13 +39,20 @@ def stage_contents(tokenizer: spec.Spec) -> dict[str, Content | None]:
     for position, stage in enumerate(later):
         if not isinstance(stage, spec.PreTokenizer):
             raise unsayable(f"the normalizer {type(stage).__name__} among the pre-tokenizers")
-        by_stretch = isinstance(stage, spec.Metaspace) and stage.first_is_stretch
-        if by_stretch and stage.prepend_scheme == "first" and (normalizers or position):
+        if _marks_first_stretch(stage) and (normalizers or position):
             raise unsayable("a Metaspace that marks the first stretch even if its start is deleted")
     return {
         "normalizer": sequence("normalizers", list(map(_normalizer, normalizers))),
         "pre_tokenizer": sequence("pretokenizers", list(map(stage_content, later))),
     }
+
+
+def _marks_first_stretch(stage: spec.PreTokenizer) -> bool:
+    return (
+        isinstance(stage, spec.Metaspace)
+        and stage.first_is_stretch
+        and stage.prepend_scheme == "first"
+    )
 
 
 def sequence(key: str, members: list[Content]) -> Content | None:
@@ -63,8 +70,8 @@ def stage_content(stage: object) -> Content:
         case spec.Replace(pattern, content):
             return {"type": kind, "pattern": pattern_content(pattern), "content": content}
         case spec.Split(pattern, behavior, invert):
-            content = pattern_content(pattern)  # type: ignore[assignment]
-            return {"type": kind, "pattern": content, "behavior": behavior, "invert": invert}
+            written = pattern_content(pattern)
+            return {"type": kind, "pattern": written, "behavior": behavior, "invert": invert}
         case spec.Precompiled(charsmap, by_grapheme=True):
             return {"type": kind, "precompiled_charsmap": base64.b64encode(charsmap).decode()}
         case spec.Precompiled():

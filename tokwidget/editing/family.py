@@ -1,0 +1,82 @@
+"""Which tokens of a BPE vocabulary are built from which."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from tokwidget import spec
+from tokwidget.kernels.memory import Flags, Ints
+from tokwidget.pipeline.models.bpe import BPEModel
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.pipeline.text.block import Block
+from tokwidget.vocabulary.parents import building_merges
+
+# The columns of a merge.
+PARTS, MERGED, RANK = slice(2), 2, 3
+NO_MERGES = np.empty((0, 4), np.int32)
+_NO_IDS = np.empty(0, np.int32)
+
+
+class Links(NamedTuple):
+    """Token `wholes[k]` has the part `parts[k]`. A part that it has twice has two links."""
+
+    wholes: Ints = _NO_IDS
+    parts: Ints = _NO_IDS
+
+
+class Family(NamedTuple):
+    # One for each token, by rank: encoding never takes another, except those below.
+    merges: Ints = NO_MERGES
+    # Merges of text that looks like an affix or a fallback byte, as `##` and `##a` make `##a`.
+    lookalikes: Ints = NO_MERGES
+    # Under `ignore_merges`: the tokens that only a whole word gives, and what it gives without.
+    whole_words: Links = Links()
+    # Those of them whose word would lose a character.
+    irreplaceable: Ints = _NO_IDS
+
+    def links(self) -> Links:
+        merges = self.merges[~np.isin(self.merges[:, MERGED], self.whole_words.wholes)]
+        return Links(
+            np.append(self.whole_words.wholes, merges[:, MERGED].repeat(2)),
+            np.append(self.whole_words.parts, merges[:, PARTS]),
+        )
+
+
+def has_affix(model: spec.BPE) -> bool:
+    return bool(model.continuing_subword_prefix or model.end_of_word_suffix)
+
+
+def family_of(model: spec.BPE, is_symbol: Flags) -> Family:
+    rows = model.merges
+    is_lookalike = is_symbol[rows[:, MERGED]] | (rows[:, PARTS] == rows[:, [MERGED]]).any(axis=1)
+    merges = building_merges(rows[~is_lookalike])
+    merges = merges[np.argsort(merges[:, RANK], kind="stable")]
+    if has_affix(model):
+        return Family(merges, rows[~np.isin(rows[:, RANK], merges[:, RANK])])
+    whole_words = _whole_words(model) if model.ignore_merges else ()
+    return Family(merges, rows[is_lookalike], *whole_words)
+
+
+def _whole_words(model: spec.BPE) -> tuple[Links, Ints]:
+    ids = np.fromiter(model.vocab.values(), np.int32, len(model.vocab))
+    encoder = BPEModel(replace(model, ignore_merges=False))
+    tokens = encoder.encode(Block(Batch.from_strings(list(model.vocab))))
+    sizes = np.diff(tokens.first)
+    is_link = np.repeat((sizes > 1) & ~tokens.lossy, sizes)
+    return Links(ids.repeat(sizes)[is_link], tokens.ids[is_link]), ids[tokens.lossy]
+
+
+def in_levels(links: Links, id_limit: int) -> list[Links]:
+    """The links, grouped so that a token's parts are complete at an earlier level."""
+    levels = []
+    while len(links.wholes):
+        is_open, must_wait = np.zeros((2, id_limit), np.bool_)
+        is_open[links.wholes] = True
+        must_wait[links.wholes[is_open[links.parts]]] = True
+        waits = must_wait[links.wholes]
+        if waits.all():
+            break
+        levels.append(Links(links.wholes[~waits], links.parts[~waits]))
+        links = Links(links.wholes[waits], links.parts[waits])
+    return levels
