@@ -15,23 +15,27 @@ import notebook_host  # noqa: E402
 
 # The texts are model-written.
 SETUP = """
+import importlib.resources
+
 gpt2, smol, bert, xlmr = map(tw.load, [
     "openai-community/gpt2",
     "HuggingFaceTB/SmolLM2-135M-Instruct",
     "google-bert/bert-base-uncased",
     "FacebookAI/xlm-roberta-base",
 ])
+four = {"gpt2": gpt2, "SmolLM2": smol, "bert-base-uncased": bert, "xlm-roberta-base": xlmr}
+parallel = importlib.resources.files("tokwidget.samples") / "parallel.csv"
 GREETINGS = "Unbelievably good café! नमस्ते दुनिया, કેમ છો, مرحبا بالعالم, สวัสดี, 你好世界 🙂"
 """
 
 # Name, theme, the view, and what must be on the page before the picture is taken.
 PICTURES = [
+    ("compare", "Light", "tw.CompareView(four, GREETINGS)", ".row .token"),
     (
-        "compare",
+        "corpus",
         "Light",
-        "tw.CompareView({'gpt2': gpt2, 'SmolLM2': smol, 'bert-base-uncased': bert,"
-        " 'xlm-roberta-base': xlmr}, GREETINGS)",
-        ".row .token",
+        "tw.stats(four, parallel, column='text', by='language', reference='English')",
+        ".corpus-heatmap td",
     ),
     (
         "token",

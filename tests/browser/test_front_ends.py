@@ -26,6 +26,11 @@ def open_a_document(view):
     expect(view.get_by_role("textbox", name="Text")).to_have_text("one two")
 
 
+def shrink(view):
+    view.get_by_role("slider", name="Vocabulary size").press("Home")
+    expect(view.locator(".chip bdi")).to_have_text(list("ten"))
+
+
 def explore(view):
     retype(view)
     view.get_by_role("tab", name="Vocabulary").click()
@@ -39,6 +44,7 @@ VIEWS = {
     "tw.VocabTable('numbers-bpe')": search,
     "tw.stats('numbers-bpe', ['one two'])": open_a_document,
     "tw.Explorer(['numbers-bpe'], ['one two'])": explore,
+    "tw.SizeView('numbers-bpe', ['ten'])": shrink,
 }
 MARIMO_START = """import marimo
 

@@ -16,6 +16,7 @@ ALL_VIEWS = """display(
     tw.VocabTable("french-bpe", ["zut"]),
     tw.stats("french-bpe", ["zut"]),
     tw.Explorer(),
+    tw.SizeView("numbers-bpe", ["ten"]),
 )"""
 
 
@@ -26,7 +27,7 @@ def brightness(colour):
 def test_views_follow_the_theme(lab):
     lab.show(ALL_VIEWS)
     frames = lab.output.locator(".frame")
-    expect(frames).to_have_count(5)
+    expect(frames).to_have_count(6)
     for theme in ["Dark", "Light"]:
         lab.set_theme(theme)
         for frame in frames.all():
@@ -77,14 +78,18 @@ def test_a_view_without_its_kernel_says_so_and_uses_what_it_holds(lab):
 def test_a_reopened_notebook_shows_each_view_as_it_was_left(lab):
     view = lab.show(ALL_VIEWS)
     copies = lab.output.locator(".jp-RenderedHTML")
-    expect(copies).to_have_count(5)
-    expect(lab.output.locator(".tokwidget")).to_have_count(5)
+    expect(copies).to_have_count(6)
+    expect(lab.output.locator(".tokwidget")).to_have_count(6)
     expect(copies.filter(visible=True)).to_have_count(0)
-    view.get_by_role("textbox", name="Text").fill("typed later")
+    with lab.busy():
+        for text in ("typed", "typed later"):
+            view.get_by_role("textbox", name="Text").fill(text)
+            view.get_by_role("textbox", name="Text").blur()
+        expect(view.get_by_role("status")).to_contain_text("Waiting")
     expect(copies.first).to_contain_text("typed later")
     lab.reopen()
     expect(copies.filter(visible=True)).to_contain_text(
-        ["typed later", "numbers-bpe", "french-bpe", "1 document", "72 documents"]
+        ["typed later", "numbers-bpe", "french-bpe", "1 document", "72 documents", "at 79 tokens"]
     )
     expect(lab.output.get_by_text("model not found").first).to_be_attached()
     expect(lab.output.get_by_text("model not found").filter(visible=True)).to_have_count(0)

@@ -133,9 +133,10 @@ class View(anywidget.AnyWidget):
 
     def _hear(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
         match message:
-            case {"event": "settled"}:
+            case {"id": id, "event": "settled"}:
                 with announcing(lambda: None):
                     self._refresh()
+                self.send({"id": id})
             case {"event": "removed"}:
                 self.close()
             case {"id": id, "method": method, "params": params}:

@@ -5,6 +5,7 @@ import type { Traits } from "./host";
 
 const SLOW_MS = 1200;
 const SETTLED_MS = 800;
+const BUSY_MS = 100;
 // Moving a cell removes its output and draws it again.
 const REMOVED_MS = 3000;
 const WAITING = "Waiting for the kernel: it is busy, or it has stopped.";
@@ -101,9 +102,18 @@ export async function connect(
   }
 
   let settling: number | undefined;
-  function settle(): void {
+  /** Has Python bring the snapshot and the static copy up to date, once the changes have rested. */
+  function settle(mayRepeat = true): void {
     clearTimeout(settling);
-    settling = setTimeout(() => signal.aborted || send({ event: "settled" }), SETTLED_MS);
+    settling = setTimeout(() => {
+      const [id, sentAt] = [`${asker}-${count++}`, performance.now()];
+      pending.set(id, () => {
+        pending.delete(id);
+        // The model holds changes back while the kernel is busy, so this may have overtaken some.
+        if (mayRepeat && performance.now() - sentAt > BUSY_MS) settle(false);
+      });
+      if (!signal.aborted) send({ id, event: "settled" });
+    }, SETTLED_MS);
   }
 
   function traits<State>(signal: AbortSignal): Traits<State> {
