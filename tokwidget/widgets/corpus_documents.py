@@ -4,6 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import regex
+
 from tokwidget.analysis.stats.examples import Example, Examples
 from tokwidget.analysis.wording import counted
 from tokwidget.widgets.comparison import Comparison
@@ -75,7 +77,9 @@ class DocumentLists:
         name = list(self.comparison.tokenizers)[listing.tokenizer]
         state: dict[str, Any] = {"text": example.text}
         if loss is not None:
-            span = [loss, loss + 1]
+            # A mark alone has no width to be seen by.
+            graphemes = regex.finditer(r"\X", example.text)
+            span = next(list(found.span()) for found in graphemes if found.end() > loss)
             state |= {"selection": span, "_clicked": {"name": name, "span": span, "token": None}}
         return {"state": state, "note": note}
 

@@ -4,7 +4,8 @@ import type { Host } from "./host";
 import theme from "./theme.css";
 
 // JupyterLab and marimo set `color-scheme`, which is inherited. VS Code and Colab only do this.
-const DARK_HOSTS = "body.vscode-dark, body.vscode-high-contrast:not(.vscode-high-contrast-light), html[theme=dark]";
+const DARK_HOSTS =
+  "body.vscode-dark, body.vscode-high-contrast:not(.vscode-high-contrast-light), html[theme=dark]";
 
 function followTheme(box: HTMLElement, signal: AbortSignal): void {
   const apply = () => (box.style.colorScheme = document.querySelector(DARK_HOSTS) ? "dark" : "");
