@@ -34,7 +34,7 @@ PICTURES = [
     (
         "corpus",
         "Light",
-        "tw.stats(four, parallel, column='text', by='language', reference='English')",
+        "tw.stats([gpt2, bert, xlmr], parallel, column='text', by='language', reference='English')",
         ".corpus-heatmap td",
     ),
     (

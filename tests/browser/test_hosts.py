@@ -89,7 +89,14 @@ def test_a_reopened_notebook_shows_each_view_as_it_was_left(lab):
     expect(copies.first).to_contain_text("typed later")
     lab.reopen()
     expect(copies.filter(visible=True)).to_contain_text(
-        ["typed later", "numbers-bpe", "french-bpe", "1 document", "72 documents", "vocabulary of 79"]
+        [
+            "typed later",
+            "numbers-bpe",
+            "french-bpe",
+            "1 document",
+            "72 documents",
+            "vocabulary of 79",
+        ]
     )
     expect(lab.output.get_by_text("model not found").first).to_be_attached()
     expect(lab.output.get_by_text("model not found").filter(visible=True)).to_have_count(0)
