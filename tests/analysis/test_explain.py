@@ -184,3 +184,9 @@ def test_the_frame_follows_the_text_to_its_tokens():
 def test_text_must_be_a_string():
     with pytest.raises(TypeError, match="str"):
         tw.explain("french-bpe", ["a"])
+
+
+def test_a_change_that_cannot_be_seen_is_said_to_be_one_of_composition():
+    stored = tokenizers.Tokenizer(tokenizers.models.BPE({"\xe9": 0}, []))
+    stored.normalizer = tokenizers.normalizers.NFC()
+    assert "composed differently" in tw.explain(stored, "e\u0301").findings[0]

@@ -231,4 +231,6 @@ def _example(tok: Tokenizer, text: str, trace: Trace, position: int) -> str:
     result = (
         b"".join(map(internals(tok).vocabulary.token_bytes, ids)).decode(errors="replace").strip()
     )
-    return f": {quoted(text[start:end])} reaches the model as {quoted(result)}"
+    word = text[start:end]
+    alike = ", which looks alike but is composed differently" * (composed(word) == composed(result))
+    return f": {quoted(word)} reaches the model as {quoted(result)}{alike * (word != result)}"
