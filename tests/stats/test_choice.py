@@ -167,3 +167,42 @@ def test_an_error_names_the_row_in_the_whole_corpus(letters):
 def test_wrong_options(letters, options, error):
     with pytest.raises(error, match=f"{next(iter(options))}="):
         tw.stats(letters, ROWS, **options)
+
+
+@pytest.mark.parametrize(
+    ("row", "chosen"),
+    [
+        ({"text": "a", "timestamp": "2019-04-25T12:57:54Z", "url": "x"}, "text"),
+        ({"reviewID": "x1", "summary": "a"}, "summary"),
+        ({"question": "a", "options": ["b"]}, "question"),
+        ({"num_comment": 3, "title": "a"}, "title"),
+        ({"reviewID": "x1", "stars": 3}, None),
+        ({"url": "x", "label": 1}, None),
+        ({"lang": "en", "tokens": ["a"]}, None),
+        ({"source": "web", "input_ids": [1]}, None),
+        ({"language_code": "en", "translation": {"en": "a"}}, None),
+    ],
+)
+def test_labels_and_addresses_are_not_taken_for_the_text(letters, row, chosen):
+    test_a_column_is_chosen_only_where_that_is_plain(letters, row, chosen)
+
+
+def test_the_advice_on_a_column_of_lists_works(letters, table):
+    rows = [{"words": ["a", "b"], "data": [{"text": "c"}]}]
+    with pytest.raises(tw.TokwidgetError, match=r"Series\.explode"):
+        tw.stats(letters, table(rows), column="words")
+    with pytest.raises(tw.TokwidgetError, match="json_normalize"):
+        tw.stats(letters, table(rows), column="data")
+    assert tw.stats(letters, pd.DataFrame(rows).words.explode()).summary.tokens.item() == 2
+    assert tw.stats(letters, pd.json_normalize(rows, "data")).summary.tokens.item() == 1
+
+
+def test_invalid_utf8_in_a_conversation_or_a_word(letters):
+    invalid = pa.array([b"\xff"]).view(pa.string())
+    message = pa.StructArray.from_arrays([pa.array(["user"]), invalid], ["role", "content"])
+    chats = pa.table({"messages": pa.ListArray.from_arrays([0, 1], message)})
+    with pytest.raises(tw.TokwidgetError, match="not valid UTF-8"):
+        tw.stats(letters, chats, chat={"chat_template": "{{ messages }}"})
+    for words in (invalid, pd.Series(pd.arrays.ArrowExtensionArray(invalid))):
+        with pytest.raises(tw.TokwidgetError, match="not valid UTF-8"):
+            tw.score_words(letters, words)

@@ -142,6 +142,12 @@ def test_documents(write, name, data, options, expected):
         ("a.parquet", "text\na\n", {}, r"Cannot read .*a\.parquet"),
         ("a.txt.gz", gzip.compress(b"text\n" * 99, mtime=0)[:-12], {}, "complete"),
         ("a.txt.xz", "plain", {}, "Cannot read"),
+        ("a.txt", gzip.compress(b"a", mtime=0), {}, r"end its name with \.gz"),
+        ("a.txt", "id\ttext\n", {"sep": "\t"}, r"named \.csv or \.tsv"),
+        ("a.json", '{"error":"Repository not found"}', {}, "server's error"),
+        ("a.txt", "Invalid username or password.", {}, "server's error"),
+        ("a.csv", "<!-- x -->\n<!DOCTYPE html>\n<html>", {}, "web page"),
+        ("a.parquet", "<html>", {}, r"Download it again\.$"),
         ("a.xlsx", "PK", {}, r"\.csv"),
     ],
 )

@@ -118,3 +118,18 @@ def test_wrong_folders(letters, folder, tmp_path, monkeypatch):
     monkeypatch.setattr("tokwidget.corpus.readers.MAX_DOCUMENT_BYTES", 3)
     with pytest.raises(tw.TokwidgetError, match=r"README\.md has more than .* document='line'"):
         tw.stats(letters, folder)
+
+
+def test_the_caches_of_a_saved_dataset_are_not_measured(letters, tmp_path):
+    datasets.Dataset.from_dict({"text": ["a", "b"]}).save_to_disk(tmp_path)
+    datasets.load_from_disk(tmp_path).map(lambda row: row)
+    assert any(tmp_path.glob("cache-*.arrow"))
+    for corpus in (tmp_path, f"{tmp_path}/*.arrow"):
+        assert tw.stats(letters, corpus).summary.documents.item() == 2
+
+
+def test_a_glob_skips_what_a_folder_skips(letters, folder):
+    (folder / "logo.png").write_bytes(b"\x89PNG\0\0")
+    with pytest.warns(UserWarning, match=r"not text: 1, such as .*logo\.png"):
+        stats = tw.stats(letters, f"{glob.escape(str(folder))}/**", document="file")
+    assert stats.summary.documents.item() == 4

@@ -62,6 +62,10 @@ def test_a_tokenizers_own_note_counts_if_it_bears_on_the_tokens(letters):
         ("a.csv", "text\na\n\nb\n", "all their cells are empty: 1"),
         ("a.csv", '\ufeff"id","text"\r\n1,a\r\n' * 3, "repeat the header: 2"),
         ("a.tsv", 'id\ttext\n1\t"a\n2\tb\n3\tc"\n4\td\n', "look like whole rows: 1"),
+        ("a.tsv", "1\tgood film\n0\tbad film\n", "taken for the header"),
+        ("a.csv", "the film was good\nit was bad\n", "taken for the header"),
+        ("a.csv", "Customer feedback\nit was bad\n", None),
+        ("a.csv", "text,2023\nit was bad,1\n", None),
         ("a.csv", 'id,text\n1,"a\nb, c"\n2,"a,\nb"\n3,"a\n\nb"\n\n', None),
     ],
 )

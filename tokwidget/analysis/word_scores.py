@@ -63,7 +63,10 @@ def _word_parts(words: Iterable[str | None], sep: str | None) -> list[list[str]]
         raise TypeError(f"sep= is a str, not a {type(sep).__name__}.")
     if sep == "":
         raise TokwidgetError("sep= is empty. Give the mark between a word's parts, such as '|'.")
-    values = words.to_pylist() if hasattr(words, "to_pylist") else list(words)
+    try:
+        values = words.to_pylist() if hasattr(words, "to_pylist") else list(words)
+    except UnicodeError:
+        raise TokwidgetError("A word is not valid UTF-8. Repair or remove it.") from None
     strings, _ = checked_strings(values, 0, "the words")
     utf8(strings, 0)
     split = (word.strip().split(sep) if sep else [word.strip()] for word in strings)

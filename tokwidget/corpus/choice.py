@@ -8,10 +8,14 @@ from tokwidget.corpus.fields import Content, TableField
 from tokwidget.corpus.request import ReadOptions, listed
 from tokwidget.errors import TokwidgetError
 
-_TEXT_NAME = re.compile(
-    r"(.*[_ ])?(text|content|body|document|sentence|paragraph|passage|article|review|comment|code)"
+_USUAL = "text|content|body|document|sentence|paragraph|passage|article|review|comment"
+_BARE_TEXT_NAME = re.compile(f"{_USUAL}|code")
+_TEXT_NAME = re.compile(f"(.*[_ ])?({_USUAL})|(source[_ ])?code")
+# These say which row it is, or where and when it is from.
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[_. -])?(id|uid|uuid|guid|idx|url|timestamp|date|created_at))|.*[a-z](Id|ID)"
 )
-_IDENTIFIER = re.compile(r"(.*[_. -])?(id|uid|uuid|guid|idx)")
+_LABEL = re.compile(r"(.*_)?(lang|language|label|source|category|split|name|version|type|code)")
 _METADATA = re.compile(r"meta(data)?|info|attributes")
 
 
@@ -56,6 +60,9 @@ def choose(fields: list[TableField], options: ReadOptions, labels: Collection[st
     if not texts:
         others = [field for field in fields if field not in keys]
         texts = [_named(_plain_choice(others, fields).name, fields)]
+    for field in texts:
+        if field.path and field.content in (Content.LISTS, Content.RECORDS):
+            raise ColumnError(f"has, in place of texts, {_unpacking(field)}")
     selection = Selection(texts, keys, None)
     if not selection.is_chat:
         return selection
@@ -93,33 +100,49 @@ def _named(name: Hashable, fields: list[TableField]) -> TableField:
 
 def _plain_choice(others: list[TableField], fields: list[TableField]) -> TableField:
     """`others` are the `fields` that are not grouped by."""
-    if len(fields) == 1 and fields[0].content != Content.RECORDS:
+    if len(fields) == 1:
         return fields[0]
-    rivals = [
-        field
-        for field in others
-        if field.content >= Content.RECORDS or _TEXT_NAME.fullmatch(_folded(field.name))
-        if not _IDENTIFIER.fullmatch(_folded(field.name))
-        if not (len(field.path) > 1 and _METADATA.fullmatch(_folded(field.path[0])))
-    ]
+    rivals = list(filter(_may_be_text, others))
     outer = [field for field in rivals if field.content == Content.TEXT and len(field.path) == 1]
     chats = [field for field in rivals if field.content == Content.CONVERSATIONS]
     if len(outer) == 1 and _TEXT_NAME.fullmatch(_folded(outer[0].name)):
         return outer[0]
     if len(chats) == 1:
         return chats[0]
+    lists = [field for field in others if field.content in (Content.LISTS, Content.RECORDS)]
+    texts = [field for field in rivals if field not in lists]
+    if lists and all(_LABEL.fullmatch(_folded(field.name)) for field in texts):
+        raise ColumnError(
+            f"has no plain text column among {_listed(fields)}, but {_unpacking(lists[0])} "
+            "Or name one with column=."
+        )
     if len(rivals) > 1:
         raise ColumnError(f"has several text columns: {_listed(rivals)}. Choose one with column=.")
     if not rivals:
         raise ColumnError(
             f"has no text column. Its columns: {_listed(fields)}. Name one with column=."
         )
-    if rivals[0].content == Content.RECORDS:
-        raise ColumnError(
-            f"has no text column, but lists of records in {rivals[0].name!r}. "
-            "Load it, and pass those records as one list."
-        )
     return rivals[0]
+
+
+def _may_be_text(field: TableField) -> bool:
+    if _IDENTIFIER.fullmatch(str(field.name).strip()):
+        return False
+    if len(field.path) > 1 and _METADATA.fullmatch(_folded(field.path[0])):
+        return False
+    return field.content >= Content.RECORDS or bool(_BARE_TEXT_NAME.fullmatch(_folded(field.name)))
+
+
+def _unpacking(field: TableField) -> str:
+    if field.content == Content.RECORDS:
+        return (
+            f"lists of records in {field.name!r}. Load it, and pass those records as one list, "
+            "or flatten them with pandas.json_normalize."
+        )
+    return (
+        f"lists in {field.name!r}. Load it, and make each item a document with Series.explode, "
+        "or each list with Series.str.join."
+    )
 
 
 def _listed(fields: list[TableField]) -> str:

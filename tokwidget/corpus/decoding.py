@@ -37,7 +37,7 @@ def line_blocks(
     except UnicodeError as error:
         raise TokwidgetError(
             f"{name} is not {encoding or 'UTF-8'} text ({getattr(error, 'reason', error)}). "
-            "Give its encoding with encoding=, such as 'cp1252' or 'utf-16'."
+            "Save it as UTF-8, or give all files' encoding, such as encoding='cp1252' or 'utf-16'."
         ) from None
     finally:
         # The wrapper would close the stream, whose position is still wanted.

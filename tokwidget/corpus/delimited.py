@@ -33,6 +33,10 @@ _QUOTE_HINT = (
 )
 _EMPTY_ROWS = "Rows skipped because all their cells are empty: {count}, first in {place}."
 _HEADERS = "Rows skipped because they repeat the header: {count}, first in {place}."
+_NO_HEADER = (
+    "Files whose first line looks like data, but was taken for the header and not measured: "
+    "{count}, such as {place}. Add a header or, if that is one, name the column with column=."
+)
 _MERGED = (
     "Rows that may have swallowed others, as a quote in them runs over lines that look like whole "
     "rows: {count}, first in {place}. " + _QUOTE_HINT
@@ -172,7 +176,11 @@ def _select(table: pa.Table, reader: TableReader, sep: str) -> None:
         )
         for name, cells in zip(table.column_names, table.columns, strict=True)
     ]
-    for name in map(str, reader.select(fields, _HEADER_HINT).roots):
+    selection = reader.select(fields, _HEADER_HINT)
+    if not reader.options.columns:
+        is_data = _looks_like_data(table.column_names, str(selection.texts[0].name))
+        reader.log.doubt(_NO_HEADER, reader.subject, is_data)
+    for name in map(str, selection.roots):
         if (
             name[:1] == " "
             and name not in reader.options.columns + reader.options.keys
@@ -182,3 +190,9 @@ def _select(table: pa.Table, reader: TableReader, sep: str) -> None:
                 f"{reader.subject} has a space after each {sep!r}, which may or may not belong to "
                 "the texts. Load it with pandas.read_csv(..., skipinitialspace=True)."
             )
+
+
+def _looks_like_data(header: list[str], chosen: str) -> bool:
+    """A sentence, or some words beside a number, where a short name should stand."""
+    has_number = any(name.strip() and re.match(_NUMBER, name) for name in header)
+    return len(chosen.split()) >= (2 if has_number else 4) or chosen.endswith((".", "!", "。"))

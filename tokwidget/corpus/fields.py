@@ -28,9 +28,10 @@ class Content(enum.IntEnum):
 
     NOTHING = 0
     OTHER = 1
-    RECORDS = 2
-    CONVERSATIONS = 3
-    TEXT = 4
+    LISTS = 2
+    RECORDS = 3
+    CONVERSATIONS = 4
+    TEXT = 5
 
 
 class TableField(NamedTuple):
@@ -91,6 +92,8 @@ def _typed_fields(kind: pa.DataType, path: KeyPath) -> Iterator[TableField]:
             yield from _typed_fields(child.type, (*path, child.name))
     elif pa.types.is_struct(item := getattr(kind, "value_type", kind)):
         yield TableField(path, _list_content([child.name for child in item]))
+    elif pa.types.is_nested(kind):
+        yield TableField(path, Content.LISTS)
     else:
         yield TableField(path, Content.TEXT if is_text(kind) else Content.OTHER)
 
@@ -104,7 +107,7 @@ def _value_fields(value: Any, path: KeyPath) -> Iterator[TableField]:
     elif isinstance(value, list | tuple | np.ndarray) and np.iterable(value):
         first = next(iter(value), None)
         yield TableField(
-            path, _list_content(first) if isinstance(first, Mapping) else Content.OTHER
+            path, _list_content(first) if isinstance(first, Mapping) else Content.LISTS
         )
     else:
         yield TableField(path, Content.NOTHING if pd.isna(value) is True else Content.OTHER)

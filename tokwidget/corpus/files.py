@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -19,16 +20,19 @@ from tokwidget.corpus.request import ReadOptions
 from tokwidget.errors import TokwidgetError
 
 _FILE_LABELS = ("file", "folder", "suffix")
-# What Spark, Dask and `save_to_disk` write beside Parquet and Arrow files.
-_SIDE_FILES = {"_SUCCESS", "_metadata", "_common_metadata"}
-_SIDE_FILES |= {"dataset_dict.json", "dataset_info.json", "state.json"}
+# What Spark, Dask and `datasets` write beside Parquet and Arrow files. Each `map`, `filter` or
+# `shuffle` of a saved dataset leaves a cache file there, which may be a whole second copy.
+_SIDE_FILE = re.compile(
+    r"_SUCCESS|(_common)?_metadata|(dataset_dict|dataset_info|state)\.json"
+    r"|cache-[0-9a-f]{16}(_\d+_of_\d+)?\.arrow"
+)
 _NOT_TEXT = "Files skipped because they are not text: {count}, such as {place}."
 _NO_COLUMNS = "Files skipped because they have no columns: {count}, such as {place}."
 _EMPTY = "Files that are empty, as after a failed download: {count}, such as {place}."
 _FOLDERS = "Folders skipped by {place}: {count}. To read them too, name their parent or use **."
 _MIXED = (
     "Files that are not tables were measured along with the tables: {count}, such as {place}. "
-    "Leave them out with column= or a glob."
+    "Leave them out with column= or a glob or, for source code, pass document='file'."
 )
 
 
@@ -38,9 +42,13 @@ def find(
     """Each file with its labels, which are relative to the folder that holds all that was named."""
     found: list[CorpusFile] = []
     folders = []
-    for path in (Path(name) for pattern in patterns for name in _named(pattern, log)):
-        found += _folder_files(path, options, log) if path.is_dir() else [CorpusFile(path)]
-        folders.append(path.absolute() if path.is_dir() else path.absolute().parent)
+    for pattern in patterns:
+        named = list(map(Path, _named(pattern, log)))
+        folders += [path.absolute() if path.is_dir() else path.absolute().parent for path in named]
+        paths = [file for path in named for file in (_visible(path) if path.is_dir() else [path])]
+        # A file that was asked for by name is never skipped.
+        is_one_file = len(named) == 1 and paths == named
+        found += map(CorpusFile, paths) if is_one_file else _readable(paths, pattern, options, log)
     _check_together(found, options, log)
     root = os.path.commonpath(folders)
     return [(file, _labels(file, root)) for file in found]
@@ -57,7 +65,7 @@ def _check_together(found: list[CorpusFile], options: ReadOptions, log: ReadingL
     kinds = {file.suffix for file in found}
     subject = str(found[0].path) if len(found) == 1 else "these files"
     if options.document or kinds.isdisjoint(DELIMITED):
-        options.refuse(["sep"], subject)
+        options.refuse(["sep"], subject, ". Only a file named .csv or .tsv is read as cells")
     if kinds <= set(COLUMNAR):
         options.refuse(["encoding", "document"], subject)
     for file in found:
@@ -67,10 +75,11 @@ def _check_together(found: list[CorpusFile], options: ReadOptions, log: ReadingL
         log.doubt(_MIXED, str(plain[0].path), len(plain))
 
 
-def _folder_files(folder: Path, options: ReadOptions, log: ReadingLog) -> list[CorpusFile]:
-    paths = list(_visible(folder))
+def _readable(
+    paths: list[Path], pattern: Any, options: ReadOptions, log: ReadingLog
+) -> list[CorpusFile]:
     if any(suffixes(path)[0] in COLUMNAR for path in paths):
-        paths = [path for path in paths if path.name not in _SIDE_FILES]
+        paths = [path for path in paths if not _SIDE_FILE.fullmatch(path.name)] or paths
     files = list(map(CorpusFile, paths))
     needs_columns = options.columns or not set(options.keys) <= set(_FILE_LABELS)
     skips_plain = needs_columns and any(file.suffix in TABLES for file in files)
@@ -83,7 +92,9 @@ def _folder_files(folder: Path, options: ReadOptions, log: ReadingLog) -> list[C
         else:
             kept.append(file)
     if not kept:
-        raise TokwidgetError(f"The folder {folder} has no text files or tables. Check its name.")
+        raise TokwidgetError(
+            f"{pattern} has no text files or tables. Check the name, or convert its files."
+        )
     return kept
 
 

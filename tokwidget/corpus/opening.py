@@ -48,9 +48,11 @@ _READ_ERRORS = (
     pa.ArrowException,
 )
 _HEAD_BYTES = 4096
+_GZIP = b"\x1f\x8b"
 _POINTER = re.compile(rb"version https://git-lfs\.|/annex/objects/")
 _ERROR_PAGE = re.compile(
-    rb"(\xef\xbb\xbf)?\s*(<!doctype html|<html|<\?xml[^>]*>\s*<Error>"
+    rb"(\xef\xbb\xbf)?\s*(<!--[^>]*>\s*)*(<!doctype html|<html|<\?xml[^>]*>\s*<Error>"
+    rb'|\{\s*"error":\s*"[^"]*"\s*\}\s*$|invalid username or password\.\s*$'
     rb"|(\d{3}:? )?(entry |repository )?(not found|forbidden|unauthorized)\s*$)",
     re.IGNORECASE,
 )
@@ -116,14 +118,15 @@ class CorpusFile:
         return readers.line_chunks if (options.document or usual) == "line" else readers.file_chunks
 
     def _check_download(self, head: bytes, options: ReadOptions) -> None:
-        is_data = self.suffix in DATA_SUFFIXES and options.document is None
+        is_data = self.suffix in (COLUMNAR if options.document else DATA_SUFFIXES)
         if _POINTER.match(head):
             cause = "is a Git LFS or git-annex pointer. Fetch the file itself, as with git lfs pull"
         elif is_data and _ERROR_PAGE.match(head):
-            cause = (
-                "is a web page or a server's error, not the data. Download it again or, to "
-                "measure it as it is, pass document='file'"
-            )
+            cause = "is a web page or a server's error, not the data. Download it again"
+            if self.suffix not in COLUMNAR:
+                cause += " or, to measure it as it is, pass document='file'"
+        elif head.startswith(_GZIP) and not self._compression:
+            cause = "is compressed with gzip. Unpack it, or end its name with .gz"
         elif self._compression and not head:
             cause = "is an empty archive. Download it again, or leave it out"
         else:

@@ -51,11 +51,13 @@ class ReadOptions:
         """The columns, if they were given as a list: each is then a group."""
         return self.column if isinstance(self.column, list) else []
 
-    def refuse(self, options: Sequence[str], subject: str) -> None:
+    def refuse(self, options: Sequence[str], subject: str, hint: str = "") -> None:
         """An option that cannot apply is an error: ignoring it would hide a misunderstanding."""
         for option in options:
             if getattr(self, option) is not None:
-                raise TokwidgetError(f"{option}= does not apply to {subject}, so leave it out.")
+                raise TokwidgetError(
+                    f"{option}= does not apply to {subject}, so leave it out{hint}."
+                )
 
 
 def _as_list(names: Names) -> list[Hashable]:

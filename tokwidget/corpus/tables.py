@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from tokwidget.corpus.blocks import CHUNK_BYTES, Chunk
 from tokwidget.corpus.choice import ColumnError, Selection, choose
@@ -89,7 +90,13 @@ class TableReader:
         grouping = self._grouping(selection, values, rows)
         if selection.is_chat:
             tools = selection.tools and values[selection.tools]
-            columns = [to_conversations(values[text], tools) for text in selection.texts]
+            try:
+                columns = [to_conversations(values[text], tools) for text in selection.texts]
+            except UnicodeError:
+                raise TokwidgetError(
+                    f"A conversation of {self.subject} is not valid UTF-8, in rows "
+                    f"{self._position:,} to {self._position + rows - 1:,}. Repair or remove it."
+                ) from None
             held = [conversation for row in zip(*columns, strict=True) for conversation in row]
             empty = pa.array([conversation and "" for conversation in held], pa.large_string())
             return Chunk(empty, grouping, rows, held)
@@ -118,11 +125,7 @@ class TableReader:
         else:
             rows = values if isinstance(values, list) else np.asarray(values, object).tolist()
             strings, missing = checked_strings(rows, self._position, name)
-            # Given a str, Arrow would leave a second copy of its text in it.
-            encoded = utf8(strings, self._position, name)
-            texts = pa.array(encoded, pa.large_binary(), missing if missing.any() else None).view(
-                pa.large_string()
-            )
+            texts = _as_arrow(utf8(strings, self._position, name), missing)
         if self._position == 0 and self.options.conversations:
             first = joined_texts([texts[:1]]).view(pa.large_binary())[0].as_py()
             self.log.doubt(_SPELT_CHAT_DOUBT, name, bool(_SPELT_CHAT.match(first or b"")))
@@ -130,3 +133,11 @@ class TableReader:
 
     def _name(self, named: TableField) -> str:
         return f"column {named.name!r} of {self.subject}" if named.path else self.subject
+
+
+def _as_arrow(texts: list[bytes], missing: NDArray[np.bool_]) -> pa.Array:
+    """`pa.array` is slower and, given a str, would leave a second copy of its text in it."""
+    offsets = np.zeros(len(texts) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)), out=offsets[1:])
+    buffers = np.packbits(~missing, bitorder="little"), offsets, b"".join(texts)
+    return pa.Array.from_buffers(pa.large_string(), len(texts), list(map(pa.py_buffer, buffers)))
