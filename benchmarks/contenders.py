@@ -88,10 +88,10 @@ def time_count(name, tokenizer, corpus):
         return {"error": str(error)}
     # Some libraries finish loading on first use.
     count(["One line."])
-    loaded = time.perf_counter()
+    loaded, cpu_before = time.perf_counter(), time.process_time()
     counts = count(texts) if texts else []
-    seconds = time.perf_counter() - loaded
-    return {"load": loaded - started, "seconds": seconds, "counts": list(map(int, counts))}
+    times = {"seconds": time.perf_counter() - loaded, "cpu": time.process_time() - cpu_before}
+    return {"load": loaded - started, **times, "counts": list(map(int, counts))}
 
 
 def time_stats(name, tokenizers, corpus):

@@ -1,4 +1,7 @@
-"""Tokens counted per document, by tokwidget and its peers in turn. Prints Markdown tables."""
+"""Tokens counted per document, by tokwidget and its peers in turn. Prints Markdown tables.
+
+Every run loads its tokenizer afresh, so no library has seen the text that it is timed on.
+"""
 
 import statistics
 
@@ -38,48 +41,73 @@ def time_cell(contenders, tokenizer, corpus, runs):
     return seconds, wrong
 
 
+def time_stats(contender, files, corpus, runs):
+    answers = [contender.ask("stats", tokenizers=files, corpus=corpus) for _ in range(runs)]
+    return statistics.median(answer["seconds"] for answer in answers)
+
+
+def cpu_of_more_threads(files, corpus, runs):
+    """The CPU time of counting with each tokenizer on eight threads, over that on two."""
+    contenders = {threads: Contender("tokwidget", None, threads) for threads in (8, 2)}
+    totals = dict.fromkeys(contenders, 0.0)
+    for file in files.values():
+        times = {threads: [] for threads in contenders}
+        # The first run loads the kernels.
+        for _ in range(runs + 1):
+            for threads, contender in contenders.items():
+                times[threads].append(contender.ask("count", tokenizer=file, corpus=corpus)["cpu"])
+        for threads in totals:
+            totals[threads] += statistics.median(times[threads][1:])
+    return totals[8] / totals[2]
+
+
 def main():
     arguments = argument_parser(__doc__).parse_args()
-    files, corpora = tokenizer_files(arguments), list(map(str, arguments.corpora))
+    files, runs = tokenizer_files(arguments), arguments.runs
+    corpora = {path.name.partition(".")[0]: str(path) for path in arguments.corpora}
     shown = ["tokwidget", *PEER_PACKAGES]
     contenders = {name: Contender(name, arguments.peers) for name in shown}
     contenders[ONE_THREAD] = Contender("tokwidget", arguments.peers, threads=1)
     # Compiles the kernels, or loads them.
     for name in ("tokwidget", ONE_THREAD):
-        contenders[name].ask("stats", tokenizers=files, corpus=corpora[-1])
+        contenders[name].ask("stats", tokenizers=files, corpus=str(arguments.corpora[-1]))
 
-    rows, ratios, scalings, peers_on_first = [], [], [], 0.0
+    rows, ratios, scalings, peers_total = [], [], [], dict.fromkeys(corpora, 0.0)
     for label, file in files.items():
-        for path, corpus in zip(arguments.corpora, corpora, strict=True):
-            seconds, wrong = time_cell(contenders, file, corpus, arguments.runs)
+        for name, corpus in corpora.items():
+            seconds, wrong = time_cell(contenders, file, corpus, runs)
             megabytes = len(read_text(corpus).encode()) / 1e6
-            fastest = min(seconds[name] for name in PEER_PACKAGES if name in seconds)
-            peers_on_first += fastest if corpus == corpora[0] else 0
+            fastest = min(seconds[peer] for peer in PEER_PACKAGES if peer in seconds)
+            peers_total[name] += fastest
             ratios.append(fastest / seconds["tokwidget"])
             scalings.append(seconds[ONE_THREAD] / seconds["tokwidget"])
             speeds = [
-                f"{megabytes / seconds[name]:.0f}{'†' * bool(wrong[name])}"
-                if name in seconds
+                f"{megabytes / seconds[each]:.0f}{'†' * bool(wrong[each])}"
+                if each in seconds
                 else "–"
-                for name in shown
+                for each in shown
             ]
-            name = path.name.partition(".")[0]
             rows.append([label, name, *speeds, f"{ratios[-1]:.2f}", f"{scalings[-1]:.2f}"])
-    means = [f"**{statistics.geometric_mean(values):.2f}**" for values in (ratios, scalings)]
-    rows.append(["Geometric mean", "", *[""] * len(shown), *means])
+    means = [statistics.geometric_mean(values) for values in (ratios, scalings)]
+    rows.append(["Geometric mean", "", *[""] * len(shown), *(f"**{mean:.2f}**" for mean in means)])
 
-    print_setting(arguments.runs)
+    print_setting(runs)
     print_table(["Tokenizer", "Corpus", *shown, "× fastest peer", "× one thread"], rows)
-    print(f"MB/s. † Some counts differ from those of {ORACLE}. – Cannot load the tokenizer.\n")
-    together = statistics.median(
-        contenders["tokwidget"].ask("stats", tokenizers=files, corpus=corpora[0])["seconds"]
-        for _ in range(arguments.runs)
-    )
-    print(
-        f"`tw.stats` with all five on the first corpus takes {together:.2f} s: "
-        f"{together / peers_on_first:.2f} of the {peers_on_first:.2f} s that the fastest peers "
-        "need just to count."
-    )
+    print(f"MB/s. † Some counts differ from those of {ORACLE}. – Cannot load the tokenizer.")
+    print("Each run has a freshly loaded tokenizer: no cache has seen the text.\n")
+
+    summary = [
+        ["`tok.count` over the fastest peer's speed, the worst cell", f"{min(ratios):.2f}"],
+        ["The same, geometric mean", f"{means[0]:.2f}"],
+    ]
+    for name, corpus in corpora.items():
+        together = time_stats(contenders["tokwidget"], files, corpus, runs)
+        work = f"`tw.stats` with all five on {name}, over the fastest peers' summed time"
+        summary.append([work, f"{together / peers_total[name]:.2f} ({together:.2f} s)"])
+    name, corpus = next(iter(corpora.items()))
+    work = f"`tok.count` on {name}: CPU time with `TOKWIDGET_THREADS=8`, over that with 2"
+    summary.append([work, f"{cpu_of_more_threads(files, corpus, runs):.2f}"])
+    print_table(["Work", "Ratio"], summary)
 
 
 if __name__ == "__main__":
