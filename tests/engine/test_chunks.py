@@ -11,6 +11,8 @@ import tokwidget as tw
 from pipeline_comparison import NoAnswer, asking_the_reference
 from random_pipelines import random_case
 from resources import hub, shared
+from tokwidget.analysis.stats.tallier import Tallier
+from tokwidget.analysis.stats.witnesses import lost_values
 from tokwidget.pipeline.bulk import chunks
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.tokenizer import internals
@@ -44,12 +46,28 @@ def spaced_texts(rng, parts, count):
     return ["".join(word() for _ in range(rng.randint(0, 8))) for _ in range(count)]
 
 
-def check_chunks(pipeline, texts):
-    batch = Batch.from_strings(texts)
+def check_chunks(tok, texts):
+    pipeline, batch = internals(tok).pipeline, Batch.from_strings(texts)
     whole = pipeline.tally(batch)
     ids, first = pipeline.bulk.encode(batch)
     assert (ids.tolist(), first.tolist()) == (whole.ids.tolist(), whole.first.tolist()), texts
     assert pipeline.bulk.count(batch).tolist() == np.diff(whole.first).tolist()
+    check_tallier([tok], batch)
+
+
+def check_tallier(tokenizers, batch):
+    _, tallies = Tallier(tokenizers)(batch, np.zeros(len(batch), np.int32))
+    for tok, found in zip(tokenizers, tallies, strict=True):
+        whole = internals(tok).pipeline.tally(batch)
+        assert found.tokens.tolist() == np.diff(whole.first).tolist()
+        assert found.pieces.tolist() == whole.pieces.tolist()
+        assert found.kept_newlines.tolist() == whole.kept_newlines.tolist()
+        assert np.array_equal(found.list_losses(), (lost_values(whole), whole.lost_documents))
+        for counts, values in (
+            (found.token_counts, whole.ids),
+            (found.lost_counts, lost_values(whole)),
+        ):
+            assert np.array_equal(counts.sorted(), np.unique(values, return_counts=True))
 
 
 def test_random_pipelines():
@@ -59,12 +77,12 @@ def test_random_pipelines():
         with contextlib.suppress(NoAnswer, tw.TokwidgetError):
             with asking_the_reference():
                 config, texts = random_case(rng)
-            pipeline = internals(tw.load(config)).pipeline
-            if pipeline.bulk.chunker:
+            tok = tw.load(config)
+            if internals(tok).pipeline.bulk.chunker:
                 parts = [text[:size] for text in texts for size in (1, 3)]
                 parts += [token["content"] for token in config["added_tokens"]]
                 try:
-                    check_chunks(pipeline, texts + spaced_texts(rng, parts, 60))
+                    check_chunks(tok, texts + spaced_texts(rng, parts, 60))
                 except AssertionError as error:
                     error.add_note(f"seed {seed}: {config}")
                     raise
@@ -74,7 +92,13 @@ def test_random_pipelines():
 
 @pytest.mark.parametrize("name", REAL)
 def test_real_tokenizers_are_proven_and_agree(name):
-    pipeline = internals(tw.load(REAL[name]())).pipeline
-    cut = pipeline.bulk.chunker.cut(Batch.from_strings(["to be or"]))
+    tok = tw.load(REAL[name]())
+    cut = internals(tok).pipeline.bulk.chunker.cut(Batch.from_strings(["to be or"]))
     assert cut.spell(cut.starts, cut.ends) == ["to", " be", " or"]
-    check_chunks(pipeline, spaced_texts(random.Random(0), PARTS, 3000))
+    check_chunks(tok, spaced_texts(random.Random(0), PARTS, 3000))
+
+
+def test_tokenizers_share_chunks_beside_one_that_cannot():
+    sources = [REAL["gpt2"](), "gujarati-tts", REAL["bert"](), REAL["mistral"](), REAL["t5"]()]
+    texts = spaced_texts(random.Random(1), PARTS, 3000)
+    check_tallier(list(map(tw.load, sources)), Batch.from_strings(texts))

@@ -110,5 +110,4 @@ def test_pieces_and_newlines(source, pieces, lost):
     texts = Batch.from_strings(["the doormat", "a\n\nb\n", ""])
     tally = internals(tw.load(source())).pipeline.tally(texts)
     assert tally.pieces.tolist() == pieces
-    assert tally.newlines.tolist() == [0, 3, 0]
-    assert tally.lost_newlines.tolist() == lost
+    assert ([0, 3, 0] - tally.kept_newlines).tolist() == lost

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from tokwidget.kernels.counting import EMPTY, add_counts, count_by_group
 from tokwidget.kernels.memory import Ints
+from tokwidget.pipeline.bulk.word_lists import WordLists
 
 Integers = NDArray[np.int64]
 
@@ -48,12 +49,24 @@ class Counts(NamedTuple):
 
 def counts_by_group(values: Ints, first: Ints, groups: Ints, limit: int) -> Counts:
     """Document d is in groups[d], and has values[first[d]:first[d + 1]], all below `limit`."""
+    order = np.argsort(groups, kind="stable")
+    documents = Counts(groups[order].astype(np.int64) << 32 | order, np.ones(len(order), np.int64))
+    return _count(values, first, documents, len(values), limit)
+
+
+def expanded_counts(words: Counts, lists: WordLists, limit: int) -> Counts:
+    """From counts of words, listed group by group, to counts of the values in their lists."""
+    end = np.array([len(words.keys)], np.int32)
+    (size,) = lists.count_before(words.keys.astype(np.int32), end)
+    return _count(lists.values, lists.first, words, size, limit)
+
+
+def _count(values: Ints, first: Ints, items: Counts, size: int, limit: int) -> Counts:
     # Zeros that this thread reuses. Only the pages that a count touches take memory.
     if len(getattr(_per_thread, "scratch", ())) <= limit:
         _per_thread.scratch = np.zeros(2 * limit + 1, np.int32)
-    order = np.argsort(groups, kind="stable")
-    keys, counts = np.empty((2, len(values) + 1), np.int64)
-    size = count_by_group(values, first, groups, order, _per_thread.scratch, keys, counts)
+    keys, counts = np.empty((2, size + 1), np.int64)
+    size = count_by_group(values, first, *items, _per_thread.scratch, keys, counts)
     return Counts(keys[:size].copy(), counts[:size].copy())
 
 

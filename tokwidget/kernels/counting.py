@@ -16,11 +16,12 @@ def measure_documents(
     characters: Ints,
     words: Ints,
     visible: Ints,
+    newlines: Ints,
 ) -> None:
-    """Fill in each document's code points, runs of non-whitespace and non-whitespace characters."""
+    """Fill in each one's code points, runs of non-whitespace, such characters, and line feeds."""
     for document in range(len(offsets) - 1):
         i, end = wide(offsets[document]), wide(offsets[document + 1])
-        total = runs = solid = previous = 0
+        total = runs = solid = breaks = previous = 0
         while i < end:
             code_point, width = wide(text[u(i)]), 1
             if code_point >= 0x80:
@@ -28,39 +29,42 @@ def measure_documents(
             current = 1 - wide(is_space[u(code_point)])
             runs += current > previous
             solid += current
+            breaks += code_point == 0x0A
             total += 1
             previous = current
             i += width
         characters[document], words[document], visible[document] = total, runs, solid
+        newlines[document] = breaks
 
 
 @kernel
 def count_by_group(
     values: Ints,
     first: Ints,
-    groups: Ints,
-    order: Longs,
+    items: Longs,
+    weights: Longs,
     scratch: Ints,
     keys: Longs,
     counts: Longs,
 ) -> int:
     """Write each distinct (group, value) and its count; return how many there are.
 
-    Document d has values[first[d]:first[d + 1]], and `order` lists the documents group by group.
-    `scratch` is all zeros before and after. `keys` has room for one more than the values.
+    `items` are keys, group by group. One whose value is n stands for values[first[n]:first[n + 1]],
+    as often as its weight says. `scratch` is all zeros before and after. `keys` has room for one
+    more than the items' values.
     """
-    done = size = 0
-    for position in range(len(order)):
-        document = order[position]
-        for i in range(wide(first[document]), wide(first[document + 1])):
+    done, size = wide(0), wide(0)
+    for position in range(len(items)):
+        group, item, weight = items[position] >> 32, items[position] & 0xFFFFFFFF, weights[position]
+        i, end = wide(first[u(item)]), wide(first[u(item + 1)])
+        while i < end:
             value = u(values[u(i)])
             seen = scratch[value]
-            scratch[value] = seen + 1
+            scratch[value] = seen + weight
             # Written always and kept if new: a branch here would be mispredicted.
             keys[u(size)] = value
-            size += seen == 0
-        group = wide(groups[document])
-        if position + 1 == len(order) or groups[order[position + 1]] != group:
+            size, i = size + (seen == 0), i + 1
+        if position + 1 == len(items) or items[position + 1] >> 32 != group:
             for row in range(done, size):
                 counts[row] = scratch[keys[row]]
                 scratch[keys[row]] = 0

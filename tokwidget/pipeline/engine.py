@@ -92,11 +92,10 @@ class Pipeline:
             )
             documents, characters, fates = ledger.losses()
             losses = np.flatnonzero(lossy).astype(np.int32)[documents], characters, fates
-        newlines = np.diff(np.searchsorted(np.flatnonzero(batch.text == ord("\n")), batch.offsets))
         breaks = self._line_breaks.take(ids, mode="clip")
-        kept = np.diff(np.searchsorted(np.repeat(np.arange(len(ids)), breaks), first))
-        lost_newlines = np.maximum(newlines - kept, 0).astype(np.int32)
-        return Tally(ids, first, *losses, pieces, newlines.astype(np.int32), lost_newlines)
+        breaking = np.flatnonzero(breaks)
+        kept_before = np.append(0, np.cumsum(breaks[breaking]))[np.searchsorted(breaking, first)]
+        return Tally(ids, first, *losses, pieces, np.diff(kept_before).astype(np.int32))
 
     @functools.cached_property
     def _line_breaks(self) -> Ints:

@@ -1,22 +1,20 @@
 """The additive figures of a stretch of corpus, and how a block is measured into them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tokwidget import unicode
-from tokwidget.analysis.stats.witnesses import Finder, block_finder, lost_values
+from tokwidget.analysis.stats.tallier import Tallier
+from tokwidget.analysis.stats.witnesses import Finder, block_finder
 from tokwidget.corpus import CorpusBlock
-from tokwidget.corpus.counter import Counts, Integers, counts_by_group
-from tokwidget.kernels.counting import measure_documents
-from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.corpus.counter import Counts, Integers
+from tokwidget.tokenizer import internals
 
 TEXT_SIZES = ("documents", "missing", "bytes", "characters", "words", "visible")
 SIZES = (*TEXT_SIZES, "pieces", "newlines", "lost_newlines")
 EXCERPT_BYTES = 4096
-_CODE_POINTS = 0x110000
 
 
 class Usage(NamedTuple):
@@ -54,15 +52,11 @@ def of_tokenizer(figures: NDArray[np.int32], number: int) -> NDArray[np.int32]:
     return figures[2 + 3 * number : 5 + 3 * number]
 
 
-def measure(
-    tokenizers: Sequence[Tokenizer], block: CorpusBlock, *, add_special_tokens: bool
-) -> Part:
+def measure(tallier: Tallier, block: CorpusBlock, *, add_special_tokens: bool) -> Part:
     batch, groups, size = block.batch, block.groups, len(block.batch)
-    figures = np.empty((2 + 3 * len(tokenizers), size), np.int32)
-    characters, words, visible = np.empty(size, np.int32), figures[0], figures[1]
-    measure_documents(
-        batch.text, batch.offsets, unicode.mask("white_space"), characters, words, visible
-    )
+    (characters, words, visible, newlines), tallies = tallier(batch, groups)
+    figures = np.empty((2 + 3 * len(tallies), size), np.int32)
+    figures[:2] = words, visible
     present = ~block.missing
     columns = (present, block.missing, np.diff(batch.offsets) * present, characters, words, visible)
 
@@ -78,24 +72,16 @@ def measure(
     group_keys = groups[present].astype(np.int64) << 32
     ones = np.ones(len(group_keys), np.int64)
     sizes, usages, finders = [], [], []
-    for number, tokenizer in enumerate(tokenizers):
+    for number, (tokenizer, tally) in enumerate(zip(tallier.tokenizers, tallies, strict=True)):
         pipeline = internals(tokenizer).pipeline
-        tally = pipeline.tally(batch)
         tokens, lost, lengths = of_tokenizer(figures, number)
-        np.subtract(tally.first[1:], tally.first[:-1], out=tokens)
+        tokens[:], lost[:] = tally.tokens, tally.lost
         lengths[:] = np.where(
             present, pipeline.post_processor.lengths(tokens, add_special_tokens), -1
         )
-        lost[:] = np.bincount(tally.lost_documents, minlength=size)
-        # A tally lists its losses in the order of the text.
-        lost_first = np.zeros(size + 1, np.int32)
-        np.cumsum(lost, out=lost_first[1:])
-        usage = Usage(
-            counts_by_group(tally.ids, tally.first, groups, pipeline.id_limit + _CODE_POINTS),
-            counts_by_group(lost_values(tally), lost_first, groups, 2 * _CODE_POINTS),
-            Counts(group_keys | lengths[present], ones),
-        )
-        sizes.append(text_sizes + by_group(tally.pieces, tally.newlines, tally.lost_newlines))
-        usages.append(usage)
-        finders.append(block_finder(pipeline, block, tally))
+        lost_newlines = np.maximum(newlines - tally.kept_newlines, 0)
+        sizes.append(text_sizes + by_group(tally.pieces, newlines, lost_newlines))
+        length_counts = Counts(group_keys | lengths[present], ones)
+        usages.append(Usage(tally.token_counts, tally.lost_counts, length_counts))
+        finders.append(block_finder(pipeline, block, tally.list_losses))
     return Part(np.array(sizes, np.int64), usages, documents, finders)

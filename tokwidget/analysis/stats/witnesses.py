@@ -26,6 +26,8 @@ class Witness(NamedTuple):
     is_whole: bool
 
 
+# For each lost character, in order: its lost value, and its document.
+Losses = tuple[NDArray[np.int32], NDArray[np.int32]]
 # From lost values to their witnesses. Only a total knows which are new, so it asks its parts.
 Finder = Callable[[list[int]], dict[int, Witness]]
 
@@ -35,12 +37,12 @@ def lost_values(tally: Tally) -> NDArray[np.int32]:
     return tally.lost_characters * 2 + (tally.lost_fates == Fate.UNKNOWN)
 
 
-def block_finder(pipeline: Pipeline, block: CorpusBlock, tally: Tally) -> Finder:
-    values, documents = lost_values(tally), tally.lost_documents
-
+def block_finder(
+    pipeline: Pipeline, block: CorpusBlock, list_losses: Callable[[], Losses]
+) -> Finder:
     def find(wanted: list[int]) -> dict[int, Witness]:
         by_row: dict[int, list[int]] = {}
-        for value, row in _first_losers(values, documents, wanted).items():
+        for value, row in _first_losers(*list_losses(), wanted).items():
             by_row.setdefault(row, []).append(value)
         found = {}
         for row, first_lost in by_row.items():

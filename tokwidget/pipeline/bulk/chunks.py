@@ -44,8 +44,10 @@ class Chunker:
         return cls.after(chars) if letters.sum() > 13 else None
 
     @classmethod
-    def shared_by(cls, chunkers: Iterable["Chunker"]) -> "Chunker":
-        return cls(np.logical_and.reduce([chunker.cuts for chunker in chunkers]))
+    def shared_by(cls, chunkers: Iterable["Chunker | None"]) -> "Chunker | None":
+        """Cuts where all of them do. None if there are none."""
+        cuts = [chunker.cuts for chunker in chunkers if chunker]
+        return cls(np.logical_and.reduce(cuts)) if cuts else None
 
     def pays_alone(self, batch: Batch) -> bool:
         """Whether one tokenizer gains by it. Short chunks repeat; those of code seldom do."""

@@ -87,11 +87,10 @@ class Tally(NamedTuple):
     lost_documents: NDArray[np.int32]
     lost_characters: NDArray[np.int32]
     lost_fates: NDArray[np.uint8]
-    # By document: the pieces that reach the model plus the added tokens found, the line feeds of
-    # the source, and those of them that no known token keeps.
+    # By document: the pieces that reach the model plus the added tokens found, and the line
+    # breaks that its known tokens hold.
     pieces: NDArray[np.int32]
-    newlines: NDArray[np.int32]
-    lost_newlines: NDArray[np.int32]
+    kept_newlines: NDArray[np.int32]
 
 
 class Words(NamedTuple):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tokwidget.analysis.stats.chats.remarks import NO_ANSWER, RowNotes
 from tokwidget.analysis.stats.chats.rendered import BlockRenderer, RenderedBlock
 from tokwidget.analysis.stats.part import SIZES, Documents, Part, measure, of_tokenizer
+from tokwidget.analysis.stats.tallier import Tallier
 from tokwidget.chat.layout import Positions, covered
 from tokwidget.chat.messages import plain
 from tokwidget.corpus import Conversation, CorpusBlock
@@ -53,7 +54,9 @@ class BlockMeasure:
     def __init__(
         self, tokenizers: list[Tokenizer], chat: Mapping[str, Any] | None, add_special_tokens: bool
     ) -> None:
-        self._tokenizers = tokenizers
+        self._tokenizers, self._tallier = tokenizers, Tallier(tokenizers)
+        # By tokenizer, once a conversation needs it.
+        self._chat_talliers: dict[int, Tallier] = {}
         self._expects_chats = chat is not None
         self._add_special_tokens = add_special_tokens
         now = datetime.now()
@@ -69,7 +72,7 @@ class BlockMeasure:
                 "chat= is for a column of conversations, and this one holds text. "
                 "Name them with column=, parse them into lists, or leave chat= out."
             )
-        return measure(self._tokenizers, block, add_special_tokens=self._add_special_tokens)
+        return measure(self._tallier, block, add_special_tokens=self._add_special_tokens)
 
     def _measure_chats(self, block: CorpusBlock, rows: list[Conversation | None]) -> ChatPart:
         for renderer in self.renderers:
@@ -79,7 +82,9 @@ class BlockMeasure:
         for number, renderer in enumerate(self.renderers):
             rendered = renderer.render(rows)
             own = block._replace(batch=rendered.batch, missing=block.missing | rendered.failed)
-            parts.append(measure([renderer.encoder], own, add_special_tokens=False))
+            if number not in self._chat_talliers:
+                self._chat_talliers[number] = Tallier([renderer.encoder])
+            parts.append(measure(self._chat_talliers[number], own, add_special_tokens=False))
             figures = [np.bincount(block.groups, f, len(block.labels)) for f in _sizes(rendered)]
             sizes.append(np.array(figures, np.int64))
             parts[-1].sizes[0, SIZES.index("missing")] -= sizes[-1][CHAT_SIZES.index("failed")]

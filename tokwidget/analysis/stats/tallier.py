@@ -1,0 +1,118 @@
+"""Tallies a batch for several tokenizers, which share its chunks where all may be cut alike.
+
+The text is cut, looked up and counted once. A tokenizer sees only the chunks that are new, and
+its tokens are counted from each distinct chunk's count, without ever being listed.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tokwidget import unicode
+from tokwidget.analysis.stats.witnesses import Losses, lost_values
+from tokwidget.corpus.counter import Counts, counts_by_group, expanded_counts
+from tokwidget.kernels.counting import measure_documents
+from tokwidget.kernels.memory import Flags, Ints
+from tokwidget.pipeline.bulk import chunks
+from tokwidget.pipeline.bulk.word_cache import WordCache
+from tokwidget.pipeline.bulk.word_lists import WordLists
+from tokwidget.pipeline.engine import Pipeline
+from tokwidget.pipeline.text.batch import Batch
+from tokwidget.pipeline.text.block import read_only
+from tokwidget.tokenizer import Tokenizer, internals
+
+_CODE_POINTS = 0x110000
+
+
+class TextSizes(NamedTuple):
+    """By document."""
+
+    characters: Ints
+    words: Ints
+    visible: Ints
+    newlines: Ints
+
+
+class Tallied(NamedTuple):
+    """One tokenizer's figures. The first four go by document, and the counts by group."""
+
+    tokens: Ints
+    pieces: Ints
+    lost: Ints
+    kept_newlines: Ints
+    token_counts: Counts
+    lost_counts: Counts
+    list_losses: Callable[[], Losses]
+
+
+class Tallier:
+    def __init__(self, tokenizers: Sequence[Tokenizer]) -> None:
+        self.tokenizers = tokenizers
+        self._pipelines = [internals(tok).pipeline for tok in tokenizers]
+        self._sharing = [each for each in dict.fromkeys(self._pipelines) if each.bulk.chunker]
+        self._chunker = chunks.Chunker.shared_by(each.bulk.chunker for each in self._sharing)
+        self._cache = WordCache(functools.partial(_learn, self._sharing))
+
+    def __call__(self, batch: Batch, groups: Ints) -> tuple[TextSizes, list[Tallied]]:
+        found: dict[Pipeline, Tallied] = {}
+        if self._chunker and len(batch.text) >= chunks.LEAST_BYTES:
+            cut = self._chunker.cut(batch)
+            numbers, lists = self._cache.look_up(cut, marked=cut.first[:-1])
+            sizes, found = _add_up(self._sharing, lists, numbers, cut.first, groups)
+        if rest := [each for each in dict.fromkeys(self._pipelines) if each not in found]:
+            # Each document is a chunk of its own.
+            lists = _learn(rest, batch, np.ones(len(batch), np.bool_))
+            first = np.arange(len(batch) + 1, dtype=np.int32)
+            sizes, others = _add_up(rest, lists, first[:-1], first, groups)
+            found |= others
+        return sizes, [found[pipeline] for pipeline in self._pipelines]
+
+    def __reduce__(self) -> tuple[type, tuple[Sequence[Tokenizer]]]:
+        return Tallier, (self.tokenizers,)
+
+
+def _learn(pipelines: list[Pipeline], new: Batch, opens_document: Flags) -> list[WordLists]:
+    """The chunks' sizes, then for each pipeline their figures, ids and lost values."""
+    sizes = [np.empty(len(new), np.int32) for _ in TextSizes._fields]
+    measure_documents(read_only(new.text), new.offsets, unicode.mask("white_space"), *sizes)
+    lists = [WordLists.of_rows(*sizes)]
+    for pipeline in pipelines:
+        tally = pipeline.tally(new, continues=~opens_document)
+        lost = np.bincount(tally.lost_documents, minlength=len(new)).astype(np.int32)
+        lost_first = np.zeros(len(new) + 1, np.int32)
+        np.cumsum(lost, out=lost_first[1:])
+        lists += [
+            WordLists.of_rows(np.diff(tally.first), tally.pieces, lost, tally.kept_newlines),
+            WordLists(tally.ids, tally.first),
+            WordLists(lost_values(tally), lost_first),
+        ]
+    return lists
+
+
+def _add_up(
+    pipelines: list[Pipeline], lists: list[WordLists], numbers: Ints, first: Ints, groups: Ints
+) -> tuple[TextSizes, dict[Pipeline, Tallied]]:
+    """Document d is the chunks `numbers[first[d]:first[d + 1]]`."""
+    seen = counts_by_group(numbers, first, groups, int(numbers.max(initial=0)) + 1)
+    found = {}
+    for place, pipeline in enumerate(pipelines):
+        figures, ids, losses = lists[1 + 3 * place : 4 + 3 * place]
+        tokens, pieces, lost, kept_newlines = figures.sum_rows(numbers, first)
+        lossy = seen if lost.any() else Counts(seen.keys[:0], seen.counts[:0])
+        found[pipeline] = Tallied(
+            tokens,
+            pieces,
+            lost,
+            kept_newlines,
+            expanded_counts(seen, ids, pipeline.id_limit + _CODE_POINTS),
+            expanded_counts(lossy, losses, 2 * _CODE_POINTS),
+            functools.partial(_list_losses, losses, numbers, first),
+        )
+    return TextSizes(*lists[0].sum_rows(numbers, first)), found
+
+
+def _list_losses(losses: WordLists, numbers: Ints, first: Ints) -> Losses:
+    values, bounds = losses.join(numbers, first)
+    return values, np.repeat(np.arange(len(first) - 1, dtype=np.int32), np.diff(bounds))
