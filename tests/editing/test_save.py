@@ -9,6 +9,7 @@ import warnings
 from pathlib import Path
 
 import pytest
+import tiktoken
 import tokenizers
 from transformers import AutoTokenizer
 
@@ -70,7 +71,19 @@ def test_hub_tokenizers(name, tmp_path):
     "name", ["clip/vocab.json", "tiktoken/cl100k_base.tiktoken", "gguf/gpt-2.gguf"]
 )
 def test_other_formats(name, tmp_path):
-    assert_reads_back(tw.load(shared(f"tokenizers/{name}")), tmp_path)
+    # Their stages and tied ranks are the point, and three readers of a full vocabulary are slow.
+    assert_reads_back(tw.prune(shared(f"tokenizers/{name}"), vocab_size=5000), tmp_path)
+
+
+def test_tied_ranks_of_one_token_are_written_in_any_order(tmp_path):
+    ranks = {bytes([byte]): byte for byte in range(256)}
+    ranks |= {token: 256 + i for i, token in enumerate([b"aa", b"ab", b"bc", b"abc", b"aaa"])}
+    source = tiktoken.Encoding(
+        "tiny", pat_str=r"\S+|\s", mergeable_ranks=ranks, special_tokens={"<é>": 300}
+    )
+    auto = assert_reads_back(tw.load(source), tmp_path)
+    text = "aaaaabcabc xabc<é>aaa"
+    assert auto(text).input_ids == source.encode(text, allowed_special="all")
 
 
 def test_small_tokenizers_and_samples(tmp_path):

@@ -49,7 +49,8 @@ def count_words(tok: Tokenizer, corpus: Any, options: ReadOptions) -> CountedWor
 
 def require_text(counted: CountedWords, advice: str) -> None:
     if not len(counted.words.text):
-        raise TokwidgetError(f"The corpus has no text. {advice}")
+        which = " that reaches the model" if counted.sample else ""
+        raise TokwidgetError(f"The corpus has no text{which}. {advice}")
 
 
 def model_inputs(tok: Tokenizer, words: Batch) -> Iterator[Block]:
