@@ -123,6 +123,17 @@ def test_id_map_across_spellings():
     assert spelled(tw.load(old), gpt2, "ĠAb", "ab", "xy") == ["a ##b", "##a ##b", "[UNK]"]
 
 
+def test_id_map_keeps_a_token_in_its_place_in_the_word():
+    symbols = [p + c + s for p in ("", "##") for c in "abc" for s in ("", "</w>")]
+    affixes = {"continuing_subword_prefix": "##", "end_of_word_suffix": "</w>"}
+    old = tw.load(config(bpe([*symbols, "ab"], ["a ##b"], **affixes), pre_tokenizer=WHITESPACE))
+    new = tw.extend(old, ["cabc cabc babc abb"], 9)
+    pieces = tw.id_map(old, new)[len(old) :]
+    found = {new.id_to_token(i): list(map(old.id_to_token, ids)) for i, ids in pieces.items()}
+    assert found["##ab"] == ["##a", "##b"]
+    assert found["abb</w>"] == ["ab", "##b</w>"]
+
+
 def test_what_cannot_be_extended_is_refused():
     with pytest.raises(tw.TokwidgetError, match=r"extend works only for BPE, .* is WordPiece"):
         tw.extend("protein-wordpiece", ["A"], 1)

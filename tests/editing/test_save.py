@@ -75,14 +75,15 @@ def test_other_formats(name, tmp_path):
     assert_reads_back(tw.prune(shared(f"tokenizers/{name}"), vocab_size=5000), tmp_path)
 
 
-def test_tied_ranks_of_one_token_are_written_in_any_order(tmp_path):
+@pytest.mark.parametrize("special", [{"<é>": 261}, {"<end>": 300}], ids=["literal", "gap"])
+def test_tiktoken_ties_and_special_tokens(special, tmp_path):
     ranks = {bytes([byte]): byte for byte in range(256)}
     ranks |= {token: 256 + i for i, token in enumerate([b"aa", b"ab", b"bc", b"abc", b"aaa"])}
     source = tiktoken.Encoding(
-        "tiny", pat_str=r"\S+|\s", mergeable_ranks=ranks, special_tokens={"<é>": 300}
+        "tiny", pat_str=r"\S+|\s", mergeable_ranks=ranks, special_tokens=special
     )
     auto = assert_reads_back(tw.load(source), tmp_path)
-    text = "aaaaabcabc xabc<é>aaa"
+    text = "aaaaabcabc xabc<é>aaa<end>"
     assert auto(text).input_ids == source.encode(text, allowed_special="all")
 
 

@@ -3,13 +3,16 @@
 import re
 from collections import defaultdict
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from tokwidget import spec
-from tokwidget.pipeline.engine import Pipeline
+from tokwidget.editing.family import RANK
+from tokwidget.pipeline.models import Model, build_model
+from tokwidget.pipeline.steps.stages import build_stages, normalize
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.loading import load
 from tokwidget.vocabulary.spelling import Spelling
@@ -85,12 +88,15 @@ def _ids_by_meaning(tok: Tokenizer) -> dict[tuple[_Place, bytes], int]:
 def _encode(old: Tokenizer, place: _Place, stems: list[bytes]) -> list[list[int]]:
     source, spelling = internals(old).spec, internals(old).vocabulary.spelling
     normalizers = tuple(n for n in source.normalizers if not isinstance(n, _FOR_WHOLE_TEXTS))
-    pipeline = Pipeline(spec.Spec(old.name, _model_at(source.model, place), (), normalizers))
-    if _marks_spaces(spelling) and not place.continues:
-        stems = [b" " + stem for stem in stems]
-    # Each stem becomes some words for the model, and for a partial character some ids.
-    parts = [_parts(stem, spelling, pipeline) for stem in stems]
-    words = pipeline.model.encode_words([p for some in parts for p in some if isinstance(p, str)])
+    bare = spec.Spec(old.name, _model_at(source.model, place), (), normalizers)
+    model, space = build_model(bare), b" " * (_marks_spaces(spelling) and not place.continues)
+    # Text and stray bytes take turns in each list.
+    runs = [_STRAY_BYTE.split((space + stem).decode(errors="surrogateescape")) for stem in stems]
+    texts = iter(normalize(build_stages(bare, None)[0], [t for some in runs for t in some[::2]]))
+    for some in runs:
+        some[::2] = islice(texts, len(some[::2]))
+    parts = [_parts(some, spelling, model) for some in runs]
+    words = model.encode_words([part for some in parts for part in some if isinstance(part, str)])
     ids = words.ids.tolist()
     encoded = (ids[start:end] for start, end in pairwise(words.first.tolist()))
     return [
@@ -99,22 +105,21 @@ def _encode(old: Tokenizer, place: _Place, stems: list[bytes]) -> list[list[int]
     ]
 
 
-def _parts(stem: bytes, spelling: Spelling, pipeline: Pipeline) -> list[str | int]:
-    runs = _STRAY_BYTE.split(stem.decode(errors="surrogateescape"))
-    runs[::2] = map(pipeline.normalize, runs[::2])
+def _parts(runs: list[str], spelling: Spelling, model: Model) -> list[str | int]:
+    """Words for the model, and ids for the bytes of a partial character."""
     if spelling.byte_level:
         data = "".join(runs).encode(errors="surrogateescape")
         words = data.split() if spelling.suffix else [data]
         return ["".join(spec.BYTE_TO_CHAR[byte] for byte in word) for word in words]
     parts: list[str | int] = []
-    unknown = -1 if pipeline.unk_id is None else pipeline.unk_id
+    unknown = -1 if model.unk_id is None else model.unk_id
     for position, run in enumerate(runs):
         if position % 2:
-            parts.append(pipeline.model.vocab.get(f"<0x{ord(run) - 0xDC00:02X}>", unknown))
+            parts.append(model.vocab.get(f"<0x{ord(run) - 0xDC00:02X}>", unknown))
         elif spelling.space:
             parts.append(run.replace(" ", spelling.space))
         else:
-            parts += [run] if " " in pipeline.model.vocab else run.split()
+            parts += [run] if " " in model.vocab else run.split()
     return parts
 
 
@@ -122,10 +127,13 @@ def _model_at(model: spec.Model, place: _Place) -> spec.Model:
     """A model that takes a word for the part of one at `place`."""
     if isinstance(model, spec.BPE) and not place.ends:
         model = replace(model, end_of_word_suffix="")
-    if isinstance(model, spec.BPE | spec.WordPiece) and place.continues:
-        prefix = model.continuing_subword_prefix
-        inner = {t: i for t, i in model.vocab.items() if t.startswith(prefix)}
-        bare = {token.removeprefix(prefix): token_id for token, token_id in inner.items()}
-        unused = {t: i for t, i in model.vocab.items() if t not in bare}
-        model = replace(model, vocab=unused | inner | bare) if prefix else model
-    return model
+    prefix = getattr(model, "continuing_subword_prefix", "")
+    if not (isinstance(model, spec.BPE | spec.WordPiece) and prefix and place.continues):
+        return model
+    # Tokens that continue a word may now also open it, and no others may.
+    kept = {t: i for t, i in model.vocab.items() if t.startswith(prefix) or t == model.unk_token}
+    vocab = {token.removeprefix(prefix): token_id for token, token_id in kept.items()} | kept
+    if isinstance(model, spec.BPE):
+        is_kept = np.isin(model.merges[:, :RANK], list(vocab.values())).all(axis=1)
+        model = replace(model, merges=model.merges[is_kept])
+    return replace(model, vocab=vocab)
