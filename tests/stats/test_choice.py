@@ -177,6 +177,7 @@ def test_wrong_options(letters, options, error):
         ({"question": "a", "options": ["b"]}, "question"),
         ({"num_comment": 3, "title": "a"}, "title"),
         ({"reviewID": "x1", "stars": 3}, None),
+        ({"review_text": ["a"], "author": "x"}, None),
         ({"url": "x", "label": 1}, None),
         ({"lang": "en", "tokens": ["a"]}, None),
         ({"source": "web", "input_ids": [1]}, None),

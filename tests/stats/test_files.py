@@ -102,6 +102,7 @@ def test_ways_of_saving_change_nothing(table, tmp_path, suffix, change):
         ("a.tsv", '"id","text"\n1,a\tb\n', {}, ["a\tb"]),
         ("a.tsv", "id\ttext, cleaned\n1\ta, b\n", {}, ["a, b"]),
         ("a.csv", 'ID, Text \n1,"oui, merci"\n', {"column": "text"}, ["oui, merci"]),
+        ("a.csv", "id,re\u0301cit\n1,a\n", {"column": "r\xe9cit"}, ["a"]),
         ("a.csv", "Text,text\na,b\n", {"column": "text"}, ["b"]),
         ("a.csv", "text\na; b\nc; d\n", {}, ["a; b", "c; d"]),
         ("a.json", '[\n {"text": "a"},\n {"text": "b"}\n]', {}, ["a", "b"]),

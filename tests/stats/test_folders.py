@@ -95,6 +95,8 @@ def test_folders_that_libraries_write(letters, tmp_path):
         "year=1": 1,
         "year=2": 1,
     }
+    with pytest.raises(tw.TokwidgetError, match=r"no column 'year'.* grouped by .*'folder'"):
+        tw.stats(letters, tmp_path / "parts", by="year")
     dataset = datasets.Dataset.from_pandas(frame)
     datasets.DatasetDict(train=dataset, test=dataset.select([0])).save_to_disk(tmp_path / "saved")
     assert documents(tw.stats(letters, tmp_path / "saved", by="folder")) == {"test": 1, "train": 2}

@@ -3,6 +3,7 @@
 import warnings
 
 import dask.bag
+import dask.dataframe
 import pandas as pd
 import pytest
 
@@ -87,3 +88,11 @@ def test_notes_come_back_from_partitions_once(letters):
     with dask.config.set(scheduler="synchronous"):
         (doubt,) = doubts(letters, bag)
     assert "conversations written out as strings" in doubt
+
+
+@pytest.mark.parametrize("value", [{"en": "a", "fr": "b"}, ["a", "b"], [{"text": "a"}]])
+def test_nested_data_that_dask_made_strings(letters, value):
+    frame = dask.dataframe.from_pandas(pd.DataFrame({"nested": [value]}), npartitions=1)
+    (doubt,) = doubts(letters, frame)
+    assert "lists or dicts written out as strings" in doubt
+    assert not doubts(letters, ["['tis the season] a", '{"a": 1}'])

@@ -1,6 +1,7 @@
 """Which fields to read: those that the user names, or the one that plainly holds the text."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Hashable
 from typing import NamedTuple
 
@@ -8,9 +9,10 @@ from tokwidget.corpus.fields import Content, TableField
 from tokwidget.corpus.request import ReadOptions, listed
 from tokwidget.errors import TokwidgetError
 
-_USUAL = "text|content|body|document|sentence|paragraph|passage|article|review|comment"
-_BARE_TEXT_NAME = re.compile(f"{_USUAL}|code")
-_TEXT_NAME = re.compile(f"(.*[_ ])?({_USUAL})|(source[_ ])?code")
+_TEXT_NAME = re.compile(
+    r"(?!n_|num_)(.*[_ ])?(text|content|body|document|sentence|paragraph|passage|article|review"
+    r"|comment)|(source[_ ])?code"
+)
 # These say which row it is, or where and when it is from.
 _IDENTIFIER = re.compile(
     r"(?i:(.*[_. -])?(id|uid|uuid|guid|idx|url|timestamp|date|created_at))|.*[a-z](Id|ID)"
@@ -46,14 +48,15 @@ class ColumnError(Exception):
 
 def choose(fields: list[TableField], options: ReadOptions, labels: Collection[str]) -> Selection:
     """`labels` are the names that `by` can use besides the table's own."""
+    offer = f" It can be grouped by {listed(list(labels))}." if labels else ""
     bare = [field for field in fields if not field.path]
     if bare and (options.columns or not set(options.keys) <= set(labels)):
         raise ColumnError(
             f"has no columns, so {'column' if options.columns else 'by'}= does not apply to it."
-            + (f" It can be grouped by {listed(list(labels))}." if labels else "")
+            + offer
         )
     keys = [
-        str(name) if name in labels and not _matches(name, fields) else _named(name, fields)
+        str(name) if name in labels and not _matches(name, fields) else _named(name, fields, offer)
         for name in options.keys
     ]
     texts = bare or [_named(name, fields) for name in options.columns]
@@ -79,7 +82,7 @@ def choose(fields: list[TableField], options: ReadOptions, labels: Collection[st
 
 
 def _folded(name: Hashable) -> str:
-    return str(name).strip().casefold()
+    return unicodedata.normalize("NFC", str(name)).strip().casefold()
 
 
 def _matches(name: Hashable, fields: list[TableField]) -> list[TableField]:
@@ -89,10 +92,10 @@ def _matches(name: Hashable, fields: list[TableField]) -> list[TableField]:
     ]
 
 
-def _named(name: Hashable, fields: list[TableField]) -> TableField:
+def _named(name: Hashable, fields: list[TableField], offer: str = "") -> TableField:
     matches = _matches(name, fields)
     if not matches:
-        raise ColumnError(f"has no column {name!r}. Its columns: {_listed(fields)}.")
+        raise ColumnError(f"has no column {name!r}. Its columns: {_listed(fields)}.{offer}")
     if len(matches) > 1:
         raise ColumnError(f"has several columns {name!r}. Rename all but one.")
     return matches[0]
@@ -130,14 +133,14 @@ def _may_be_text(field: TableField) -> bool:
         return False
     if len(field.path) > 1 and _METADATA.fullmatch(_folded(field.path[0])):
         return False
-    return field.content >= Content.RECORDS or bool(_BARE_TEXT_NAME.fullmatch(_folded(field.name)))
+    return field.content >= Content.RECORDS or bool(_TEXT_NAME.fullmatch(_folded(field.name)))
 
 
 def _unpacking(field: TableField) -> str:
     if field.content == Content.RECORDS:
         return (
             f"lists of records in {field.name!r}. Load it, and pass those records as one list, "
-            "or flatten them with pandas.json_normalize."
+            "or flatten them with pandas.json_normalize. Messages need 'role' and 'content'."
         )
     return (
         f"lists in {field.name!r}. Load it, and make each item a document with Series.explode, "

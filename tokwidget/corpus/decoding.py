@@ -29,7 +29,7 @@ def line_blocks(
         if encoding is None and "\0" in block[:64]:
             raise TokwidgetError(
                 f"{name} starts with NUL bytes, as UTF-16 does. Say what it is with encoding=, "
-                "such as 'utf-16-le' or 'utf-8'."
+                "such as 'utf-16-le' or 'utf-8', or convert it if it is not text."
             )
         while block:
             yield block.encode()

@@ -22,11 +22,14 @@ from tokwidget.pipeline.text.batch import checked_strings, utf8
 
 _SLICE_BYTES = 4 * CHUNK_BYTES
 _FIRST_ROWS, _MOST_ROWS, _CHAT_ROWS = 16, 1 << 16, 256
-_SPELT_CHAT = re.compile(rb"""\[\s*\{\s*["'](role|content|from)["']""")
-_SPELT_CHAT_DOUBT = (
-    "The texts of {place} are conversations written out as strings, and were measured as they "
-    "stand, without a chat template. Parse them into lists first or, if Dask made them strings, "
-    "set its option 'dataframe.convert-string' to False."
+# How conversations start in JSON, and any list of strings or dict as Python prints it.
+_SPELT = {
+    "conversations": re.compile(rb"""\[\s*\{\s*["'](role|content|from)["']"""),
+    "lists or dicts": re.compile(rb"(\['.*'\]|\[?\{'\w+': .*\}\]?)$"),
+}
+_SPELT_DOUBT = (
+    " written out as strings, and were measured as they stand. Parse them first or, if Dask made "
+    "them strings, set its option 'dataframe.convert-string' to False."
 )
 
 
@@ -126,9 +129,10 @@ class TableReader:
             rows = values if isinstance(values, list) else np.asarray(values, object).tolist()
             strings, missing = checked_strings(rows, self._position, name)
             texts = _as_arrow(utf8(strings, self._position, name), missing)
-        if self._position == 0 and self.options.conversations:
-            first = joined_texts([texts[:1]]).view(pa.large_binary())[0].as_py()
-            self.log.doubt(_SPELT_CHAT_DOUBT, name, bool(_SPELT_CHAT.match(first or b"")))
+        if self._position == 0:
+            first = joined_texts([texts[:1]]).view(pa.large_binary())[0].as_py() or b""
+            if kind := next((kind for kind in _SPELT if _SPELT[kind].match(first)), None):
+                self.log.doubt(f"The texts of {{place}} are {kind}{_SPELT_DOUBT}", name)
         return texts
 
     def _name(self, named: TableField) -> str:
