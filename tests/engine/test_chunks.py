@@ -62,7 +62,10 @@ def check_tallier(tokenizers, batch):
         assert found.tokens.tolist() == np.diff(whole.first).tolist()
         assert found.pieces.tolist() == whole.pieces.tolist()
         assert found.kept_newlines.tolist() == whole.kept_newlines.tolist()
-        assert np.array_equal(found.list_losses(), (lost_values(whole), whole.lost_documents))
+        where = zip(whole.lost_documents.tolist(), whole.lost_places.tolist(), strict=True)
+        earliest = dict(reversed(list(zip(lost_values(whole).tolist(), where, strict=True))))
+        assert found.locate(list(earliest)) == earliest
+        assert all(batch.document(d)[k] == chr(value >> 1) for value, (d, k) in earliest.items())
         for counts, values in (
             (found.token_counts, whole.ids),
             (found.lost_counts, lost_values(whole)),

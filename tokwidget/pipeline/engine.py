@@ -85,13 +85,13 @@ class Pipeline:
     def tally(self, batch: Batch, continues: Flags | None = None) -> Tally:
         """Only the documents that a step flags are run again, with an account of their fates."""
         ids, first, pieces, lossy = self.bulk.watch(batch, continues)
-        losses = NO_INTS, NO_INTS, np.empty(0, np.uint8)
+        losses = NO_INTS, NO_INTS, NO_INTS, np.empty(0, np.uint8)
         if lossy.any():
             ledger = self._account(
                 batch.select(lossy), continues if continues is None else continues[lossy]
             )
-            documents, characters, fates = ledger.losses()
-            losses = np.flatnonzero(lossy).astype(np.int32)[documents], characters, fates
+            documents, places, characters, fates = ledger.losses()
+            losses = np.flatnonzero(lossy).astype(np.int32)[documents], places, characters, fates
         breaks = self._line_breaks.take(ids, mode="clip")
         breaking = np.flatnonzero(breaks)
         kept_before = np.append(0, np.cumsum(breaks[breaking]))[np.searchsorted(breaking, first)]

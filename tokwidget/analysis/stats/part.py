@@ -83,5 +83,5 @@ def measure(tallier: Tallier, block: CorpusBlock, *, add_special_tokens: bool) -
         sizes.append(text_sizes + by_group(tally.pieces, newlines, lost_newlines))
         length_counts = Counts(group_keys | lengths[present], ones)
         usages.append(Usage(tally.token_counts, tally.lost_counts, length_counts))
-        finders.append(block_finder(pipeline, block, tally.list_losses))
+        finders.append(block_finder(block, tally.locate))
     return Part(np.array(sizes, np.int64), usages, documents, finders)

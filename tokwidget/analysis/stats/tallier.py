@@ -5,13 +5,13 @@ its tokens are counted from each distinct chunk's count, without ever being list
 """
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from tokwidget import unicode
-from tokwidget.analysis.stats.witnesses import Losses, lost_values
+from tokwidget.analysis.stats.witnesses import Locator, lost_values
 from tokwidget.corpus.counter import Counts, counts_by_group, expanded_counts
 from tokwidget.kernels.counting import measure_documents
 from tokwidget.kernels.memory import Flags, Ints
@@ -44,7 +44,7 @@ class Tallied(NamedTuple):
     kept_newlines: Ints
     token_counts: Counts
     lost_counts: Counts
-    list_losses: Callable[[], Losses]
+    locate: Locator
 
 
 class Tallier:
@@ -74,7 +74,7 @@ class Tallier:
 
 
 def _learn(pipelines: list[Pipeline], new: Batch, opens_document: Flags) -> list[WordLists]:
-    """The chunks' sizes, then for each pipeline their figures, ids and lost values."""
+    """The chunks' sizes, then for each pipeline their figures, ids, lost values and places."""
     sizes = [np.empty(len(new), np.int32) for _ in TextSizes._fields]
     measure_documents(read_only(new.text), new.offsets, unicode.mask("white_space"), *sizes)
     lists = [WordLists.of_rows(*sizes)]
@@ -87,6 +87,7 @@ def _learn(pipelines: list[Pipeline], new: Batch, opens_document: Flags) -> list
             WordLists.of_rows(np.diff(tally.first), tally.pieces, lost, tally.kept_newlines),
             WordLists(tally.ids, tally.first),
             WordLists(lost_values(tally), lost_first),
+            WordLists(tally.lost_places, lost_first),
         ]
     return lists
 
@@ -96,9 +97,11 @@ def _add_up(
 ) -> tuple[TextSizes, dict[Pipeline, Tallied]]:
     """Document d is the chunks `numbers[first[d]:first[d + 1]]`."""
     seen = counts_by_group(numbers, first, groups, int(numbers.max(initial=0)) + 1)
+    # In the order of their numbers, the chunks' lists are read straight through memory.
+    seen = seen.sorted()
     found = {}
-    for place, pipeline in enumerate(pipelines):
-        figures, ids, losses = lists[1 + 3 * place : 4 + 3 * place]
+    for number, pipeline in enumerate(pipelines):
+        figures, ids, losses, places = lists[1 + 4 * number : 5 + 4 * number]
         tokens, pieces, lost, kept_newlines = figures.sum_rows(numbers, first)
         lossy = seen if lost.any() else Counts(seen.keys[:0], seen.counts[:0])
         found[pipeline] = Tallied(
@@ -108,11 +111,27 @@ def _add_up(
             kept_newlines,
             expanded_counts(seen, ids, pipeline.id_limit + _CODE_POINTS),
             expanded_counts(lossy, losses, 2 * _CODE_POINTS),
-            functools.partial(_list_losses, losses, numbers, first),
+            functools.partial(_locate, lists[0], losses, places, numbers, first),
         )
     return TextSizes(*lists[0].sum_rows(numbers, first)), found
 
 
-def _list_losses(losses: WordLists, numbers: Ints, first: Ints) -> Losses:
-    values, bounds = losses.join(numbers, first)
-    return values, np.repeat(np.arange(len(first) - 1, dtype=np.int32), np.diff(bounds))
+def _locate(
+    sizes: WordLists,
+    losses: WordLists,
+    places: WordLists,
+    numbers: Ints,
+    first: Ints,
+    wanted: list[int],
+) -> dict[int, tuple[int, int]]:
+    each = np.arange(len(numbers) + 1, dtype=np.int32)
+    values, bounds = losses.join(numbers, each)
+    matching = np.flatnonzero(np.isin(values, wanted))
+    distinct, earliest = np.unique(values[matching], return_index=True)
+    chunk = np.searchsorted(bounds, matching[earliest], "right") - 1
+    document = np.searchsorted(first, chunk, "right") - 1
+    before = np.append(0, np.cumsum(TextSizes(*sizes.sum_rows(numbers, each)).characters))
+    in_chunk = places.join(numbers, each)[0][matching[earliest]]
+    place = before[chunk] - before[first[document]] + in_chunk
+    found = zip(document.tolist(), place.tolist(), strict=True)
+    return dict(zip(distinct.tolist(), found, strict=True))

@@ -1,6 +1,8 @@
 """For each character that a tokenizer loses, the first passage of the corpus that loses it."""
 
+import bisect
 import functools
+import itertools
 import re
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,9 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokwidget.corpus import CorpusBlock, Place
-from tokwidget.pipeline.engine import Pipeline
 from tokwidget.pipeline.output.results import Fate, Tally
-from tokwidget.pipeline.text.batch import Batch
 
 # Characters that are first lost later than this many others have no witness.
 MOST_WITNESSES = 4096
@@ -26,8 +26,8 @@ class Witness(NamedTuple):
     is_whole: bool
 
 
-# For each lost character, in order: its lost value, and its document.
-Losses = tuple[NDArray[np.int32], NDArray[np.int32]]
+# From lost values to where a block first loses each: its document, and the character in that.
+Locator = Callable[[list[int]], dict[int, tuple[int, int]]]
 # From lost values to their witnesses. Only a total knows which are new, so it asks its parts.
 Finder = Callable[[list[int]], dict[int, Witness]]
 
@@ -37,38 +37,22 @@ def lost_values(tally: Tally) -> NDArray[np.int32]:
     return tally.lost_characters * 2 + (tally.lost_fates == Fate.UNKNOWN)
 
 
-def block_finder(
-    pipeline: Pipeline, block: CorpusBlock, list_losses: Callable[[], Losses]
-) -> Finder:
+def block_finder(block: CorpusBlock, locate: Locator) -> Finder:
     def find(wanted: list[int]) -> dict[int, Witness]:
-        by_row: dict[int, list[int]] = {}
-        for value, row in _first_losers(*list_losses(), wanted).items():
-            by_row.setdefault(row, []).append(value)
-        found = {}
-        for row, first_lost in by_row.items():
-            text = block.batch.document(row)
-            for value, passage in _passages(pipeline, text, first_lost).items():
-                found[value] = Witness(row, int(block.groups[row]), passage, passage == text)
+        found, read = {}, functools.cache(lambda row: _passages(block.batch.document(row)))
+        for value, (row, place) in locate(wanted).items():
+            passages, ends = read(row)
+            passage = passages[bisect.bisect(ends, place)]
+            found[value] = Witness(row, int(block.groups[row]), passage, len(passages) == 1)
         return found
 
     return find
 
 
-def _first_losers(values: NDArray, documents: NDArray, wanted: list[int]) -> dict[int, int]:
-    places = np.flatnonzero(np.isin(values, wanted))
-    distinct, first = np.unique(values[places], return_index=True)
-    return dict(zip(distinct.tolist(), documents[places[first]].tolist(), strict=True))
-
-
-def _passages(pipeline: Pipeline, text: str, wanted: list[int]) -> dict[int, str]:
-    """A character may be kept in one word and lost in the next, so the passages are tried."""
-    characters = {chr(value >> 1) for value in wanted}
-    passages = [part for part in _PASSAGE.findall(text) if not characters.isdisjoint(part)]
-    places: dict[int, int] = {}
-    if len(passages) > 1:
-        tally = pipeline.tally(Batch.from_strings(passages))
-        places = _first_losers(lost_values(tally), tally.lost_documents, wanted)
-    return {value: passages[places.get(value, 0)] for value in wanted}
+def _passages(text: str) -> tuple[list[str], list[int]]:
+    """The text in passages, and where each ends."""
+    passages = _PASSAGE.findall(text)
+    return passages, list(itertools.accumulate(map(len, passages)))
 
 
 class Witnesses:

@@ -83,8 +83,9 @@ class Tally(NamedTuple):
     # A token that has no id is `Pipeline.id_limit` plus its code point.
     ids: NDArray[np.int32]
     first: NDArray[np.int32]
-    # A row per lost character, in order: its document, its code point, and its fate.
+    # A row per lost character, in order: its document, its place there, its code point, its fate.
     lost_documents: NDArray[np.int32]
+    lost_places: NDArray[np.int32]
     lost_characters: NDArray[np.int32]
     lost_fates: NDArray[np.uint8]
     # By document: the pieces that reach the model plus the added tokens found, and the line

@@ -51,9 +51,10 @@ class Ledger:
         fates.settle(self._arrays, self.stage + 1, settled)
         return settled
 
-    def losses(self) -> tuple[Ints, Ints, Bytes]:
-        """For each lost character, in order: its document, its code point and its fate."""
+    def losses(self) -> tuple[Ints, Ints, Ints, Bytes]:
+        """For each lost character, in order: its document, place there, code point and fate."""
         settled = self.settle()
         lost = np.flatnonzero(is_lost(settled, self.is_space))
         documents = np.searchsorted(self.first, lost, "right") - 1
-        return documents.astype(np.int32), self.chars[lost], settled[lost]
+        places = lost - self.first[documents]
+        return documents.astype(np.int32), places.astype(np.int32), self.chars[lost], settled[lost]
