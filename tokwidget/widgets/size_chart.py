@@ -21,6 +21,8 @@ class SizeChart:
         dearest = np.argsort(-frame.iloc[-1].to_numpy(), kind="stable")[:MOST_LINES]
         self._curve = frame.iloc[:, dearest].copy()
         self._labels = list(map(label_of, self._curve.columns))
+        if self._labels == ["tokens"]:
+            self._labels = ["Corpus"]
         self._notes = list(curve.notes)
         if frame.shape[1] > MOST_LINES:
             self._notes.append(
