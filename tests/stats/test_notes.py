@@ -96,3 +96,9 @@ def test_nested_data_that_dask_made_strings(letters, value):
     (doubt,) = doubts(letters, frame)
     assert "lists or dicts written out as strings" in doubt
     assert not doubts(letters, ["['tis the season] a", '{"a": 1}'])
+
+
+def test_a_blank_cell_is_no_translation(letters):
+    corpus = pd.DataFrame({"en": ["a", "b", "c"], "fr": ["a", "", " "]})
+    (doubt,) = doubts(letters, corpus, column=["en", "fr"], reference="en")
+    assert "'fr' has 1 and 'en' has 3" in doubt

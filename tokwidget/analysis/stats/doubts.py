@@ -19,6 +19,7 @@ def of_documents(documents: int, missing: int) -> Iterator[str]:
 
 
 def of_groups(labels: list[Hashable], documents: Integers, reference: int | None) -> Iterator[str]:
+    """`documents` leaves out the blank ones, which is how a table marks a missing translation."""
     if reference is not None:
         counts = documents.tolist()
         unequal = [group for group, count in enumerate(counts) if count != counts[reference]]
@@ -26,7 +27,7 @@ def of_groups(labels: list[Hashable], documents: Integers, reference: int | None
             others = f" Other groups of another size: {len(unequal) - 1:,}." * (len(unequal) > 1)
             yield (
                 "premium compares totals, which suits only parallel texts, but the groups differ "
-                f"in their number of documents: {listed([labels[unequal[0]]])} has "
+                f"in their number of documents with text: {listed([labels[unequal[0]]])} has "
                 f"{counts[unequal[0]]:,} and {listed([labels[reference]])} has "
                 f"{counts[reference]:,}.{others}"
             )

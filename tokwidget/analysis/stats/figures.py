@@ -29,7 +29,7 @@ def columns(tokenizer: Tokenizer, sizes: Integers, usage: Usage) -> dict[str, ND
     unknown = usage.tokens.sums(groups, ids == parts.pipeline.unk_id)
     vocab_size = tokenizer.vocab_size if parts.pipeline.model.is_complete else np.nan
     return {
-        **{name: size[name] for name in TEXT_SIZES if name != "visible"},
+        **{name: size[name] for name in TEXT_SIZES},
         "tokens": tokens,
         "fertility": ratio(tokens, size["words"]),
         "chars_per_token": ratio(size["characters"], tokens),

@@ -44,15 +44,16 @@ class Measurements:
             for name, usage in self.grouped.items()
         }
         self._columns = options.column_groups
-        documents, missing = (part.sizes[0, SIZES.index(size)] for size in ("documents", "missing"))
+        size = dict(zip(SIZES, part.sizes[0], strict=True))
+        documents = size["documents"]
         if self.chats:
             documents = documents + self.chats.sizes(next(iter(tokenizers)), pooled=False)["failed"]
-        self.missing = int(missing.sum())
+        self.missing = int(size["missing"].sum())
         self.lacks_lengths = bool(self.missing or (self.chats and self.chats.failed))
         # The pass has warned of those that arose in reading.
         self.new_doubts = [
             *doubts.of_documents(documents.sum(), self.missing),
-            *doubts.of_groups(self.labels, documents, self.reference),
+            *doubts.of_groups(self.labels, documents - size["blank"], self.reference),
             *(self.chats.doubts(self.row_name) if self.chats else ()),
             *doubts.of_tokenizers(tokenizers),
         ]

@@ -12,8 +12,8 @@ from tokwidget.corpus import CorpusBlock
 from tokwidget.corpus.counter import Counts, Integers
 from tokwidget.tokenizer import internals
 
-TEXT_SIZES = ("documents", "missing", "bytes", "characters", "words", "visible")
-SIZES = (*TEXT_SIZES, "pieces", "newlines", "lost_newlines")
+TEXT_SIZES = ("documents", "missing", "bytes", "characters", "words")
+SIZES = (*TEXT_SIZES, "visible", "blank", "pieces", "newlines", "lost_newlines")
 EXCERPT_BYTES = 4096
 
 
@@ -68,7 +68,7 @@ def measure(tallier: Tallier, block: CorpusBlock, *, add_special_tokens: bool) -
         return text[: EXCERPT_BYTES + 1].tobytes()
 
     documents = Documents(np.arange(size), groups, figures, excerpt)
-    text_sizes = by_group(*columns)
+    text_sizes = by_group(*columns, present & (visible == 0))
     group_keys = groups[present].astype(np.int64) << 32
     ones = np.ones(len(group_keys), np.int64)
     sizes, usages, finders = [], [], []
