@@ -9,7 +9,8 @@ import pytest
 from resources import ROOT, hub, shared
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# A block of text right after a block of Python is what that prints.
+BLOCK = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
 HUB_NAME = re.compile(
     r'"((?:openai-community|google-[\w-]+|FacebookAI|HuggingFaceTB|facebook)/[\w.-]+)"'
 )
@@ -27,14 +28,18 @@ def require_hub_names(sources):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
 )
-def test_page(page, tmp_path, monkeypatch):
-    require_hub_names(blocks(page))
-    for name in set(re.findall(r'"([\w-]+\.gguf)"', "".join(blocks(page)))):
+def test_page(page, tmp_path, monkeypatch, capsys):
+    sources = [source for source, _ in blocks(page)]
+    require_hub_names(sources)
+    for name in set(re.findall(r'"([\w-]+\.gguf)"', "".join(sources))):
         (tmp_path / name).symlink_to(shared(f"tokenizers/gguf/{name}"))
     monkeypatch.chdir(tmp_path)
     namespace = {}
-    for block in blocks(page):
-        exec(compile(block, page.name, "exec"), namespace)
+    for source, shown in blocks(page):
+        exec(compile(source, page.name, "exec"), namespace)
+        printed = capsys.readouterr().out
+        if shown:
+            assert printed.split() == shown.split()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

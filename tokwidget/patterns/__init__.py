@@ -15,7 +15,11 @@ from tokwidget.spec import Pattern
 
 __all__ = ["Dfa", "SlowPattern", "class_pattern", "compile_pattern"]
 
-_PARSERS = {"oniguruma": OnigurumaParser, "fancy_regex": FancyParser, "llama_cpp": LlamaCppParser}
+_PARSERS: dict[str, type[OnigurumaParser | FancyParser]] = {
+    "oniguruma": OnigurumaParser,
+    "fancy_regex": FancyParser,
+    "llama_cpp": LlamaCppParser,
+}
 
 
 # A DFA's table of classes takes 2 MB.

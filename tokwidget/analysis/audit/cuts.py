@@ -45,7 +45,8 @@ class Cuts:
     def always_matched(self) -> NDArray[np.bool_]:
         """By code point: the character is inside a match wherever it stands."""
         dfa = self._dfa
-        return dfa.accepts.all(axis=1)[dfa.transitions[dfa.starts]].all(axis=0)[dfa.classes]
+        always_accepts = np.logical_and.reduce(dfa.accepts, axis=1)
+        return np.logical_and.reduce(always_accepts[dfa.transitions[dfa.starts]])[dfa.classes]
 
     def _openings(self, kinds: Kinds, at: int) -> Iterator[int]:
         """The states after the character at `at`, if a new segment begins with it."""
