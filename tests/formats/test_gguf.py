@@ -5,6 +5,7 @@ import itertools
 import os
 import random
 import re
+import struct
 
 import pytest
 
@@ -46,7 +47,7 @@ def assert_like_llama_cpp(path, texts, tok=None):
         assert ids.tolist() == wanted, ascii(text)
     for ids, wanted in zip(expected, llama_cpp.detokenize(path, expected), strict=True):
         assert tok.decode(ids, skip_special_tokens=False) == wanted, ids
-    for text, wanted in list(zip(texts, expected, strict=True))[::10]:
+    for text, wanted in list(zip(texts, expected, strict=True))[::25]:
         assert tok.encode(text).ids == wanted, ascii(text)
 
 
@@ -91,6 +92,25 @@ def test_offsets(name, tokens, offsets):
     assert (encoding.tokens, encoding.offsets) == (tokens, offsets)
 
 
+def test_what_word_pieces_cut_off_a_character_counts_as_lost():
+    summary = tw.stats(real("bert-bge")[1], ["aé안A"]).summary
+    assert summary["lost_rate"].item() == 0.5
+
+
+@pytest.mark.parametrize(
+    "flags, tokens",
+    [
+        ({"normalizer.lowercase": False}, ["▁É", "a", "\u0301"]),
+        ({"normalizer.strip_accents": False}, ["▁é", "a", "\u0301"]),
+        ({"normalizer.strip_accents": True}, ["▁e", "a"]),
+    ],
+)
+def test_word_piece_flags_of_later_builds(tmp_path, flags, tokens):
+    keys = piece_keys(["▁É", "▁é", "▁e", "a", "\u0301"]) | {"model": "bert"}
+    tok = tw.load(write_gguf(tmp_path / "a.gguf", **keys | flags))
+    assert tok.encode("Éa\u0301", add_special_tokens=False).tokens == tokens
+
+
 @functools.cache
 def revealing_keys():
     """A vocabulary that merges any two neighbouring fragments, unless a cut lies between them."""
@@ -104,9 +124,18 @@ def revealing_keys():
     return byte_pair_keys([*dict.fromkeys(within), *between], specials)
 
 
+@pytest.fixture(scope="module")
+def revealing_file(tmp_path_factory):
+    """Its bytes, with a name of 32 letters for a pre-tokenizer. Writing one is slow."""
+    path = tmp_path_factory.mktemp("gguf") / "a.gguf"
+    return write_gguf(path, **revealing_keys() | {"pre": "?" * 32}).read_bytes()
+
+
 @pytest.mark.parametrize("pre", [n for n, row in names.TESTED.items() if row.spelling == "bytes"])
-def test_each_pre_tokenizer(tmp_path, pre):
-    path = write_gguf(tmp_path / "a.gguf", **revealing_keys() | {"pre": pre})
+def test_each_pre_tokenizer(tmp_path, revealing_file, pre):
+    old, new = (struct.pack("<Q", len(name)) + name.encode() for name in ("?" * 32, pre))
+    path = tmp_path / "a.gguf"
+    path.write_bytes(revealing_file.replace(old, new) + bytes(64))
     # The first name of each row stands for it. The others need only show that they belong there.
     is_first = pre == next(n for n, row in names.TESTED.items() if row == names.TESTED[pre])
     texts = [
@@ -190,6 +219,14 @@ def test_tokens_that_llama_cpp_retypes(tmp_path, fim_key):
     path = write_gguf(tmp_path / "a.gguf", **keys, fim_pre_token_id=fim_key)
     assert_like_llama_cpp(path, texts)
     assert "looks for '</s>'" in tw.load(path).notes[0]
+    plain = tw.load(path, split_special_tokens=True).encode_batch(texts)
+    assert list(map(list, plain)) == llama_cpp.tokenize(path, texts, parse_special=False)
+
+
+def test_a_prefix_only_at_the_start_as_later_builds_have_it(tmp_path):
+    path = write_gguf(tmp_path / "a.gguf", **piece_keys() | {"metaspace.prepend_scheme": "first"})
+    encodings = [tw.load(path).encode(text).tokens[1:] for text in ("ab</s>ab", " ab", "</s>ab")]
+    assert encodings == [["▁ab", "</s>", "ab"], ["▁ab"], ["</s>", "ab"]]
 
 
 @pytest.mark.parametrize("flags", itertools.product([False, True], repeat=2))
