@@ -1,8 +1,10 @@
 import re
 
+import pandas as pd
 import pytest
 
 import tokwidget as tw
+from resources import hub
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = pytest.mark.xdist_group("browser")
@@ -59,3 +61,17 @@ def test_documents_and_tokens_link_the_tabs(lab):
     expect(editor(view)).to_have_text("ten one")
     lab.run("explorer.close()")
     expect(lab.output.locator(".tokwidget")).to_have_count(0)
+
+
+def test_a_conversation_opens_as_a_chat_in_the_compare_tab(open_saved):
+    tok = tw.load(hub("HuggingFaceTB/SmolLM2-135M-Instruct"))
+    chat = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello there"}]
+    view = open_saved(tw.Explorer([tok], pd.DataFrame({"messages": [chat]})))
+    tab(view, "Corpus")
+    view.locator(".corpus-summary .corpus-link").last.click()
+    view.locator(".corpus-list button").click()
+    tab(view, "Compare")
+    expect(editor(view)).to_contain_text("Hello there")
+    expect(view.locator(".row").filter(visible=True)).to_contain_text(
+        f"{len(tok.chat(chat, add_generation_prompt=False).ids)} tokens"
+    )

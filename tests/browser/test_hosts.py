@@ -157,3 +157,11 @@ vocab_data.VocabData.search = usual
     expect(view.get_by_role("status")).to_contain_text("Compiling")
     flag.unlink()
     expect(view.get_by_role("status")).to_be_empty()
+
+
+def test_a_view_inside_a_container_draws_and_gets_its_snapshot(lab):
+    view = lab.show(
+        "import ipywidgets; view = tw.VocabTable('numbers-bpe'); ipywidgets.VBox([view])"
+    )
+    expect(view.locator(".tally")).to_have_text("79 tokens")
+    lab.wait_for("'rows' in view._held", True)
