@@ -30,7 +30,7 @@ _STATIC_REMARK = "A static copy. Run the cell to use the view."
 # In a trusted notebook, this hides JupyterLab's "model not found" below the copy.
 _STATIC_STYLE = (
     ".jp-OutputArea-child:has(.tokwidget-copy) + .jp-OutputArea-child"
-    ":has(.jp-OutputArea-output.jupyter-widgets:not(:has(*))) { display: none }"
+    " .jp-OutputArea-output.jupyter-widgets:not(:has(*)) { display: none }"
 )
 
 
