@@ -138,3 +138,9 @@ def test_invalid_utf8_is_refused_at_every_door(letters, door, form):
 def test_count_takes_the_columns_that_stats_takes(letters, form):
     counts = letters.count(COLUMNS[form](["a", "b b", None, "", "c"]))
     assert counts.tolist() == [3, 4, pd.NA, 2, 3]
+
+
+def test_a_dataset_is_measured_as_its_transform_gives_it():
+    stored = datasets.Dataset.from_dict({"text": ["a", "bc"]})
+    doubled = stored.with_transform(lambda rows: {"text": [2 * text for text in rows["text"]]})
+    assert tw.stats("french-bpe", doubled).summary.characters.item() == 6

@@ -107,6 +107,10 @@ def _from_splits(splits: Mapping[Any, Any], options: ReadOptions, log: ReadingLo
 
 def _dataset_chunks(dataset: Any, reader: TableReader) -> Iterator[Chunk]:
     """Its `iter` follows a selection or a shuffle, which the table underneath does not."""
+    if getattr(dataset, "format", {}).get("type") == "custom":
+        # Any other format would undo `with_transform`.
+        yield from reader.streamed_chunks(dataset)
+        return
     if "Json(" in repr(dataset.features):
         # Arrow holds such values as text, which only the dataset's own rows have parsed.
         yield from reader.streamed_chunks(dataset.with_format(None))
