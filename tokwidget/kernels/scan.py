@@ -36,9 +36,8 @@ STEP = np.dtype([("row", np.uint32), ("action", np.uint32)])
 DOUBLE_STEP = np.dtype(
     [
         ("segments", np.int64),  # two int32 that may end here, counted from the first character
-        ("double_row", np.uint32),
-        ("row", np.uint16),
-        ("count", np.int16),  # how many of them do, or SINGLY if the steps must be taken apart
+        ("row", np.uint32),
+        ("count", np.int32),  # how many of them do, or SINGLY if the steps must be taken apart
     ]
 )
 SINGLY = -1
@@ -58,6 +57,7 @@ class Automaton(NamedTuple):
     streams: bool
     steps: Records  # STEP, by row plus class. Row 0 is the state between segments.
     double_steps: Records  # DOUBLE_STEP, by double row plus column; empty if too many
+    double_rows: NDArray[np.uint32]  # the same way: the next double row, kept apart to come sooner
     columns: Shorts  # by two bytes, the first being the low one
 
 
@@ -138,11 +138,12 @@ def _stream_ascii(
     double_row = row * len(dfa.starts)
     while i + 1 < end:
         column = dfa.columns[u(wide(text[u(i)]) | wide(text[u(i + 1)]) << 8)]
-        step = dfa.double_steps[u(double_row + wide(column))]
+        cell = u(double_row + wide(column))
+        step = dfa.double_steps[cell]
         ended = wide(step.count)
         if ended == SINGLY:
             break
-        double_row, row = wide(step.double_row), wide(step.row)
+        double_row, row = wide(dfa.double_rows[cell]), wide(step.row)
         store8(segments, count, i * _ONE_BYTE_ON + step.segments)
         count, i = count + ended, i + 2
     return i, row, count

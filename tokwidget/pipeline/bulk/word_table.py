@@ -11,8 +11,9 @@ from tokwidget.pipeline.text.batch import Batch
 from tokwidget.pipeline.text.block import NO_INTS, read_only
 
 _FEWEST_SLOTS = 2**11
-# The size that a large batch gets at once. Growing to it by doubling cost up to 28% of a run.
-_AMPLE_SLOTS = 2**19
+# While many words are coming, a table leaps to these sizes. Reaching the second by doubling cost up
+# to 28% of a run, and clearing its 16 MB for a text with few words up to 22%.
+_LEAPS = (2**17, 2**19)
 _BYTES_PER_WORD = 32
 
 
@@ -78,7 +79,8 @@ class WordTable:
     def _grow(self, coming_words: int, next_bytes: int) -> None:
         old, size = self._arrays, self._size
         slots = len(old.slots) // kernels.SLOT_SIZE * (2 if size == len(old.checks) else 1)
-        slots = max(slots, min(16 << coming_words.bit_length(), _AMPLE_SLOTS))
+        leap = next((leap for leap in _LEAPS if leap >= slots), slots)
+        slots = max(slots, min(128 << coming_words.bit_length(), leap))
         new = _empty_arrays(slots, 2 * self.spelled_bytes + next_bytes)
         # Entered in their old order, the words get their old numbers.
         words = kernels.Spans(read_only(old.spellings), old.first, old.first[1:], old.checks)

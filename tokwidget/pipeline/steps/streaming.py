@@ -1,6 +1,7 @@
 """Derives the streaming form of a DFA, which `kernels.scan` describes."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tokwidget.kernels.memory import Longs
 from tokwidget.kernels.pair_table import Records
@@ -62,25 +63,30 @@ def with_streaming(dfa: Dfa) -> Automaton:
         np.array(dfa.starts, np.int32),
         can_stream(dfa),
         single_steps.ravel(),
-        _double_steps(steps, actions),
+        *_double_steps(steps, actions),
         _columns(dfa.classes, width),
     )
 
 
-def _double_steps(steps: Longs, actions: Longs) -> Records:
-    """By state, first class and second class."""
+def _double_steps(steps: Longs, actions: Longs) -> tuple[Records, NDArray[np.uint32]]:
+    """Both go by state, first class and second class."""
     width = steps.shape[1]
     if steps.size * width > _MOST_DOUBLE_STEPS:
-        return np.empty(0, DOUBLE_STEP)
-    first, second = actions[:, :, None], actions[steps]
+        return np.empty(0, DOUBLE_STEP), np.empty(0, np.uint32)
+    # Going back from the second character needs no stop: the first starts the next segment.
+    again = (actions[steps] == BACK_ONE) & (actions == GO_ON)[:, :, None]
+    first = np.where(again, END_MATCH, actions[:, :, None])
+    second, after = (np.where(again, table[steps[0]], table[steps]) for table in (actions, steps))
+
     first_ends, second_ends = first & 1, second & 1
     first_segment, second_segment = first >> 1 & 1, 2 + (second >> 1 & 1)
     doubles = np.empty(second.shape, DOUBLE_STEP)
     doubles["segments"] = np.where(first_ends, first_segment, second_segment) | second_segment << 32
-    doubles["row"], doubles["double_row"] = steps[steps] * width, steps[steps] * width**2
-    doubles["count"] = np.where((first | second) & REWIND, SINGLY, first_ends + second_ends)
+    doubles["row"] = after * width
+    stops = (actions[:, :, None] | second) & REWIND
+    doubles["count"] = np.where(stops, SINGLY, first_ends + second_ends)
     doubles["count"][:, -1] = doubles["count"][:, :, -1] = SINGLY
-    return doubles.ravel()
+    return doubles.ravel(), (after * width**2).astype(np.uint32).ravel()
 
 
 def _columns(classes: Shorts, width: int) -> Shorts:
