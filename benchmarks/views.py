@@ -43,7 +43,6 @@ def empty():
 '''
 
 # From the next key to the frame that shows its edit, and to the frame that shows the reply.
-# Both views are busy from the edit to the reply.
 WATCH_EDIT = """(input) => {
   const root = input.closest(".tokwidget") ?? input.getRootNode();
   const painted = () => new Promise((resolve) => requestAnimationFrame(() => {
@@ -51,15 +50,17 @@ WATCH_EDIT = """(input) => {
     port1.onmessage = () => resolve(performance.now());
     port2.postMessage(0);
   }));
-  const busy = (value) => new Promise((resolve) => {
+  const answered = () => new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error("The edit got no answer.")), 30_000);
     new MutationObserver((changes, observer) => {
-      if (changes.some(({ target }) => target.ariaBusy === value)) resolve(observer.disconnect());
+      if (changes.some(({ target }) => target.ariaBusy === "false")) resolve(observer.disconnect());
     }).observe(root, { subtree: true, attributeFilter: ["aria-busy"] });
   });
-  let start;
-  input.onkeydown = (event) => void (start = event.timeStamp);
-  window.timing = busy("true").then(async () =>
-    (await Promise.all([painted(), busy("false").then(painted)])).map((end) => end - start));
+  const pressed = new Promise((resolve) => {
+    input.onkeydown = ({ key, timeStamp }) => void (key === "Control" || resolve(timeStamp));
+  });
+  window.timing = pressed.then(async (start) =>
+    (await Promise.all([painted(), answered().then(painted)])).map((end) => end - start));
 }"""
 
 
@@ -76,7 +77,7 @@ def measure(lab, code, text):
     editor = lab.show(f"view = {code}; view").get_by_role("textbox")
     lab.page.evaluate("text => navigator.clipboard.writeText(text)", text)
     editor.focus()
-    lab.page.wait_for_timeout(500)
+    lab.page.wait_for_timeout(1000)
     paste = timed(editor, "Control+v")
     lab.page.keyboard.press("Control+Home")
     lab.page.wait_for_timeout(1500)

@@ -180,6 +180,7 @@ class Texts:
         switches = [state.special, not state.special][: 1 + (roomy and text != self.source)]
         tops = self._tops_around(state) if roomy else [state.top]
         # The findings on a whole text show only where there is one tokenizer.
+        questions: list[tuple[Sequence[int] | None, int | None, bool]]
         questions = [(state.selection, state.token, s) for s in switches if state.selection]
         if is_alone and (roomy or not questions):
             questions += [(None, None, special) for special in switches]
