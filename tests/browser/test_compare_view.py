@@ -178,3 +178,17 @@ def test_configs_keep_long_names_apart_and_in_sight_with_their_switches(lab):
     expect(view.locator(".configs th").get_by_text("p-2000")).to_be_in_viewport(ratio=1)
     view.locator(".switches").get_by_role("checkbox").first.uncheck()
     expect(view.locator(".configs th.name")).to_have_text(names[1])
+
+
+def test_a_long_chat_opens_at_its_cut(lab):
+    source = str(hub("HuggingFaceTB/SmolLM2-135M-Instruct"))
+    view = lab.show(f"""
+messages = [dict(role="user", content="go " * 2000), dict(role="assistant", content="no " * 2000)]
+options = dict(truncation=True, max_length=3000)
+tw.CompareView(dict(a={source!r}, b={source!r}), messages=messages, chat=options)""")
+    edge = row(view, "a").locator(".assistant.cut-edge")
+    expect(edge).to_be_in_viewport()
+    view.locator(".cm-scroller").evaluate("scroller => scroller.scrollTop = 0")
+    expect(edge).to_have_count(0)
+    row(view, "a").get_by_role("button", name="Show the cut").click()
+    expect(edge).to_be_in_viewport()

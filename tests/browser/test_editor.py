@@ -74,22 +74,23 @@ def test_typing_in_a_long_text_draws_the_tokens_and_then_counts_them_all(lab):
     view = lab.show("view = tw.TokenView('protein-wordpiece', 'M K\\n' * 3000 + 'M'); view")
     editor(view).press("Control+End")
     expect(view.locator(".text-remark")).to_contain_text("–12,001 of 12,001")
-    # What is drawn when the first answer comes, before the whole text is read again.
+    # Notes what a draft draws, before the whole text is read again.
     view.locator(".single-pane").evaluate("""pane => {
-      window.drafted = new Promise((resolve) => new MutationObserver(() => {
-        if (!pane.matches(".drafted")) return;
-        const texts = (query) => Array.from(pane.querySelectorAll(query), (e) => e.textContent);
-        resolve([texts(".editor .token").at(-1), texts(".chip.inserted bdi")]);
-      }).observe(pane, { attributeFilter: ["class"] }));
+      const texts = (query) => Array.from(pane.querySelectorAll(query), (e) => e.textContent);
+      window.drafted = null;
+      new MutationObserver(() => {
+        if (pane.matches(".drafted"))
+          window.drafted ??= [texts(".editor .token").at(-1), texts(".chip.inserted bdi")];
+      }).observe(pane, { attributeFilter: ["class"] });
     }""")
-    editor(view).press_sequentially("K")
-    with_draft = lab.page.evaluate(
-        "Promise.race([drafted, new Promise((resolve) => setTimeout(resolve, 5000))])"
-    )
-    # On a loaded machine the pause may be over before the draft is answered.
-    assert with_draft in (["MK", ["|"]], None)
+    # On a loaded machine the pause may be over before a draft is answered.
+    for typed in range(1, 30):
+        editor(view).press("K")
+        expect(view.locator(".counts")).to_contain_text(f"{typed + 1} unknown")
+        if drafted := lab.page.evaluate("window.drafted"):
+            break
+    assert drafted == ["M" + "K" * typed, ["|"]]
     expect(view.locator(".counts")).to_contain_text("6,003 tokens")
-    expect(view.locator(".counts")).to_contain_text("2 unknown")
     expect(view.locator(".drafted")).to_have_count(0)
     expect(view.locator(".chip.unknown")).to_be_in_viewport()
 

@@ -24,7 +24,13 @@ export function overlapTab(host: Host<CompareState>, switches: Switches, picked?
   const matrix = h("div", { class: "scroll matrix" }, waiting);
   const scripts = h("div", { class: "scroll scripts" });
   const listing = listingPane(host, open, picked);
-  const root = h("div", {}, matrix, h("div", { class: "pair" }, scripts, listing.element));
+  const root = h(
+    "div",
+    {},
+    h("div", { class: "muted" }, CAPTION),
+    matrix,
+    h("div", { class: "pair" }, scripts, listing.element),
+  );
   const choices = new WeakMap<Element, Partial<Listing>>();
   let splitPair = "";
 
@@ -106,7 +112,7 @@ export function overlapTab(host: Host<CompareState>, switches: Switches, picked?
       ),
     );
     const table = h("table", {}, h("tr", {}, h("th"), on.map(heading)), rows);
-    fill(matrix, h("div", { class: "muted" }, CAPTION), table);
+    fill(matrix, table);
     show();
   }
 

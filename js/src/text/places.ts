@@ -14,6 +14,7 @@ export class Places {
   private anchor = { position: 0, isTop: true };
   /** The editor was scrolled from here, so the panes keep their own place. */
   private isOwnScroll = false;
+  private isShown = false;
   private scrolling = 0;
   /** What was to be revealed while the view was hidden. */
   private unseen: number | undefined;
@@ -28,22 +29,18 @@ export class Places {
   ) {
     editor.scroller.addEventListener("scroll", () => this.restSoon());
     // A view is mounted before it is on the page, and what is hidden forgets its position.
-    let wasShown = false;
     const sizes = new ResizeObserver(() => {
+      const wasShown = this.isShown;
+      this.isShown = editor.element.offsetWidth > 0;
       if (this.isShown && !wasShown) {
         editor.attach();
         const { unseen } = this;
         this.restore();
         if (unseen !== undefined) this.reveal(unseen);
       } else this.restSoon();
-      wasShown = this.isShown;
     });
     sizes.observe(editor.element);
     signal.addEventListener("abort", () => sizes.disconnect());
-  }
-
-  private get isShown(): boolean {
-    return this.editor.element.offsetWidth > 0;
   }
 
   /** The first character that the traits want in sight. */
