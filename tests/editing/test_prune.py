@@ -1,6 +1,7 @@
 """`prune`, and `size_curve`, whose every value is what `prune` counts."""
 
 import random
+from itertools import product
 
 import dask.dataframe as dd
 import numpy as np
@@ -95,6 +96,34 @@ def test_a_piece_stays_if_its_character_has_no_other():
     assert stored(tw.prune(tok, ["a"])) == ["[UNK]", "a", "##b", "ax"]
     pieces = [("?", 0), ("a", -9), ("aaa", -3), ("aa", -2), ("ax", -1)]
     assert stored(tw.prune(config(unigram(pieces)), vocab_size=4)) == ["?", "a", "aa", "ax"]
+
+
+def test_wordpiece_keeps_the_way_to_such_a_piece_or_says_so():
+    tok = config(wordpiece(["[UNK]", "a", "##b", "##c", "##cx", "##bc", "ab", "ac"]))
+    pruned = tw.prune(tok, ["acbc"])
+    assert pruned.encode("abcx").tokens == ["ab", "##cx"]
+    assert "does not use, 1 stay" in pruned.notes[-1]
+    forced = tw.prune(tok, vocab_size=6)
+    assert forced.encode("abcx").tokens == ["[UNK]"]
+    assert "may have become unknown" in forced.notes[-1]
+    assert not tw.prune(tok, vocab_size=5).notes
+    assert not tw.prune(tok, vocab_size=7).notes
+
+
+def test_random_word_pieces_lose_no_word_unsaid():
+    rng = random.Random(3)
+    for _ in range(120):
+        prefix, letters = rng.choice([("##", "abx"), ("##", "ab#"), ("", "abx")])
+        stems = ["".join(rng.choices(letters, [3, 3, 1], k=rng.randint(2, 3))) for _ in range(14)]
+        tokens = [rng.choice(["", prefix, prefix]) + stem for stem in stems]
+        tokens = dict.fromkeys(["[UNK]", "a", "b", prefix + "a", prefix + "b", *tokens])
+        old = tw.load(config(wordpiece(list(tokens), continuing_subword_prefix=prefix)))
+        words = ["".join(word) for n in range(1, 7) for word in product(letters, repeat=n)]
+        known = [w for w, ids in zip(words, old.encode_batch(words), strict=True) if ids[0]]
+        results = [tw.prune(old, rng.sample(known, 2))]
+        sized = tw.prune(old, vocab_size=max(len(old) - 2, len(results[0])))
+        for new in results + [sized] * (not sized.notes):
+            assert all(ids[0] for ids in new.encode_batch(known)), tokens
 
 
 def test_dropped_words_of_a_word_list_are_said_to_be_unknown():

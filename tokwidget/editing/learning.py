@@ -21,7 +21,7 @@ from tokwidget.pipeline.text.block import Block
 _MERGES_PER_CALL = 512
 
 
-class Pieces(NamedTuple):
+class CorpusPieces(NamedTuple):
     """What the model sees of a corpus's distinct words."""
 
     blocks: list[Block]
@@ -52,12 +52,14 @@ class Symbols(NamedTuple):
 Merges = dict[str, tuple[str, str, int]]
 
 
-def read_pieces(boundaries: Boundaries, corpus: Any, options: ReadOptions, advice: str) -> Pieces:
+def read_pieces(
+    boundaries: Boundaries, corpus: Any, options: ReadOptions, advice: str
+) -> CorpusPieces:
     counted = count_words(boundaries.cutter, corpus, options)
     require_text(counted, advice)
     blocks = list(model_inputs(boundaries.cutter, counted.words))
     per_word = np.concatenate([np.diff(block.first) for block in blocks])
-    return Pieces(blocks, np.repeat(counted.pooled(), per_word))
+    return CorpusPieces(blocks, np.repeat(counted.pooled(), per_word))
 
 
 def spellings(model: spec.BPE, characters: Sequence[str]) -> list[str]:
@@ -67,7 +69,7 @@ def spellings(model: spec.BPE, characters: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(p + c + s for p in prefixes for s in suffixes for c in characters))
 
 
-def encode_pieces(model: Model, pieces: Pieces) -> Symbols:
+def encode_pieces(model: Model, pieces: CorpusPieces) -> Symbols:
     encoded = [model.encode(block) for block in pieces.blocks]
     sizes = np.concatenate([[0], *(np.diff(tokens.first) for tokens in encoded)])
     ids = np.concatenate([tokens.ids for tokens in encoded])

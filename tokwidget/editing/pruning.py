@@ -9,12 +9,22 @@ import numpy as np
 from tokwidget import spec
 from tokwidget.corpus import ReadOptions
 from tokwidget.editing.checks import edited, require_within, whole_number
+from tokwidget.editing.detours import guarding_ids
 from tokwidget.editing.lineage import lineage_of
 from tokwidget.editing.usage import encode_words, uses_by_group
 from tokwidget.editing.words import count_words, require_text
 from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.loading import load
+
+_GUARDS_STAY = (
+    "Of the pieces that the corpus does not use, {:,} stay, or a word with a character that has no "
+    "piece of its own could become unknown. A vocab_size drops them all the same."
+)
+_GUARDS_GO = (
+    "At this size, a word with a character that has no piece of its own may have become unknown, "
+    "since WordPiece never backtracks. Pruning by a corpus alone loses no word."
+)
 
 
 def prune(
@@ -63,10 +73,18 @@ def prune(
         raise TokwidgetError("The reading options apply to a corpus. Give one, or leave them out.")
     if vocab_size is not None:
         length = lineage.lengths(order)[vocab_size - lineage.least_size]
-    pruned, notes = lineage.keeping(order[:length]), []
-    if isinstance(pruned.model, spec.WordLevel) and length < len(order):
+    kept, model, notes = order[:length], internals(tok).spec.model, []
+    if isinstance(model, spec.WordLevel) and length < len(order):
         notes.append("A WordLevel model has no smaller pieces: the dropped words are unknown.")
-    return edited(pruned, f"{tok.name} pruned", notes)
+    if isinstance(model, spec.WordPiece):
+        essential = np.flatnonzero(lineage.is_essential)
+        guards = guarding_ids(model, set(np.append(essential, kept).tolist()))
+        if guards and vocab_size is None:
+            kept = np.append(kept, guards)
+            notes.append(spec.Aside(_GUARDS_STAY.format(len(guards))))
+        elif guards:
+            notes.append(_GUARDS_GO)
+    return edited(lineage.keeping(kept), f"{tok.name} pruned", notes)
 
 
 def require_size(tok: Tokenizer, vocab_size: int) -> None:
