@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import statistics
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import tempfile
 import time
 
 import tokwidget as tw
-from harness import Contender, argument_parser, print_setting, print_table, tokenizer_files
+from harness import HERE, Contender, argument_parser, print_setting, print_table, tokenizer_files
 from tokwidget.tokenizer import internals
 
 BASELINE = "import numba, pandas, anywidget"
@@ -47,6 +48,10 @@ def process_seconds(code, cache):
     return time.perf_counter() - started
 
 
+def start_up_row(label, warm, cold, baseline):
+    return [label, *(f"{seconds / baseline:.2f} ({seconds:.2f} s)" for seconds in (warm, cold))]
+
+
 def start_up(runs):
     rows = []
     for sample in tw.SAMPLES:
@@ -55,8 +60,24 @@ def start_up(runs):
             cold = process_seconds(code, cache)
             pairs = [[process_seconds(c, cache) for c in (code, BASELINE)] for _ in range(runs)]
         warm, baseline = map(statistics.median, zip(*pairs, strict=True))
-        rows.append([f"`{sample}`", *(f"{t / baseline:.2f} ({t:.2f} s)" for t in (warm, cold))])
-    print_table(["First encode ÷ bare imports", "Kernels cached", "Nothing cached"], rows)
+        rows.append(start_up_row(f"One line under `{sample}`", warm, cold, baseline))
+    rows.append(readme_example(runs))
+    print_table(["A new process ÷ bare imports", "Kernels cached", "Nothing cached"], rows)
+
+
+def readme_example(runs):
+    """The tokenizers' files are on disk already, so that no download is timed."""
+    readme = (HERE.parent / "README.md").read_text(encoding="utf-8")
+    code = "import os; os.environ['HF_HUB_OFFLINE'] = '1'\n"
+    code += re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1]
+    for name in re.findall(r'"([\w-]+/[\w-]+)"', code):
+        tw.load(name)
+    times = []
+    for _ in range(runs):
+        with tempfile.TemporaryDirectory() as cache:
+            times.append([process_seconds(each, cache) for each in (code, code, BASELINE)])
+    cold, warm, baseline = map(statistics.median, zip(*times, strict=True))
+    return start_up_row("The README's example", warm, cold, baseline)
 
 
 def count_seconds(tokenizer, text):

@@ -5,16 +5,10 @@ Every run loads its tokenizer afresh, so no library has seen the text that it is
 
 import statistics
 
-from contenders import read_text
-from harness import (
-    PEER_PACKAGES,
-    Contender,
-    argument_parser,
-    print_setting,
-    print_table,
-    tokenizer_files,
-)
+from contenders import LOADERS, read_text
+from harness import Contender, argument_parser, print_setting, print_table, tokenizer_files
 
+PEERS = [name for name in LOADERS if name != "tokwidget"]
 ORACLE = "tokenizers 0.23"
 ONE_THREAD = "tokwidget, one thread"
 
@@ -65,7 +59,7 @@ def main():
     arguments = argument_parser(__doc__).parse_args()
     files, runs = tokenizer_files(arguments), arguments.runs
     corpora = {path.name.partition(".")[0]: str(path) for path in arguments.corpora}
-    shown = ["tokwidget", *PEER_PACKAGES]
+    shown = ["tokwidget", *PEERS]
     contenders = {name: Contender(name, arguments.peers) for name in shown}
     contenders[ONE_THREAD] = Contender("tokwidget", arguments.peers, threads=1)
     # Compiles the kernels, or loads them.
@@ -77,7 +71,7 @@ def main():
         for name, corpus in corpora.items():
             seconds, wrong = time_cell(contenders, file, corpus, runs)
             megabytes = len(read_text(corpus).encode()) / 1e6
-            fastest = min(seconds[peer] for peer in PEER_PACKAGES if peer in seconds)
+            fastest = min(seconds[peer] for peer in PEERS if peer in seconds)
             peers_total[name] += fastest
             ratios.append(fastest / seconds["tokwidget"])
             scalings.append(seconds[ONE_THREAD] / seconds["tokwidget"])
