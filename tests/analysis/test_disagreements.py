@@ -11,7 +11,6 @@ import pytest
 import resources
 import tokwidget as tw
 from format_checks import awkward_texts, natural_texts
-from tokwidget.analysis.disagreements import first_difference
 from tokwidget.analysis.disagreements.shrinking import shrink
 
 GPT_2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
@@ -121,14 +120,13 @@ def test_each_stage_is_named(changes, text, cause):
     examples = tw.disagreements(a, b).examples
     assert text in examples.text.tolist()
     assert examples.cause.str.startswith(cause).all()
-    assert first_difference(a, b).cause.startswith(cause)
 
 
 def test_a_stage_that_changes_nothing_in_the_end_is_not_blamed():
     cut_anyway = {"type": "Split", "pattern": {"String": "c"}, "behavior": "MergedWithPrevious"}
     b = tiny(merges=["b c", "a b", "a -"], pre_tokenizer=cut_anyway)
     assert set(tw.disagreements(tiny("a"), b).examples.cause.str[:9]) == {"BPE model"}
-    assert first_difference(tiny("a"), tiny(pre_tokenizer=cut_anyway)) is None
+    assert tw.disagreements(tiny("a"), tiny(pre_tokenizer=cut_anyway)).examples.empty
 
 
 @pytest.mark.parametrize("add_special_tokens", [True, False])

@@ -28,7 +28,7 @@ _LETTERS_BEFORE = regex.compile(r"(?r)[\p{L}\p{M}\p{N}]*")
 _LETTERS_AFTER = regex.compile(r"[\p{L}\p{M}\p{N}]*")
 
 
-class Counts(NamedTuple):
+class PassageCounts(NamedTuple):
     """`unknown`, `dropped` and `changed` count characters. The last two are None without a chat."""
 
     tokens: int
@@ -88,10 +88,10 @@ class Passage:
         return layout.overhead if layout.assistant is None else layout.overhead & ~layout.assistant
 
     @cached_property
-    def counts(self) -> Counts:
+    def counts(self) -> PassageCounts:
         totals = np.bincount(self.fates, minlength=len(Fate)).tolist()
         assistant = layout_of(self.chat).assistant if self.chat else None
-        return Counts(
+        return PassageCounts(
             tokens=len(self.encoding),
             characters=len(self.text),
             unknown=totals[Fate.UNKNOWN],

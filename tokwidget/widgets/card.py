@@ -12,7 +12,7 @@ from tokwidget.widgets import markup
 from tokwidget.widgets.chips import chip, chip_line, token_chip, visible
 from tokwidget.widgets.configs import config_of, summary
 from tokwidget.widgets.markup import Child, Element, element, muted
-from tokwidget.widgets.model_steps import Word, model_steps
+from tokwidget.widgets.model_steps import ShownWord, model_steps
 from tokwidget.widgets.stage_table import findings_list, stage_table
 
 _STAGES = ("Normalizer", "Pre-tokenizer", "Post-processor", "Decoder")
@@ -83,7 +83,7 @@ def _word_steps(evidence: Evidence) -> list[Element]:
         element(
             "details",
             element("summary", visible(source[:_MAX_HEADING]), style="cursor:pointer"),
-            model_steps(tok, [Word(word)]),
+            model_steps(tok, [ShownWord(word)]),
             **({} if index else {"open": ""}),
         )
         for index, (word, source) in enumerate(words.items())

@@ -5,7 +5,7 @@ from collections import defaultdict
 from tokwidget.analysis.passage import Passage, Span
 from tokwidget.widgets.limits import whole_words
 from tokwidget.widgets.markup import Element, element, muted
-from tokwidget.widgets.model_steps import Word, model_steps
+from tokwidget.widgets.model_steps import ShownWord, model_steps
 from tokwidget.widgets.stage_table import Focus, findings_list, overlaps, stage_table
 
 # The stages are shown for this many characters on each side of the selection.
@@ -50,7 +50,7 @@ def _steps(passage: Passage, focus: Focus) -> Element:
         if word in wanted and pieces[word].added_id is None:
             tokens_of[word].append(token)
     words = [
-        Word(
+        ShownWord(
             pieces[word].text,
             [trace.ids[token] for token in tokens],
             [index for index, token in enumerate(tokens) if token in chosen],

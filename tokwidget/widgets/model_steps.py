@@ -27,7 +27,7 @@ _MAX_WORDS = 24
 _Step = TypeVar("_Step", MergeNode, Attempt, Edge)
 
 
-class Word(NamedTuple):
+class ShownWord(NamedTuple):
     """A word as the model sees it, its tokens' ids, and the places of those that stand out."""
 
     text: str
@@ -35,7 +35,7 @@ class Word(NamedTuple):
     chosen: Sequence[int] = ()
 
 
-def model_steps(tok: Tokenizer, words: Sequence[Word]) -> Element:
+def model_steps(tok: Tokenizer, words: Sequence[ShownWord]) -> Element:
     """The words side by side. Of a long one, the part around the chosen tokens is drawn."""
     captions, figures = [], []
     for word in words[:_MAX_WORDS]:
@@ -58,7 +58,7 @@ def model_steps(tok: Tokenizer, words: Sequence[Word]) -> Element:
 
 
 class _Drawing:
-    def __init__(self, tok: Tokenizer, word: Word) -> None:
+    def __init__(self, tok: Tokenizer, word: ShownWord) -> None:
         self._parts = internals(tok)
         self._word = word
         self._has_bytes = self._parts.vocabulary.spelling.byte_level

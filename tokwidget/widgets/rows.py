@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tokwidget.analysis.passage import Counts, Passage, Span
+from tokwidget.analysis.passage import Passage, PassageCounts, Span
 from tokwidget.analysis.wording import counted, stage_label
 from tokwidget.chat import Chat, layout_of
 from tokwidget.pipeline.output.results import Fate
@@ -57,7 +57,7 @@ def row_of(passage: Passage, window: Span, values: Values | None) -> dict[str, A
     }
 
 
-def _flaws(counts: Counts) -> list[str]:
+def _flaws(counts: PassageCounts) -> list[str]:
     """Why the count of tokens is no fair price for the text."""
     lost, without_id = counts.unknown + counts.dropped, counts.without_id
     flaws = {

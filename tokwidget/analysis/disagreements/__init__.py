@@ -15,10 +15,9 @@ from tokwidget.analysis.disagreements.search import search, spread
 from tokwidget.analysis.wording import counted, quoted
 from tokwidget.corpus import ReadOptions
 from tokwidget.display import Displayed
-from tokwidget.tokenizer import Tokenizer
 from tokwidget.tokenizer.loading import load
 
-__all__ = ["Difference", "Disagreements", "disagreements", "first_difference", "outcome_of"]
+__all__ = ["Disagreements", "disagreements", "outcome_of"]
 
 # Of each set of probes, how many that differ are shrunk.
 _SHRUNK_PROBES = 200
@@ -121,15 +120,6 @@ def disagreements(
         notes += done.notes
     specimens = find_specimens(pair, texts)
     return Disagreements(Outcome(pair, rows, documents, corpus is None, specimens, notes))
-
-
-def first_difference(a: Tokenizer, b: Tokenizer) -> Difference | None:
-    """None exactly if `disagreements(a, b)` finds nothing. It stops as soon as it has one."""
-    pair = _pair(a, b, True)
-    for probes in probe_sets(pair):
-        if len(rows := _differing(pair, probes)):
-            return find_specimens(pair, [probes[row] for row in rows[:8]])[0].example()
-    return None
 
 
 def _pair(a: Any, b: Any, add_special_tokens: bool) -> TokenizerPair:

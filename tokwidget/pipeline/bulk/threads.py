@@ -13,7 +13,7 @@ from tokwidget.errors import TokwidgetError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Each thread has its own word cache per tokenizer, so more would cost memory for little gain.
+# Reading and the conversion to UTF-8 hold the GIL, so more threads would gain little.
 _MOST_BY_DEFAULT = 8
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)

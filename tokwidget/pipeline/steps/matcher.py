@@ -65,7 +65,9 @@ class Matcher:
         stops = (transitions[:, right] == 0) & (accepts[:, right] == accepts[:, -1])
         state = transitions[self.dfa.starts[0], right]
         kinds = {GAP} if state == 0 else {GAP, MATCH} if _may_fail(self.dfa)[state] else {MATCH}
-        return Sides(stops[transitions].all(axis=0)[lefts], ~transitions.any(axis=0)[lefts], kinds)
+        always_stops = np.logical_and.reduce(stops[transitions])
+        never_matched = np.logical_and.reduce(transitions == 0)
+        return Sides(always_stops[lefts], never_matched[lefts], kinds)
 
     @functools.cached_property
     def _automaton(self) -> Automaton:
