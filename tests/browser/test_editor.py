@@ -102,7 +102,9 @@ def test_a_saved_page_opens_at_the_place_in_sight_and_holds_the_text_around_it(
     view = lab.show(f"view = tw.TokenView({gpt2!r}, {words}); view")
     lab.run("start = view.text.index('word1000'); view.selection = (start, start + 4)")
     expect(view.locator(".editor .selected")).to_be_in_viewport()
-    lab.wait_for("view._top is None", False)
+    expect(view.locator(".chip.selected")).to_be_in_viewport()
+    # The chips follow the editor once their tokens have come, and Python hears of it after that.
+    lab.wait_for("start - (view._pane_top or 0) < 500", True)
     lab.run(f"view.to_html({str(tmp_path / 'live.html')!r})")
     page = open_saved(tw.TokenView("french-bpe")).page
     page.goto((tmp_path / "live.html").as_uri())

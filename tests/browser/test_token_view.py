@@ -274,7 +274,7 @@ def test_the_clicked_tokens_stand_out_in_the_stages_and_the_tree(lab, gpt2):
     expect(view.locator(".steps tr", has_text="Source").locator(OUTLINED)).to_have_text("त्ता")
     expect(view.locator(".steps tr", has_text="BPE model").locator(OUTLINED)).to_have_count(7)
     view.locator(".chip.selected").nth(1).click()
-    expect(view.locator(".steps td[style*='outline']")).to_have_text("A4")
+    expect(view.locator(".steps td[style*='outline']")).to_have_text(["A4"])
     view.locator(".steps .title").click()
     lab.page.keyboard.press("Escape")
     expect(view.locator(".steps")).to_have_count(0)

@@ -229,7 +229,7 @@ def test_a_prefix_only_at_the_start_as_later_builds_have_it(tmp_path):
     assert encodings == [["▁ab", "</s>", "ab"], ["▁ab"], ["</s>", "ab"]]
 
 
-@pytest.mark.parametrize("flags", itertools.product([False, True], repeat=2))
+@pytest.mark.parametrize("flags", [*itertools.product([False, True], repeat=2)])
 def test_sentencepiece_flags(tmp_path, flags):
     prefix, eos = flags
     keys = {"add_space_prefix": prefix, "add_eos_token": eos, "add_bos_token": not eos}
@@ -237,7 +237,7 @@ def test_sentencepiece_flags(tmp_path, flags):
     assert_like_llama_cpp(path, ["", *mixtures([*"abc ▁é", "<s>", "<unk>", "▁<x>"], 100)])
 
 
-@pytest.mark.parametrize("prefix, squeeze", itertools.product([False, True], repeat=2))
+@pytest.mark.parametrize("prefix, squeeze", [*itertools.product([False, True], repeat=2)])
 def test_unigram(tmp_path, prefix, squeeze):
     schema = pytest.importorskip("sentencepiece.sentencepiece_model_pb2")
     proto = schema.ModelProto.FromString(
