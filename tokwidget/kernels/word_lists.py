@@ -4,12 +4,12 @@ Word n has the list `values[first[n]:first[n + 1]]`, and the text is the words' 
 """
 
 from tokwidget.kernels.jit import kernel
-from tokwidget.kernels.memory import Ints, load8, store8, u, wide
+from tokwidget.kernels.memory import Ints, Longs, load8, prefetch, store8, u, wide
 
-# The length of a row: a list of figures that every word has.
-ROW_SIZE = 4
 # Values are copied this many at a time, so their arrays need as many to spare.
 SPARE_VALUES = 4
+# A word's row is asked for this many words before it is needed.
+_AHEAD = 24
 
 
 @kernel
@@ -43,14 +43,16 @@ def join_values(numbers: Ints, first: Ints, values: Ints, out: Ints) -> None:
 
 
 @kernel
-def sum_rows(numbers: Ints, rows: Ints, bounds: Ints, sums: Ints) -> None:
-    """A row of sums for the words between each two `bounds`. No figure may be negative."""
-    w = wide(bounds[0])
+def sum_rows(numbers: Ints, rows: Longs, width: int, bounds: Ints, sums: Longs) -> None:
+    """Adds the rows of the words between each two `bounds` to a row of `sums`."""
+    w, last = wide(bounds[0]), len(numbers) - 1
     for b in range(len(bounds) - 1):
-        # Each of these adds up two figures side by side.
-        left, right, stop = wide(0), wide(0), wide(bounds[b + 1])
-        while w < stop:
-            row = wide(numbers[u(w)]) * ROW_SIZE
-            left, right, w = left + load8(rows, row), right + load8(rows, row + 2), w + 1
-        store8(sums, b * ROW_SIZE, left)
-        store8(sums, b * ROW_SIZE + 2, right)
+        while w < bounds[b + 1]:
+            coming = numbers[u(min(w + _AHEAD, last))] * width
+            prefetch(rows, coming)
+            prefetch(rows, coming + width - 1)
+            row, k = numbers[u(w)] * width, wide(0)
+            while k < width:
+                sums[u(b * width + k)] += rows[u(row + k)]
+                k += 1
+            w += 1

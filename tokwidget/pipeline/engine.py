@@ -7,6 +7,7 @@ import numpy as np
 from tokwidget.errors import TokwidgetError
 from tokwidget.kernels.memory import Flags, Ints
 from tokwidget.kernels.tokens import ABSENT, Tokens
+from tokwidget.kernels.word_lists import count_values
 from tokwidget.pipeline.bulk.encoder import BulkEncoder
 from tokwidget.pipeline.bulk.splitter import Splitter
 from tokwidget.pipeline.models import build_model
@@ -92,14 +93,14 @@ class Pipeline:
             )
             documents, places, characters, fates = ledger.losses()
             losses = np.flatnonzero(lossy).astype(np.int32)[documents], places, characters, fates
-        breaks = self._line_breaks.take(ids, mode="clip")
-        breaking = np.flatnonzero(breaks)
-        kept_before = np.append(0, np.cumsum(breaks[breaking]))[np.searchsorted(breaking, first)]
-        return Tally(ids, first, *losses, pieces, np.diff(kept_before).astype(np.int32))
+        kept_before = np.empty(len(first), np.int32)
+        breaks = self._line_breaks
+        count_values(np.minimum(ids, len(breaks) - 2), breaks, first, kept_before)
+        return Tally(ids, first, *losses, pieces, np.diff(kept_before))
 
     @functools.cached_property
     def _line_breaks(self) -> Ints:
-        """By id: how many line breaks the token keeps. The last entry stands for all later ids."""
+        """By id: the line breaks that all lower ids keep. The last id stands for later ones."""
         newline = "\n"
         for stage in self._stages:
             if isinstance(stage.component, ByteLevel):
@@ -111,7 +112,7 @@ class Pipeline:
             breaks[token.id] = max(breaks[token.id], token.content.count("\n"))
         if self.unk_id is not None:
             breaks[self.unk_id] = 0
-        return breaks
+        return np.append(0, np.cumsum(breaks)).astype(np.int32)
 
     def _account(self, batch: Batch, continues: Flags | None = None) -> Ledger:
         block = Block(batch, account=True, continues=continues)

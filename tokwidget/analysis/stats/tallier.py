@@ -16,8 +16,8 @@ from tokwidget.corpus.counter import Counts, counts_by_group, expanded_counts
 from tokwidget.kernels.counting import measure_documents
 from tokwidget.kernels.memory import Flags, Ints
 from tokwidget.pipeline.bulk import chunks
-from tokwidget.pipeline.bulk.word_cache import WordCache
-from tokwidget.pipeline.bulk.word_lists import WordLists
+from tokwidget.pipeline.bulk.word_cache import Lesson, WordCache
+from tokwidget.pipeline.bulk.word_lists import WordLists, WordRows
 from tokwidget.pipeline.engine import Pipeline
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.pipeline.text.block import read_only
@@ -73,36 +73,38 @@ class Tallier:
         return Tallier, (self.tokenizers,)
 
 
-def _learn(pipelines: list[Pipeline], new: Batch, opens_document: Flags) -> list[WordLists]:
-    """The chunks' sizes, then for each pipeline their figures, ids, lost values and places."""
-    sizes = [np.empty(len(new), np.int32) for _ in TextSizes._fields]
-    measure_documents(read_only(new.text), new.offsets, unicode.mask("white_space"), *sizes)
-    lists = [WordLists.of_rows(*sizes)]
+def _learn(pipelines: list[Pipeline], new: Batch, opens_document: Flags) -> Lesson:
+    """The chunks' sizes and all pipelines' figures; then each one's ids, lost values and places."""
+    figures = [np.empty(len(new), np.int32) for _ in TextSizes._fields]
+    measure_documents(read_only(new.text), new.offsets, unicode.mask("white_space"), *figures)
+    lists = []
     for pipeline in pipelines:
         tally = pipeline.tally(new, continues=~opens_document)
         lost = np.bincount(tally.lost_documents, minlength=len(new)).astype(np.int32)
         lost_first = np.zeros(len(new) + 1, np.int32)
         np.cumsum(lost, out=lost_first[1:])
+        figures += [np.diff(tally.first), tally.pieces, lost, tally.kept_newlines]
         lists += [
-            WordLists.of_rows(np.diff(tally.first), tally.pieces, lost, tally.kept_newlines),
             WordLists(tally.ids, tally.first),
             WordLists(lost_values(tally), lost_first),
             WordLists(tally.lost_places, lost_first),
         ]
-    return lists
+    return [WordRows(*figures), *lists]
 
 
 def _add_up(
-    pipelines: list[Pipeline], lists: list[WordLists], numbers: Ints, first: Ints, groups: Ints
+    pipelines: list[Pipeline], lesson: Lesson, numbers: Ints, first: Ints, groups: Ints
 ) -> tuple[TextSizes, dict[Pipeline, Tallied]]:
     """Document d is the chunks `numbers[first[d]:first[d + 1]]`."""
     seen = counts_by_group(numbers, first, groups, int(numbers.max(initial=0)) + 1)
     # In the order of their numbers, the chunks' lists are read straight through memory.
     seen = seen.sorted()
+    rows, *lists = lesson
+    sizes, *figures = np.split(rows.sums(numbers, first), 1 + len(pipelines))
     found = {}
     for number, pipeline in enumerate(pipelines):
-        figures, ids, losses, places = lists[1 + 4 * number : 5 + 4 * number]
-        tokens, pieces, lost, kept_newlines = figures.sum_rows(numbers, first)
+        ids, losses, places = lists[3 * number : 3 * number + 3]
+        tokens, pieces, lost, kept_newlines = figures[number]
         lossy = seen if lost.any() else Counts(seen.keys[:0], seen.counts[:0])
         found[pipeline] = Tallied(
             tokens,
@@ -111,27 +113,31 @@ def _add_up(
             kept_newlines,
             expanded_counts(seen, ids, pipeline.id_limit + _CODE_POINTS),
             expanded_counts(lossy, losses, 2 * _CODE_POINTS),
-            functools.partial(_locate, lists[0], losses, places, numbers, first),
+            functools.partial(_locate, rows, losses, places, numbers, first),
         )
-    return TextSizes(*lists[0].sum_rows(numbers, first)), found
+    return TextSizes(*sizes), found
 
 
 def _locate(
-    sizes: WordLists,
+    rows: WordRows,
     losses: WordLists,
     places: WordLists,
     numbers: Ints,
     first: Ints,
     wanted: list[int],
 ) -> dict[int, tuple[int, int]]:
-    each = np.arange(len(numbers) + 1, dtype=np.int32)
-    values, bounds = losses.join(numbers, each)
+    lossy = np.flatnonzero(losses.filled(int(numbers.max()) + 1)[numbers])
+    each = np.arange(len(lossy) + 1, dtype=np.int32)
+    values, bounds = losses.join(numbers[lossy], each)
     matching = np.flatnonzero(np.isin(values, wanted))
     distinct, earliest = np.unique(values[matching], return_index=True)
-    chunk = np.searchsorted(bounds, matching[earliest], "right") - 1
+    chunk = lossy[np.searchsorted(bounds, matching[earliest], "right") - 1]
     document = np.searchsorted(first, chunk, "right") - 1
-    before = np.append(0, np.cumsum(TextSizes(*sizes.sum_rows(numbers, each)).characters))
-    in_chunk = places.join(numbers, each)[0][matching[earliest]]
-    place = before[chunk] - before[first[document]] + in_chunk
+    stops = np.unique(np.concatenate([[0], chunk, first[document]])).astype(np.int32)
+    sizes = TextSizes(*rows.sums(numbers, stops)[: len(TextSizes._fields)])
+    at_chunk, at_document = np.append(0, np.cumsum(sizes.characters))[
+        np.searchsorted(stops, [chunk, first[document]])
+    ]
+    place = at_chunk - at_document + places.join(numbers[lossy], each)[0][matching[earliest]]
     found = zip(document.tolist(), place.tolist(), strict=True)
     return dict(zip(distinct.tolist(), found, strict=True))

@@ -12,8 +12,8 @@ from tokwidget.kernels.memory import Flags, Ints
 from tokwidget.kernels.tokens import Tokens
 from tokwidget.pipeline.bulk.chunks import Chunker
 from tokwidget.pipeline.bulk.splitter import Splitter
-from tokwidget.pipeline.bulk.word_cache import WordCache
-from tokwidget.pipeline.bulk.word_lists import WordLists
+from tokwidget.pipeline.bulk.word_cache import Lesson, WordCache
+from tokwidget.pipeline.bulk.word_lists import WordLists, WordRows
 from tokwidget.pipeline.models import Model
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.pipeline.text.block import Block
@@ -49,7 +49,7 @@ class BulkEncoder:
         block = self.splitter.split(batch, watch=True, continues=continues)
         assert block.lossy is not None
         numbers, (ids, figures) = self._words.look_up(block)
-        pieces, lossy_words, *_ = figures.sum_rows(numbers, block.first)
+        pieces, lossy_words = figures.sums(numbers, block.first)
         pieces += block.added_counts() - block.extra_cuts
         return Watched(*_list_ids(block, numbers, ids), pieces, block.lossy | (lossy_words > 0))
 
@@ -63,18 +63,19 @@ class BulkEncoder:
             numbers, (ids, _) = self._words.look_up(block)
         return block, numbers, ids
 
-    def _learn_chunks(self, new: Batch, opens_document: Flags) -> list[WordLists]:
+    def _learn_chunks(self, new: Batch, opens_document: Flags) -> Lesson:
         block = self.splitter.split(new, continues=~opens_document)
         numbers, (ids, _) = self._words.look_up(block)
         return [WordLists(*_list_ids(block, numbers, ids))]
 
-    def _learn_words(self, new: Batch, _: Flags) -> list[WordLists]:
+    def _learn_words(self, new: Batch, _: Flags) -> Lesson:
         if self.splitter.only_spells_bytes and (words := self._model.encode_bytes(new)):
-            return [WordLists(*words), WordLists.of_rows(np.diff(new.offsets) > 0)]
+            is_filled = np.diff(new.offsets) > 0
+            return [WordLists(*words), WordRows(is_filled, np.zeros_like(is_filled))]
         block = self.splitter.finish(new)
         tokens = self._run_model(block)
         assert block.lossy is not None
-        figures = WordLists.of_rows(block.filled_pieces(), block.lossy)
+        figures = WordRows(block.filled_pieces(), block.lossy)
         return [WordLists(tokens.ids, tokens.first[block.first]), figures]
 
 

@@ -7,15 +7,17 @@ learns about them outside it, so that each word is learned once however many thr
 import os
 import threading
 from collections.abc import Callable
+from typing import Any
 
 from tokwidget.kernels.memory import Flags, Ints
-from tokwidget.pipeline.bulk.word_lists import WordLists
 from tokwidget.pipeline.bulk.word_table import Search, WordTable
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.pipeline.text.block import NO_INTS, Block
 
-# Gives lists for a batch of new words, of which some may be marked.
-Learn = Callable[[Batch, Flags], list[WordLists]]
+# `WordLists` and `WordRows`, in an order that whoever learns them knows.
+Lesson = list[Any]
+# Takes a batch of new words, of which some may be marked.
+Learn = Callable[[Batch, Flags], Lesson]
 
 _MOST_WORDS = 2**19
 _BYTES_PER_WORD = 32
@@ -28,7 +30,7 @@ class WordCache:
         self._learn = learn
         self._memory = _Memory(learn)
 
-    def look_up(self, words: Block, marked: Ints = NO_INTS) -> tuple[Ints, list[WordLists]]:
+    def look_up(self, words: Block, marked: Ints = NO_INTS) -> tuple[Ints, Lesson]:
         """The number of each piece of the block, and the lists that go by those numbers."""
         while True:
             memory = self._usable_memory()
@@ -47,7 +49,7 @@ class WordCache:
 class _Memory:
     def __init__(self, learn: Learn) -> None:
         self.table = WordTable()
-        self.lists: list[WordLists] = []
+        self.lists: Lesson = []
         self._learn = learn
         self._lock = threading.Lock()
         # Set once the lists cover all the words now in the table, or never will.
@@ -84,7 +86,7 @@ class _Memory:
         finally:
             learned.set()
 
-    def _append(self, lesson: list[WordLists]) -> None:
+    def _append(self, lesson: Lesson) -> None:
         if not self.lists:
             self.lists = lesson
         elif lesson:

@@ -4,7 +4,7 @@ import numpy as np
 
 from tokwidget.kernels import word_lists as kernels
 from tokwidget.kernels.memory import Flags, Ints
-from tokwidget.kernels.word_lists import ROW_SIZE, SPARE_VALUES
+from tokwidget.kernels.word_lists import SPARE_VALUES
 
 
 class WordLists:
@@ -15,19 +15,15 @@ class WordLists:
         self.values, self.first = _written(values[:0], 0, values), first
         self._size = len(first) - 1
 
-    @classmethod
-    def of_rows(cls, *columns: Ints | Flags) -> "WordLists":
-        """Each word's list is its row of these figures, of which there are `ROW_SIZE` at most."""
-        rows = np.zeros((len(columns[0]), ROW_SIZE), np.int32)
-        for number, column in enumerate(columns):
-            rows[:, number] = column
-        return cls(rows.ravel(), np.arange(0, rows.size + 1, ROW_SIZE, dtype=np.int32))
-
     def extend(self, later: "WordLists") -> None:
         used = int(self.first[self._size])
         self.values = _written(self.values, used, later.values[: later.first[-1]])
         self.first = _written(self.first, self._size + 1, later.first[1:] + used)
         self._size += len(later.first) - 1
+
+    def filled(self, count: int) -> Flags:
+        """Which of the first words have any value."""
+        return np.diff(self.first[: count + 1]) > 0
 
     def count_before(self, numbers: Ints, places: Ints) -> Ints:
         """How many values the words `numbers[:place]` have, for each of the ascending places."""
@@ -42,11 +38,30 @@ class WordLists:
         kernels.join_values(numbers, self.first, self.values, joined)
         return joined[: first[-1]], first
 
-    def sum_rows(self, numbers: Ints, bounds: Ints) -> Ints:
-        """For each figure of `of_rows`, its sums over the words between each two `bounds`."""
-        sums = np.empty((len(bounds) - 1, ROW_SIZE), np.int32)
-        kernels.sum_rows(numbers, self.values, bounds, sums.ravel())
-        return sums.T
+
+class WordRows:
+    """The same few figures for each word, none negative. One word's lie together in memory."""
+
+    def __init__(self, *columns: Ints | Flags) -> None:
+        # Figures are added two at a time, as the halves of an int64.
+        self._count, self._pairs = len(columns), (len(columns) + 1) // 2
+        rows = np.zeros((len(columns[0]), 2 * self._pairs), np.int32)
+        for number, column in enumerate(columns):
+            rows[:, number] = column
+        self.values, self.used = rows.ravel(), rows.size
+
+    def extend(self, later: "WordRows") -> None:
+        self.values = _written(self.values, self.used, later.values[: later.used])
+        self.used += later.used
+
+    def sums(self, numbers: Ints, bounds: Ints) -> Ints:
+        """For each figure, its sums over the words between each two `bounds`."""
+        sums = np.zeros((len(bounds) - 1, self._pairs), np.int64)
+        # Read first, since another thread may extend the values meanwhile.
+        used = self.used
+        rows = self.values[:used].view(np.int64)
+        kernels.sum_rows(numbers, rows, self._pairs, bounds, sums.ravel())
+        return sums.view(np.int32).T[: self._count]
 
 
 def _written(array: Ints, at: int, values: Ints) -> Ints:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tokwidget.errors import TokwidgetError
 
 # Large enough to hide Python's share, and small enough to spread a modest corpus over threads.
-BATCH_BYTES = 2**20
+BATCH_BYTES = 2**21
 MAX_DOCUMENT_BYTES = 128 * 2**20
 
 

@@ -175,8 +175,9 @@ class Block:
 
     def filled_pieces(self) -> Ints:
         """By document: its pieces that are not empty, nor the rest of another."""
-        others = np.flatnonzero((self.starts >= self.ends) | ~self.fresh_pieces())
-        return np.diff(self.first - np.searchsorted(others, self.first).astype(np.int32))
+        before = np.zeros(len(self.starts) + 1, np.int32)
+        np.cumsum((self.starts < self.ends) & self.fresh_pieces(), out=before[1:])
+        return np.diff(before.take(self.first))
 
     def fresh_pieces(self) -> Flags:
         """Which pieces are not the rest of another."""
