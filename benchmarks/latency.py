@@ -1,5 +1,6 @@
 """Single texts, loading, start-up and worst cases. Prints Markdown tables."""
 
+import compileall
 import os
 import random
 import re
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import tokwidget as tw
 from harness import HERE, Contender, argument_parser, print_setting, print_table, tokenizer_files
@@ -53,6 +55,8 @@ def start_up_row(label, warm, cold, baseline):
 
 
 def start_up(runs):
+    # As pip does when it installs a package.
+    compileall.compile_dir(Path(tw.__file__).parent, quiet=1)
     rows = []
     for sample in tw.SAMPLES:
         code = FIRST_ENCODE.format(sample)

@@ -10,27 +10,27 @@ from pathlib import Path
 
 from tokwidget.kernels import disk_cache
 
-# Tiny jobs that need the usual kernels. Those that a user needs last come first, so that the two
-# processes meet in the middle. It ends early when the user's process does, which closes its input.
+# Tiny jobs that need the usual kernels, starting with those that a user's first steps do not, so
+# that few are compiled twice. It ends early when the user's process does, which closes its input.
 WARM_UP = """
 import os, sys, threading
 threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start()
 sys.path[:] = sys.argv[1:]
 import tokwidget as tw
-words = {"type": "WordLevel", "vocab": {"?": 0}, "unk_token": "?"}
+from tokwidget.spec import BYTE_TO_CHAR
 pieces = {"type": "Unigram", "vocab": [["?", 0]], "unk_id": 0}
-merges = {"type": "BPE", "vocab": {"a": 0, "aa": 1}, "merges": ["a a"]}
-spelling = {"type": "ByteLevel", "add_prefix_space": False}
+merges = {"type": "BPE", "vocab": {c: n for n, c in enumerate(BYTE_TO_CHAR)}, "merges": []}
+spelling = {"type": "ByteLevel", "add_prefix_space": False, "use_regex": False}
 tw.load({"model": pieces, "normalizer": {"type": "Prepend", "prepend": "a"}}).encode("a")
-tw.load({"model": words, "normalizer": {"type": "NFD"}}).encode("a")
-tw.stats({"model": words}, ["a"], progress=False).summary
-tw.stats({"model": merges, "pre_tokenizer": spelling}, ["aa"], progress=False).summary
+tw.stats({"model": merges, "pre_tokenizer": spelling}, ["a"], progress=False).summary
+tw.load({"model": merges}).encode("a")
+tw.load({"model": pieces, "normalizer": {"type": "NFD"}}).encode("a")
 """
 
 
 @functools.cache
 def start_once(folder: Path) -> None:
-    """Starts it for the first process that compiles this release into `folder`."""
+    """Starts it for the first process that uses this release with `folder`."""
     if os.environ.get("TOKWIDGET_THREADS") == "1" or (os.cpu_count() or 1) == 1:
         return
     with contextlib.suppress(OSError):

@@ -4,11 +4,8 @@ import contextlib
 import gc
 import sys
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from numba.core import event
-
-from tokwidget.kernels import companion
 
 
 class _Watcher(event.Listener):
@@ -28,15 +25,13 @@ class _Watcher(event.Listener):
         # Collecting among the compiler's many small objects took an eighth of its time.
         self._was_collecting = gc.isenabled()
         gc.disable()
-        folder = compilation.data["dispatcher"].stats.cache_path
-        if folder is not None:
-            companion.start_once(Path(folder))
         if self.announcers:
             self.announcers[-1]()
         elif not self._has_printed:
             self._has_printed = True
             advice = "This happens once for each kind of work"
-            advice = advice if folder else "Set NUMBA_CACHE_DIR to do this once"
+            has_folder = compilation.data["dispatcher"].stats.cache_path is not None
+            advice = advice if has_folder else "Set NUMBA_CACHE_DIR to do this once"
             print(f"tokwidget: compiling. {advice}.", file=sys.stderr)
 
     def on_end(self, compilation: event.Event) -> None:

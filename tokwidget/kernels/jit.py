@@ -2,12 +2,13 @@
 
 import contextlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import compiler, typed_passes
 
-from tokwidget.kernels import compiling, disk_cache  # noqa: F401 (it listens once imported)
+from tokwidget.kernels import companion, compiling, disk_cache  # noqa: F401 (it listens once imported)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,6 +38,7 @@ def kernel(function: Function) -> Function:
     # With no writable cache folder, each process compiles for itself.
     with contextlib.suppress(RuntimeError):
         dispatcher._cache = disk_cache.KernelCache(function)  # noqa: SLF001
+        companion.start_once(Path(dispatcher.stats.cache_path))
     return cast(Function, dispatcher)
 
 
