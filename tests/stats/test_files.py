@@ -123,6 +123,7 @@ def test_documents(write, name, data, options, expected):
         ("a.csv", "My corpus\nid,text\n1,a\n", {}, "Line 2 .* title"),
         ("a.csv", "My corpus,\nid,text\n1,a\n", {"column": "text"}, "no column 'text'.* title"),
         ("a.csv", "id, text\n1, a\n", {}, "space after each ','"),
+        ("a.csv", 'id, text\n1,"a, b"\n2, c\n', {"column": "text"}, "space after each ','"),
         ("a.csv", "My corpus\n\ntext\na\n", {}, "title"),
         ("a.csv", "id,text\n1,a\n2,b, c\n", {}, "Line 3 .* 3 fields"),
         ("a.csv", "id,text\r1,a\r2,b, c\r", {}, "Line 3 .* 3 fields"),

@@ -165,13 +165,13 @@ def _without_filler(table: pa.Table, reader: TableReader) -> pa.Table:
 
 
 def _select(table: pa.Table, reader: TableReader, sep: str) -> None:
-    def all_match(cells: pa.ChunkedArray, pattern: str) -> bool | None:
-        return pc.all(pc.match_substring_regex(cells, pattern)).as_py()
+    def are_numbers(cells: pa.ChunkedArray) -> bool | None:
+        return pc.all(pc.match_substring_regex(cells, _NUMBER)).as_py()
 
     fields = [
         TableField(
             (name,),
-            Content.TEXT if all_match(cells, _NUMBER) is False else Content.OTHER,
+            Content.TEXT if are_numbers(cells) is False else Content.OTHER,
             is_loose=True,
         )
         for name, cells in zip(table.column_names, table.columns, strict=True)
@@ -184,7 +184,8 @@ def _select(table: pa.Table, reader: TableReader, sep: str) -> None:
         if (
             name[:1] == " "
             and name not in reader.options.columns + reader.options.keys
-            and all_match(table[name], "^ ")
+            # Not all, since a quoted cell follows its separator at once.
+            and (pc.mean(pc.starts_with(table[name], " ")).as_py() or 0) >= 0.5
         ):
             raise TokwidgetError(
                 f"{reader.subject} has a space after each {sep!r}, which may or may not belong to "
