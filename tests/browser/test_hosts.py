@@ -5,6 +5,7 @@ import re
 import pytest
 
 import tokwidget as tw
+from resources import hub
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = pytest.mark.xdist_group("browser")
@@ -165,3 +166,19 @@ def test_a_view_inside_a_container_draws_and_gets_its_snapshot(lab):
     )
     expect(view.locator(".tally")).to_have_text("79 tokens")
     lab.wait_for("'rows' in view._held", True)
+
+
+def test_a_note_keeps_the_spaces_that_it_quotes(lab):
+    source = str(hub("HuggingFaceTB/SmolLM2-135M-Instruct"))
+    output = lab.cell(f"display(tw.TokenView({source!r}, 'a'), tw.stats({source!r}, ['a']))")
+    output.locator(".tokwidget").get_by_text("on this tokenizer").click()
+
+    def shown_notes(count):
+        notes = output.get_by_text("gives other ids for some texts").filter(visible=True)
+        expect(notes).to_have_count(count)
+        return notes.all_inner_texts()
+
+    assert all("'a  1'" in note for note in shown_notes(2))
+    lab.reopen()
+    output.get_by_text("1 tokenizer note").click()
+    assert all("'a  1'" in note for note in shown_notes(2))

@@ -20,7 +20,7 @@ from tokwidget.analysis.wording import counted
 from tokwidget.widgets import markup
 
 _MOST_REMARKS = 2
-_DOUBT_STYLE = "margin:4px 0;padding:3px 8px;border-radius:5px;background:rgba(240,180,30,0.18)"
+_DOUBT_STYLE = "margin:4px 0;padding:3px 8px;border-radius:5px;background:rgba(240,180,30,0.18);"
 
 
 def share(value: float) -> str:
@@ -168,8 +168,8 @@ def static_summary(summary: dict[str, Any]) -> list[markup.Child]:
     header = ["Tokenizer", *(column["label"] for column in summary["columns"])]
     return [
         markup.muted(summary["facts"]),
-        *(markup.element("div", markup.muted(note)) for note in summary["notes"]),
-        *(markup.element("div", doubt, style=_DOUBT_STYLE) for doubt in summary["doubts"]),
+        *(markup.sentence(note, style=markup.MUTED) for note in summary["notes"]),
+        *(markup.sentence(doubt, style=_DOUBT_STYLE) for doubt in summary["doubts"]),
         markup.table(map(row, summary["tokenizers"]), header),
-        *(markup.element("div", markup.muted(remark)) for remark in summary["remarks"]),
+        *(markup.sentence(remark, style=markup.MUTED) for remark in summary["remarks"]),
     ]

@@ -35,6 +35,11 @@ def muted(*children: Child) -> Element:
     return element("span", *children, style=MUTED)
 
 
+def sentence(*children: Child, style: str = "") -> Element:
+    """A note or an error, which may quote a text whose very point is a run of spaces."""
+    return element("div", *children, style=f"{style}overflow-wrap:anywhere;white-space:pre-wrap")
+
+
 def table(rows: Iterable[Sequence[Child]], header: Sequence[str] = ()) -> Element:
     def row(cells: Iterable[Child], style: str) -> Element:
         return element("tr", *(element("td", cell, style=style) for cell in cells), style=ROW)

@@ -13,7 +13,7 @@ from tokwidget.tokenizer import internals
 from tokwidget.tokenizer.encoding import labels_of
 from tokwidget.tokenizer.length_options import choose_truncation
 from tokwidget.widgets.chips import PLAIN, TINTS, chip, chip_line, token_chip
-from tokwidget.widgets.markup import Element, element, muted
+from tokwidget.widgets.markup import MUTED, Element, element, muted, sentence
 from tokwidget.widgets.stage_table import findings_list
 from tokwidget.widgets.values import Values
 
@@ -113,7 +113,7 @@ def _dropped_runs(passage: Passage, start: int, end: int) -> list[list[Any]]:
 def static_row(row: dict[str, Any]) -> list[Element]:
     """A row without scripts: its counts and first tokens."""
     if "error" in row:
-        return [muted(row["error"])]
+        return [sentence(row["error"], style=MUTED)]
     counts, chat = row["counts"], row["chat"]
     summary = ", ".join([counted(counts["tokens"], "token"), *(row["flaws"] or ["nothing lost"])])
     if counts["assistant"]:

@@ -58,7 +58,7 @@ class SizeChart:
             for label, line in zip(self._labels, self._curve.loc[sizes].to_numpy().T, strict=True)
         ]
         table = markup.table(rows, ["Tokens at size", *(f"{size:,}" for size in sizes)])
-        notes = [markup.element("div", markup.muted(note)) for note in self._notes]
+        notes = [markup.sentence(note, style=markup.MUTED) for note in self._notes]
         return [*notes, markup.element("div", table, style="margin-bottom:8px")]
 
 

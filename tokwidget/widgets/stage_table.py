@@ -13,7 +13,7 @@ from tokwidget.tokenizer.encoding import labels_of
 from tokwidget.vocabulary import readable
 from tokwidget.widgets import markup
 from tokwidget.widgets.chips import CHOSEN, PLAIN, TINTS, chip, chip_line, token_chip, visible
-from tokwidget.widgets.markup import Child, Element, element, muted
+from tokwidget.widgets.markup import Child, Element, element, muted, sentence
 
 _MAX_PIECES = 80
 _MAX_CHARACTERS = 400
@@ -140,17 +140,16 @@ def findings_list(
 ) -> Element:
     """The findings past `open_count` are folded away."""
     style = "margin:3px 0;padding:0 0 0 8px;border-left:3px solid rgba(230,170,30,0.75);"
-    style += "overflow-wrap:anywhere;white-space:pre-wrap"
-    lines = [element("div", *_isolated(text), style=style) for text in findings]
+    lines = [sentence(*_isolated(text), style=style) for text in findings]
     if open_count is not None and (folded := lines[open_count:]):
         summary = element("summary", muted(counted(len(folded), "more " * bool(open_count) + rest)))
         lines[open_count:] = [element("details", summary, *folded)]
     return element("div", *lines)
 
 
-def _isolated(sentence: str) -> list[Child]:
+def _isolated(finding: str) -> list[Child]:
     """Keeps quoted right-to-left text from reordering the sentence around it."""
-    first, *others = sentence.split("“")
+    first, *others = finding.split("“")
     children: list[Child] = [first]
     for other in others:
         quote, closing, rest = other.partition("”")

@@ -14,6 +14,7 @@ from tokwidget.tokenizer.encoding import Encoding
 from tokwidget.tokenizer.loading import load
 from tokwidget.widgets import markup
 from tokwidget.widgets.configs import summary
+from tokwidget.widgets.stage_table import findings_list
 from tokwidget.widgets.text_view import TextView, texts_for
 from tokwidget.widgets.texts import Texts
 from tokwidget.widgets.values import coloured
@@ -67,7 +68,8 @@ class TokenView(TextView):
         return self._passage(self._about["name"]).encoding
 
     def _static(self) -> markup.Element:
-        return markup.card(self._about["name"], *self._static_rows())
+        notes = findings_list(self._about["notes"], 0, "tokenizer note")
+        return markup.card(self._about["name"], *self._static_rows(), notes)
 
 
 def _attach(texts: Texts, name: str, text: str | None, given: Any) -> None:

@@ -58,7 +58,7 @@ export class RowView {
   showNothing(isOn: boolean, error?: string): void {
     this.reset(isOn, false);
     fill(this.counts);
-    fill(this.remarks, error && h("div", { class: "loss" }, error));
+    fill(this.remarks, error && h("div", { class: "loss sentence" }, error));
     this.pane.set([]);
   }
 

@@ -26,7 +26,7 @@ function heading({ title, facts, documents }: Overview): HTMLElement {
 }
 
 function sentences(className: string, texts: string[]): Child {
-  const lines = texts.map((text) => h("div", {}, text));
+  const lines = texts.map((text) => h("div", { class: "sentence" }, text));
   return lines.length > 0 && h("div", { class: className }, lines);
 }
 

@@ -42,7 +42,7 @@ export function frame(
     else if (!problems.delete(source)) return;
     fill(
       status,
-      [...new Set(problems.values())].map((text) => h("div", {}, text)),
+      [...new Set(problems.values())].map((text) => h("div", { class: "sentence" }, text)),
     );
   }
   return { root, report };

@@ -72,7 +72,7 @@ function draw(root: HTMLElement, host: Host<SizeState>, overview: Overview): voi
     h("span", { class: "muted" }, "Tokens in the corpus at each vocabulary size"),
     h("span", { class: "push bar" }, problem, h("label", { class: "size-field" }, "Size ", field)),
   );
-  const notes = overview.notes.map((note) => h("div", { class: "muted" }, note));
+  const notes = overview.notes.map((note) => h("div", { class: "muted sentence" }, note));
   const chart = h("div", { class: "size-chart" }, plot.element, totals.element);
   root.append(bar, ...notes, chart, pane.element);
 }

@@ -74,6 +74,6 @@ export function chatRemarks(row: Row, reveal: (position: number) => void): Child
   const notes = [...(row.chat?.notes ?? []), row.chat?.noMask];
   return [
     cut && h("div", { class: "loss" }, h("span", {}, cut), " ", show),
-    notes.map((note) => note && h("div", { class: "chat-note" }, note)),
+    notes.map((note) => note && h("div", { class: "chat-note sentence" }, note)),
   ];
 }

@@ -45,7 +45,7 @@ function copyButton(host: Host<TokenState>, text: () => string | null): HTMLElem
 }
 
 function notesList(notes: string[]): HTMLElement {
-  const items = notes.map((note) => h("li", {}, note));
+  const items = notes.map((note) => h("li", { class: "sentence" }, note));
   const summary = h("summary", {}, `${plural(notes.length, "note")} on this tokenizer`);
   return h("details", { class: "notes muted" }, summary, h("ul", {}, items));
 }
