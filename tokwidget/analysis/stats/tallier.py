@@ -136,7 +136,7 @@ def _locate(
     stops = np.unique(np.concatenate([[0], chunk, first[document]])).astype(np.int32)
     sizes = TextSizes(*rows.sums(numbers, stops)[: len(TextSizes._fields)])
     at_chunk, at_document = np.append(0, np.cumsum(sizes.characters))[
-        np.searchsorted(stops, [chunk, first[document]])
+        np.searchsorted(stops, np.stack([chunk, first[document]]))
     ]
     place = at_chunk - at_document + places.join(numbers[lossy], each)[0][matching[earliest]]
     found = zip(document.tolist(), place.tolist(), strict=True)
