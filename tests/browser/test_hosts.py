@@ -174,7 +174,9 @@ def test_a_note_keeps_the_spaces_that_it_quotes(lab):
     output.locator(".tokwidget").get_by_text("on this tokenizer").click()
 
     def shown_notes(count):
-        notes = output.get_by_text("gives other ids for some texts").filter(visible=True)
+        # The warning on stderr quotes the note too.
+        views = output.locator(".tokwidget, .jp-RenderedHTML")
+        notes = views.get_by_text("gives other ids for some texts").filter(visible=True)
         expect(notes).to_have_count(count)
         return notes.all_inner_texts()
 
