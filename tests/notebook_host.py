@@ -149,14 +149,17 @@ def jupyterlab(browser, **page_options):
 @contextlib.contextmanager
 def jupyter_notebook(browser):
     """The installed Jupyter Notebook, 7 or the classic 6, as a function that runs its one cell."""
-    with _jupyter(browser, "notebook", "notebooks/test.ipynb", [], {}) as (page, _):
-        is_classic = importlib.metadata.version("notebook").startswith("6.")
+    is_classic = importlib.metadata.version("notebook").startswith("6.")
+    options = [] if is_classic else ["--expose-app-in-browser"]
+    with _jupyter(browser, "notebook", "notebooks/test.ipynb", options, {}) as (page, _):
         if is_classic:
             page.wait_for_function("window.Jupyter?.notebook?.kernel?.widget_manager")
             page.wait_for_function("Jupyter.notebook.kernel.info_reply.status")
         else:
-            page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for(
-                state="attached"
+            # The page shows "idle" before it has a kernel, and drops a cell that is run then.
+            page.wait_for_function(
+                "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus"
+                " == 'idle'"
             )
 
         def run(code):
