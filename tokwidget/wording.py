@@ -116,3 +116,8 @@ def stage_label(stage: "StageText") -> str:
 
 def _code(character: str) -> str:
     return f"U+{ord(character):04X}"
+
+
+def literal(value: object) -> str:
+    """As Python source, without the marks by which a view finds a call or a quoted text."""
+    return repr(value).translate({ord("`"): r"\x60", ord("“"): r"\u201c", ord("”"): r"\u201d"})

@@ -17,10 +17,8 @@ from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.internal import Internals
 from tokwidget.tokenizer.split_pattern import split_patterns, with_pattern
 from tokwidget.vocabulary.character_filter import find_filter
-from tokwidget.wording import stage_label
+from tokwidget.wording import literal, stage_label
 
-# A view finds the call by its backticks, and quoted text by its quotation marks.
-_ESCAPED = {ord("`"): r"\x60", ord("“"): r"\u201c", ord("”"): r"\u201d"}
 _MAX_LITERAL = 80
 # Any other escape is matched too, so that `\[` opens no class.
 _CLASS_OR_LETTER = re.compile(r"\[(?:\\.|[^]\\])+\]|\\p\{L\}|\\.")
@@ -51,10 +49,6 @@ class Repair(NamedTuple):
         if self.then == "train":
             return f"tw.train({corpus}, like={tok})"
         return f"tw.extend({tok}, {corpus})" if self.then else tok
-
-
-def literal(value: Any) -> str:
-    return repr(value).translate(_ESCAPED)
 
 
 def corpus_source(text: str, words: Iterable[str] = ()) -> str:

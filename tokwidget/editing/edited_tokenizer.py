@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tokwidget import spec
+from tokwidget.findings import Finding
 from tokwidget.formats.after_edit import after_edit
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.wording import listed
 
 
-def edited(tok: Tokenizer, result: spec.Spec, name: str, notes: Sequence[spec.Note]) -> Tokenizer:
+def edited(tok: Tokenizer, result: spec.Spec, name: str, notes: Sequence[Finding]) -> Tokenizer:
     before = internals(tok).spec
     changed = Tokenizer(after_edit(before, replace(result, name=name), notes))
     parts = internals(changed)
@@ -18,7 +19,7 @@ def edited(tok: Tokenizer, result: spec.Spec, name: str, notes: Sequence[spec.No
         return changed
     # `tokenizers` panics on a token that is normalized to nothing.
     added = (replace(t, normalized=False) if t in erased else t for t in parts.spec.added_tokens)
-    note = spec.Note(
+    note = spec.note(
         "history",
         f"The normalizer deletes all of {listed(token.content for token in erased)}, so such a "
         "token is looked for in the text as it is typed.",

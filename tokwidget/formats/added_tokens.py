@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from tokwidget import spec
+from tokwidget.findings import Finding
 from tokwidget.formats.fields import Fields
 from tokwidget.formats.vocab import find_ids, model_size
 
@@ -28,7 +29,7 @@ def special_token(content: str, *, lstrip: bool = False) -> spec.AddedToken:
 
 
 def number_tokens(
-    tokens: Iterable[spec.AddedToken], model: spec.Model, notes: list[spec.Note]
+    tokens: Iterable[spec.AddedToken], model: spec.Model, notes: list[Finding]
 ) -> tuple[spec.AddedToken, ...]:
     """Numbers them as `tokenizers` does: the model's id, else the next after the model's size."""
     tokens = [token for token in tokens if token.content]
@@ -49,7 +50,7 @@ def number_tokens(
     if moved:
         first = moved[0]
         notes.append(
-            spec.Note(
+            spec.note(
                 "history",
                 f"The written ids of added tokens are ignored, as in `tokenizers`. That moves "
                 f"{len(moved):,}: {first.content!r} has id {ids[first.content]}, not {first.id}.",

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from tokwidget import spec
+from tokwidget.findings import Finding
 from tokwidget.formats.fields import Invalid
 from tokwidget.formats.notes import note_missing, usage_notes
 from tokwidget.formats.saving import choose_plan
@@ -12,12 +13,12 @@ from tokwidget.formats.saving.speech import follow_class
 from tokwidget.formats.sentencepiece.reading import MODEL_FILE
 
 
-def after_edit(before: spec.Spec, after: spec.Spec, notes: Iterable[spec.Note] = ()) -> spec.Spec:
+def after_edit(before: spec.Spec, after: spec.Spec, notes: Iterable[Finding] = ()) -> spec.Spec:
     """`after` without the notes that the edit made untrue, and with the edit's own `notes`."""
     after = follow_class(before, replace(after, added_tokens=_as_source_adds(before, after)))
     after = follow_user_defined(after)
     changed = {part for part, value in vars(before).items() if value != getattr(after, part)}
-    kept = [note for note in after.remarks.notes if note.survives(changed)]
+    kept = [note for note in after.remarks.notes if spec.survives(note, changed)]
     # The other remarks quote ids in the source's files.
     remarks = spec.Remarks(
         tuple(dict.fromkeys([*kept, *notes])), model_configs=after.remarks.model_configs

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from tokwidget.findings import Finding
 from tokwidget.spec.decoders import Decoder
 from tokwidget.spec.models import Model, WordLevel
 from tokwidget.spec.normalizers import Normalizer
-from tokwidget.spec.notes import Note, NoteKind
+from tokwidget.spec.notes import NoteKind, note
 from tokwidget.spec.pre_tokenizers import PreTokenizer
 from tokwidget.spec.processors import Padding, PostProcessor, Truncation
 
@@ -54,7 +55,7 @@ class Quirks:
 class Remarks:
     """What the loader noticed about the files. The engine reads none of it."""
 
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Finding, ...] = ()
     # Where a folder's files disagree: (token, what they say).
     conflicts: tuple[tuple[str, str], ...] = ()
     # Entries that a later one with the same spelling hides: (token, the id that lost).
@@ -101,7 +102,7 @@ class Spec:
 
     def noted(self, kind: NoteKind, *texts: str) -> "Spec":
         """With these notes after its own."""
-        return self.remarked(Remarks(tuple(Note(kind, text) for text in texts)))
+        return self.remarked(Remarks(tuple(note(kind, text) for text in texts)))
 
     def remarked(self, remarks: Remarks) -> "Spec":
         """With `remarks` after its own."""

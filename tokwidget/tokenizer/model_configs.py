@@ -1,27 +1,28 @@
 """Where the sizes and ids in a model's config.json do not fit its tokenizer."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
+from tokwidget.findings import Finding
 from tokwidget.tokenizer.public import Tokenizer, internals
-from tokwidget.wording import quoted
+from tokwidget.wording import literal, quoted
 
 # Where models with several parts keep the config of the one that takes the text.
 _TEXT_PARTS = ("text_config", "llm_config", "language_config")
 _LISTED_IDS = 5
 
 
-class Conflict(NamedTuple):
-    id: int | None
-    token: str | None
-    detail: str
-    # The `special_tokens` of `tw.edit` that end the conflict, if any do.
-    roles: dict[str, str] | None = None
+def conflict(
+    id: int | None, token: str | None, text: str, roles: dict[str, str] | None = None
+) -> Finding:
+    """`roles` are the `special_tokens` of `tw.edit` that end the conflict, if any do."""
+    repair = f"tw.edit(tok, special_tokens={literal(roles)})" if roles else None
+    return Finding("config_conflict", "flaw", text, repair, id, token)
 
 
 def model_config_conflicts(
     tok: Tokenizer, configs: Iterable[tuple[str, Mapping[str, Any]]]
-) -> Iterator[Conflict]:
+) -> Iterator[Finding]:
     """`configs` are pairs of a file's name and its content."""
     for file, config in configs:
         parts = [config[key] for key in _TEXT_PARTS if isinstance(config.get(key), Mapping)]
@@ -31,12 +32,12 @@ def model_config_conflicts(
             yield from _other_id(tok, file, role, values.get(f"{role}_token_id"))
 
 
-def _missing_rows(tok: Tokenizer, file: str, rows: Any) -> Iterator[Conflict]:
+def _missing_rows(tok: Tokenizer, file: str, rows: Any) -> Iterator[Finding]:
     """More rows than tokens are common, and harmless."""
     vocabulary = internals(tok).vocabulary
     if type(rows) is int and (beyond := [id for id in vocabulary.ids if id >= rows]):
         first = min(beyond)
-        yield Conflict(
+        yield conflict(
             first,
             vocabulary.tokens[first],
             f"the model has no embedding row for this token: vocab_size in {file} is {rows:,}, "
@@ -44,7 +45,7 @@ def _missing_rows(tok: Tokenizer, file: str, rows: Any) -> Iterator[Conflict]:
         )
 
 
-def _other_id(tok: Tokenizer, file: str, role: str, stated: Any) -> Iterator[Conflict]:
+def _other_id(tok: Tokenizer, file: str, role: str, stated: Any) -> Iterator[Finding]:
     """A config may list several ids, any of which ends the generation."""
     ids = [
         i for i in (stated if isinstance(stated, list) else [stated]) if type(i) is int and i >= 0
@@ -56,4 +57,4 @@ def _other_id(tok: Tokenizer, file: str, role: str, stated: Any) -> Iterator[Con
     named = [f"{id} ({quoted(name) if name else 'no token'})" for id, name in spelled.items()]
     detail = f"the {role} token, but {role}_token_id in {file} is {', '.join(named)}"
     theirs = spelled[ids[0]]
-    yield Conflict(own, token, detail, {role: theirs} if theirs else None)
+    yield conflict(own, token, detail, {role: theirs} if theirs else None)

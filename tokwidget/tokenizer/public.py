@@ -50,7 +50,7 @@ class Tokenizer(Displayed, Redirecting):
     @property
     def notes(self) -> list[str]:
         """What was inferred, ignored or missing in the files."""
-        return [*(note.text for note in self._spec.remarks.notes), *self._pipeline.notes]
+        return [*map(str, self._spec.remarks.notes), *self._pipeline.notes]
 
     @property
     def special_tokens(self) -> dict[str, str]:

@@ -39,7 +39,7 @@ def _problems_in_folder(tok: Tokenizer, folder: Path) -> Iterator[str]:
             cause = "With the config.json" if (folder / "config.json").exists() else "For the files"
             yield f"{cause} in {folder}, {note.text} {_way_out(folder)}".rstrip()
     for conflict in model_config_conflicts(tok, remarks.model_configs):
-        yield f"{conflict.token!r} (id {conflict.id}): {conflict.detail}. Update that file."
+        yield f"{conflict.token!r} (id {conflict.id}): {conflict.text}. Update that file."
 
 
 def _way_out(folder: Path) -> str:

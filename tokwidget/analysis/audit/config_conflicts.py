@@ -5,20 +5,21 @@ from datetime import datetime
 from itertools import compress
 
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Finding
 from tokwidget.tokenizer import Tokenizer, internals
-from tokwidget.tokenizer.model_configs import Conflict, model_config_conflicts
+from tokwidget.tokenizer.model_configs import conflict, model_config_conflicts
 
 # One that the vocabulary has needs no new embedding row.
 _PAD_TOKENS = ("<pad>", "[PAD]", "<|pad|>", "<|finetune_right_pad_id|>", "<|endoftext|>")
 
 
-def settings_conflicts(tok: Tokenizer) -> Iterator[Conflict]:
+def settings_conflicts(tok: Tokenizer) -> Iterator[Finding]:
     spec = internals(tok).spec
     for token, detail in spec.remarks.conflicts:
-        yield Conflict(tok.token_to_id(token), token, detail)
+        yield conflict(tok.token_to_id(token), token, detail)
     ids = internals(tok).vocabulary.id_of
     if (pad := spec.special_tokens.get("pad")) and pad == spec.special_tokens.get("eos"):
-        yield Conflict(
+        yield conflict(
             tok.token_to_id(pad),
             pad,
             "both the pad and the eos token: training that masks padding by its id masks every "
@@ -29,7 +30,7 @@ def settings_conflicts(tok: Tokenizer) -> Iterator[Conflict]:
     yield from model_config_conflicts(tok, spec.remarks.model_configs)
 
 
-def _eos_that_ends_no_turn(tok: Tokenizer) -> Iterator[Conflict]:
+def _eos_that_ends_no_turn(tok: Tokenizer) -> Iterator[Finding]:
     spec = internals(tok).spec
     if not (tok.chat_template and (eos := spec.special_tokens.get("eos"))):
         return
@@ -43,7 +44,7 @@ def _eos_that_ends_no_turn(tok: Tokenizer) -> Iterator[Conflict]:
         return
     if note:
         detail, closing = note.text[0].lower() + note.text[1:].rstrip("."), _closing_token(tok)
-        yield Conflict(tok.token_to_id(eos), eos, detail, {"eos": closing} if closing else None)
+        yield conflict(tok.token_to_id(eos), eos, detail, {"eos": closing} if closing else None)
 
 
 def _closing_token(tok: Tokenizer) -> str | None:

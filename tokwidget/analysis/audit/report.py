@@ -15,7 +15,7 @@ from tokwidget.analysis.audit.config_conflicts import settings_conflicts
 from tokwidget.analysis.audit.unreachable import unreachable
 from tokwidget.analysis.audit.unreachable.stage_proofs import NEVER_IN_UTF8
 from tokwidget.analysis.audit.unused_tokens import unused_and_rare
-from tokwidget.analysis.repairs import Repair, literal, stages_argument, with_repair
+from tokwidget.analysis.repairs import Repair, stages_argument, with_repair
 from tokwidget.analysis.stats import token_counts
 from tokwidget.corpus import Reading, takes_reading_options
 from tokwidget.errors import TokwidgetError
@@ -23,7 +23,7 @@ from tokwidget.pipeline.alphabet import BYTE_TO_CHAR
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.loading import load
 from tokwidget.vocabulary import FALLBACK_BYTES
-from tokwidget.wording import listed, quoted
+from tokwidget.wording import listed, literal, quoted
 
 FINDINGS = (
     "config_conflict",
@@ -92,9 +92,8 @@ def audit_with_counts(tok: Tokenizer, counts: NDArray[np.int64] | None) -> pd.Da
 
 
 def _conflicts(tok: Tokenizer) -> Iterator[_Row]:
-    for id, token, detail, roles in settings_conflicts(tok):
-        repair = Repair({"special_tokens": roles}) if roles else None
-        yield _Row(id, token, "config_conflict", with_repair(detail, repair))
+    for found in settings_conflicts(tok):
+        yield _Row(found.id, found.token, found.kind, str(found))
 
 
 def _wrong_template_ids(tok: Tokenizer) -> Iterator[_Row]:

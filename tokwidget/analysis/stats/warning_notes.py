@@ -46,7 +46,7 @@ def of_groups(labels: list[Hashable], documents: Integers, reference: int | None
 def of_tokenizers(tokenizers: dict[str, Tokenizer]) -> Iterator[str]:
     for name, tok in tokenizers.items():
         notes = internals(tok).spec.remarks.notes
-        yield from (f"{name}: {note.text}" for note in notes if note.affects_counts)
+        yield from (f"{name}: {note.text}" for note in notes if note.severity != "remark")
 
 
 def of_target_texts(

@@ -83,9 +83,9 @@ def extend(
     encoded, said = read.words.encode(built), []
     if isinstance(model, spec.WordPiece) and old is not source.model:
         limit = model.max_input_chars_per_word
-        said.append(spec.Note("history", f"max_input_chars_per_word is now {limit:,}."))
+        said.append(spec.note("history", f"max_input_chars_per_word is now {limit:,}."))
     if tokens is None and new:
-        said.append(spec.Note("history", f"Added {counted(len(new), 'token')}: {listed(new)}."))
+        said.append(spec.note("history", f"Added {counted(len(new), 'token')}: {listed(new)}."))
     if tokens is not None:
         said += notes.changed_scripts(result, new)
         if not (boundaries.keeps_words or isinstance(model, spec.WordLevel)):

@@ -11,6 +11,7 @@ from tokwidget.editing.learning.appending_tokens import encoder
 from tokwidget.editing.learning.missing_characters import missing_tokens
 from tokwidget.editing.learning.trainer_input import ModelWords, ReadCorpus
 from tokwidget.editing.token_counts import WordTokens
+from tokwidget.findings import Finding
 from tokwidget.tokenizer import Tokenizer
 from tokwidget.vocabulary.spelling import Spelling, readable
 from tokwidget.wording import MAX_LISTED, counted, listed
@@ -22,7 +23,7 @@ _MANY_PER_WORD = 5
 _EXAMPLES_TRIED = 50
 
 
-def unknown_text(result: spec.Spec, lost: ModelWords, advice: str) -> Iterator[spec.Note]:
+def unknown_text(result: spec.Spec, lost: ModelWords, advice: str) -> Iterator[Finding]:
     """`lost` are the words that the result's model does not encode in full."""
     if len(lost.counts):
         counts, spelling = missing_tokens(result.model, lost, frozenset()), Spelling.of(result)
@@ -30,10 +31,10 @@ def unknown_text(result: spec.Spec, lost: ModelWords, advice: str) -> Iterator[s
         if spelling.byte_level or not isinstance(result.model, spec.WordLevel):
             tokens = [readable(spelling.stem_bytes(spelling.affixes(t)[1])) for t in tokens]
         text = f"In {counted(int(lost.counts.sum()), 'word')} of the corpus, {listed(tokens)}"
-        yield spec.Note("loss", f"{text} will stay unknown. {advice}")
+        yield spec.note("loss", f"{text} will stay unknown. {advice}")
 
 
-def dropped_text(result: spec.Spec, examples: dict[str, str]) -> Iterator[spec.Note]:
+def dropped_text(result: spec.Spec, examples: dict[str, str]) -> Iterator[Finding]:
     """`examples` has a text for each character that is dropped before it reaches the model."""
     if not examples:
         return
@@ -43,10 +44,10 @@ def dropped_text(result: spec.Spec, examples: dict[str, str]) -> Iterator[spec.N
     if repair and repair.edits:
         stages = " and the ".join(repair.stages)
         note = with_repair(f"{note}, by the {stages}", repair)
-    yield spec.Note("loss", note if repair and repair.edits else f"{note}.")
+    yield spec.note("loss", note if repair and repair.edits else f"{note}.")
 
 
-def changed_scripts(result: spec.Spec, tokens: Sequence[str]) -> Iterator[spec.Note]:
+def changed_scripts(result: spec.Spec, tokens: Sequence[str]) -> Iterator[Finding]:
     """Text keeps its ids unless a new token applies, so the tokens' scripts say which text."""
     script_of, names = unicode.scripts()
     spelling, by_script = Spelling.of(result), Counter[str]()
@@ -61,20 +62,20 @@ def changed_scripts(result: spec.Spec, tokens: Sequence[str]) -> Iterator[spec.N
     if shared:
         places.append(f"any script ({counted(shared, 'token')} of signs or parts of characters)")
     if places:
-        yield spec.Note("history", f"New tokens change the ids of text in: {', '.join(places)}.")
+        yield spec.note("history", f"New tokens change the ids of text in: {', '.join(places)}.")
 
 
-def floor_reached(words: ModelWords, tokens: WordTokens, advice: str) -> Iterator[spec.Note]:
+def floor_reached(words: ModelWords, tokens: WordTokens, advice: str) -> Iterator[Finding]:
     floor, total = int(words.counts.sum()), int(np.diff(tokens.first) @ words.counts)
     if total <= floor * _NEAR_FLOOR:
-        yield spec.Note(
+        yield spec.note(
             "floor",
             f"The corpus takes {total:,} tokens, and no vocabulary can take it below {floor:,}: "
             f"the pre-tokenizer cuts it into that many pre-tokens. {advice}",
         )
 
 
-def unsuited_pattern(result: spec.Spec, read: ReadCorpus) -> Iterator[spec.Note]:
+def unsuited_pattern(result: spec.Spec, read: ReadCorpus) -> Iterator[Finding]:
     """The default pattern is for prose. It cuts `c1ccccc1` at each digit."""
     words, spelling = read.words, Spelling.of(result)
     spaces = spec.BYTE_TO_CHAR[ord(" ")] + spec.BYTE_TO_CHAR[ord("\n")]
@@ -89,9 +90,9 @@ def unsuited_pattern(result: spec.Spec, read: ReadCorpus) -> Iterator[spec.Note]
         yield from floor_reached(words, words.encode(encoder(result.model)), advice)
 
 
-def ran_out(model: spec.Model, where: str, min_count: int = 1) -> spec.Note:
+def ran_out(model: spec.Model, where: str, min_count: int = 1) -> Finding:
     """`where` is such as "at 300 of the 400 tokens"."""
     what = {spec.Unigram: "useful piece left", spec.WordLevel: "word left"}
     often = f" It must occur {min_count:,} times (min_count)." if min_count > 1 else ""
     left = what.get(type(model), "pair left to merge")
-    return spec.Note("history", f"The corpus has no {left} {where} asked for.{often}")
+    return spec.note("history", f"The corpus has no {left} {where} asked for.{often}")

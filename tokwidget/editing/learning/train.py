@@ -22,6 +22,7 @@ from tokwidget.editing.learning.trainer_input import ModelWords, read_corpus
 from tokwidget.editing.learning.unigram import learn_unigram
 from tokwidget.editing.learning.wordpiece import learn_wordpiece
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Finding
 from tokwidget.formats.fields import reading as reading_of
 from tokwidget.formats.vocab import model_ids
 from tokwidget.tokenizer import Tokenizer, internals
@@ -86,7 +87,7 @@ def train(
     if character_filter:
         result = character_filter.keeping(result, (t for t in model_ids(trained) if len(t) == 1))
 
-    said: list[spec.Note] = []
+    said: list[Finding] = []
     if like is None and pattern is None and vocab_size and kind in (spec.BPE, spec.Unigram):
         said += notes.unsuited_pattern(result, read)
     said += notes.dropped_text(result, read.dropped)

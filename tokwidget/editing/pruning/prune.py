@@ -17,6 +17,7 @@ from tokwidget.editing.pruning.wordpiece_dead_ends import ids_against_dead_ends
 from tokwidget.editing.token_counts import characters_of, encode_words, uses_by_group
 from tokwidget.editing.word_counts import count_words, require_text
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Finding
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.loading import load
 from tokwidget.wording import listed
@@ -88,15 +89,15 @@ def prune(
     staying = set(np.append(np.flatnonzero(order.is_required), kept).tolist())
     if isinstance(model, spec.WordLevel) and length < len(ids):
         text = "A WordLevel model has no smaller pieces: the dropped words are unknown."
-        notes.append(spec.Note("loss", text))
+        notes.append(spec.note("loss", text))
     if isinstance(model, spec.WordPiece):
         own = {token: i for token, i in model.vocab.items() if i not in foreign}
         needed = ids_against_dead_ends(replace(model, vocab=own), staying)
         if needed and vocab_size is None:
             kept = np.append(kept, needed)
-            notes.append(spec.Note("history", _UNUSED_STAY.format(len(needed))))
+            notes.append(spec.note("history", _UNUSED_STAY.format(len(needed))))
         elif needed:
-            notes.append(spec.Note("loss", _MAY_BE_UNKNOWN))
+            notes.append(spec.note("loss", _MAY_BE_UNKNOWN))
     notes += _characters_gone(tok, foreign - staying)
     return edited(tok, order.keeping(kept), f"{tok.name} pruned", notes)
 
@@ -110,15 +111,15 @@ def require_size(tok: Tokenizer, vocab_size: int) -> None:
     require_within(vocab_size, "vocab_size", learning_order(tok).least_size, tok.vocab_size, reason)
 
 
-def _characters_gone(tok: Tokenizer, dropped: set[int]) -> Iterator[spec.Note]:
+def _characters_gone(tok: Tokenizer, dropped: set[int]) -> Iterator[Finding]:
     vocabulary = internals(tok).vocabulary
     spelling = vocabulary.spelling
     stems = (spelling.affixes(vocabulary.tokens[i] or "")[1] for i in sorted(dropped))
     if gone := [stem for stem in stems if len(stem) == 1]:
         text = f"Characters that the corpus lacks ({listed(gone)})"
         if spelling.byte_fallback:
-            yield spec.Note("history", f"{text} are now spelled in bytes.")
+            yield spec.note("history", f"{text} are now spelled in bytes.")
         elif vocabulary.unknown_token is None and isinstance(internals(tok).spec.model, spec.BPE):
-            yield spec.Note("loss", f"{text} are now unknown, and so left out of a text.")
+            yield spec.note("loss", f"{text} are now unknown, and so left out of a text.")
         else:
-            yield spec.Note("loss", f"{text} now become unknown.")
+            yield spec.note("loss", f"{text} now become unknown.")

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from tokwidget import spec
+from tokwidget.findings import Finding
 from tokwidget.formats.added_tokens import number_tokens
 from tokwidget.formats.classes.roles import required_token
 from tokwidget.formats.fields import damaged
@@ -51,7 +52,7 @@ def with_settings(
         token.content: replace(token, special=True) if token.content in has_role else token
         for token in (*changed, *(token for token in implied if token.content not in listed))
     }
-    notes: list[spec.Note] = []
+    notes: list[Finding] = []
     added = number_tokens([*held.values(), *tokens.values()], tokenizer.model, notes)
     decoders = tokenizer.decoders
     if not isinstance(tokenizer.model, spec.BPE) and (cleanup := cleanup_decoders(settings)):

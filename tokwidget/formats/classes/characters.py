@@ -84,14 +84,14 @@ def read_vits(content: object, settings: Settings, name: str) -> spec.Spec:
     notes = []
     if options.flag("phonemize", True):
         notes.append(
-            spec.Note(
+            spec.note(
                 "reading",
                 "This tokenizer expects phonemes; text is not passed through a phonemizer.",
             )
         )
     if options.flag("is_uroman", False):
         notes.append(
-            spec.Note(
+            spec.note(
                 "reading", "This tokenizer expects romanized text; it is not passed through uroman."
             )
         )
@@ -108,7 +108,7 @@ def read_vits(content: object, settings: Settings, name: str) -> spec.Spec:
         decoders = (spec.DropBlanks(), *decoders)
         if blank in added and added[blank].special:
             notes.append(
-                spec.Note(
+                spec.note(
                     "decoding",
                     f"The blank {blank!r} is a special token and decoding keeps every second "
                     f"token, as in {RELEASE}: decode with `skip_special_tokens=False`.",

@@ -19,7 +19,7 @@ def without_class(tokenizer: spec.Spec) -> spec.Spec:
     """Keeps to the file, but finds control pieces in text, as transformers does."""
     added = tuple(replace(token, matched=True) for token in tokenizer.added_tokens)
     note = "No file names a supported class, so the ids are those of the SentencePiece file itself."
-    remarks = spec.Remarks((spec.Note("reading", note),)) + tokenizer.remarks
+    remarks = spec.Remarks((spec.note("reading", note),)) + tokenizer.remarks
     return replace(tokenizer, added_tokens=added, remarks=remarks)
 
 

@@ -38,7 +38,7 @@ def read_translation(
             settings = replace(settings, model_max_length=_MARIAN_LENGTH)
         if settings.options.flag("separate_vocabs", False):
             notes.append(
-                spec.Note(
+                spec.note(
                     "decoding",
                     "Ids are decoded with the source vocabulary, not with target_vocab.json.",
                 )

@@ -102,5 +102,5 @@ def _note_guess(tokenizer: spec.Spec, kind: str, settings: Settings, path: Path)
         f"No file names a supported class, so {path.name} is read as {kind}Tokenizer reads it, "
         f"in {catalog.RELEASE}."
     )
-    remarks = spec.Remarks((spec.Note("reading", guess),)) + tokenizer.remarks
+    remarks = spec.Remarks((spec.note("reading", guess),)) + tokenizer.remarks
     return replace(tokenizer, remarks=remarks)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tokwidget import spec
+from tokwidget.findings import Finding
 from tokwidget.formats import files
 from tokwidget.formats.fields import Fields, Invalid, damaged
 from tokwidget.formats.request import LoadRequest
@@ -104,12 +105,12 @@ def read_rank_file(path: Path, request: LoadRequest) -> spec.Spec:
         ) from None
     tidy = "".join(map("{} {}\n".format, words[::2], words[1::2]))
     published = _PUBLISHED.get(hashlib.sha256(tidy.encode()).hexdigest())
-    notes: list[spec.Note] = []
+    notes: list[Finding] = []
     if published:
         pattern = published.pattern if pattern is None else pattern
         special_tokens = published.special_tokens if special_tokens is None else special_tokens
         notes.append(
-            spec.Note("history", f"The ranks are recognised as tiktoken's {published.name}.")
+            spec.note("history", f"The ranks are recognised as tiktoken's {published.name}.")
         )
     elif pattern is None:
         raise Invalid(
@@ -118,7 +119,7 @@ def read_rank_file(path: Path, request: LoadRequest) -> spec.Spec:
         )
     elif special_tokens is None:
         advice = "A rank file holds no special tokens: pass `special_tokens=` to add them."
-        notes.append(spec.Note("added_tokens", advice))
+        notes.append(spec.note("added_tokens", advice))
     tokenizer = read_ranks(ranks, request.name, pattern, special_tokens or {}, tuple(notes))
     return overlay(tokenizer, settings, path.name)
 
@@ -128,7 +129,7 @@ def read_ranks(
     name: str,
     pattern: str,
     special_tokens: Mapping[str, int],
-    notes: tuple[spec.Note, ...] = (),
+    notes: tuple[Finding, ...] = (),
 ) -> spec.Spec:
     spelled = {
         codecs.charmap_decode(token, "strict", spec.BYTE_TO_CHAR)[0]: rank

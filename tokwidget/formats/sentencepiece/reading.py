@@ -93,14 +93,14 @@ def read_sentencepiece(file: PieceFile, name: str) -> spec.Spec:
         ]
         if file.ids_of(UNUSED):
             notes.append(
-                spec.Note(
+                spec.note(
                     "reading",
                     "No merge passes through an unused piece, though `sentencepiece` may.",
                 )
             )
     if file.proto.denormalizer_spec.precompiled_charsmap:
         notes.append(
-            spec.Note(
+            spec.note(
                 "decoding", "The model's denormalization rules are not applied when decoding."
             )
         )

@@ -9,6 +9,7 @@ import numpy as np
 
 from tokwidget import spec
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Finding
 from tokwidget.formats.classes.catalog import RELEASE
 from tokwidget.pipeline.models.unigram import UnigramModel
 from tokwidget.tokenizer.differences import probes
@@ -22,7 +23,7 @@ _SHOWN_CHARACTERS = 20
 _SHOWN_IDS = 12
 
 
-def describe_difference(own: Internals, auto: spec.Spec) -> spec.Note | None:
+def describe_difference(own: Internals, auto: spec.Spec) -> Finding | None:
     """A note with an example. None if the two are described alike, or agree on every probe."""
     changed = _changed_parts(own.spec, auto)
     if not changed:
@@ -52,10 +53,10 @@ def describe_difference(own: Internals, auto: spec.Spec) -> spec.Note | None:
     )
     if changed == {"scores"}:
         # Tied paths have the same tokens in another order, so no count is in doubt.
-        return spec.Note(
+        return spec.note(
             "ties", f"AutoTokenizer of {RELEASE} breaks ties otherwise in rare texts: {example}"
         )
-    return spec.Note(
+    return spec.note(
         "auto_tokenizer", f"AutoTokenizer of {RELEASE} gives other ids for some texts: {example}"
     )
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from tokwidget import spec
+from tokwidget.findings import Finding
 from tokwidget.formats.added_tokens import UNNUMBERED, number_tokens, read_added_token
 from tokwidget.formats.fields import Fields, Invalid, brief
 from tokwidget.formats.sources.json_kinds import refuse_other_json
@@ -21,7 +22,7 @@ def read_tokenizer_json(
     if version.partition(".")[0] not in ("1", "2"):
         raise Invalid(f"format version {brief(version)} is not supported. Save it as 1.0 or 2.0.")
 
-    notes: list[spec.Note] = []
+    notes: list[Finding] = []
     model = read_model(root.child("model"), notes, exact_scores=exact_scores)
     listed = [
         read_added_token(fields, fields.id("id") if "id" in fields else UNNUMBERED)
@@ -57,14 +58,14 @@ def _infer_unknown_token(
     model: spec.WordLevel,
     configured: str | None,
     added: list[spec.AddedToken],
-    notes: list[spec.Note],
+    notes: list[Finding],
 ) -> spec.WordLevel:
     unk_token = configured
     if unk_token is None and any(token.content == "<unk>" for token in added):
         unk_token = "<unk>"
     unknown = "no unknown token" if unk_token is None else f"the unknown token {unk_token!r}"
     text = f"The model has only a vocabulary, so it is read as WordLevel with {unknown}."
-    notes.append(spec.Note("reading", text))
+    notes.append(spec.note("reading", text))
     return replace(model, unk_token=unk_token)
 
 

@@ -3,6 +3,7 @@
 from operator import itemgetter
 
 from tokwidget import spec
+from tokwidget.findings import Finding
 from tokwidget.formats.fields import (
     Fields,
     check_integer,
@@ -14,7 +15,7 @@ from tokwidget.formats.vocab import check_vocab, read_merges
 from tokwidget.spec.value_checks import check_texts
 
 
-def read_model(fields: Fields, notes: list[spec.Note], *, exact_scores: bool) -> spec.Model:
+def read_model(fields: Fields, notes: list[Finding], *, exact_scores: bool) -> spec.Model:
     match fields.text("type", _infer_type(fields)):
         case "BPE":
             return _read_bpe(fields, notes)
@@ -43,7 +44,7 @@ def _infer_type(fields: Fields) -> str:
     return "WordLevel"
 
 
-def _read_bpe(fields: Fields, notes: list[spec.Note]) -> spec.BPE:
+def _read_bpe(fields: Fields, notes: list[Finding]) -> spec.BPE:
     vocab = check_vocab(fields.child("vocab"))
     prefix = fields.text("continuing_subword_prefix", "")
     merges = read_merges(fields.items("merges"), vocab, prefix)
@@ -52,7 +53,7 @@ def _read_bpe(fields: Fields, notes: list[spec.Note]) -> spec.BPE:
         raise wrong(fields.path("dropout"), dropout, "from 0 to 1")
     if 0 < dropout < 1:
         text = f"BPE dropout of {dropout:g} is ignored: every merge is applied."
-        notes.append(spec.Note("reading", text))
+        notes.append(spec.note("reading", text))
     return spec.BPE(
         vocab,
         merges[:0] if dropout == 1 else merges,
