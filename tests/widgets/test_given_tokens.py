@@ -12,7 +12,7 @@ import pytest
 import tokwidget as tw
 from resources import hub, shared
 from tokwidget.widgets.markup import to_html
-from tokwidget.widgets.text.values import coloured
+from tokwidget.widgets.text.given import coloured
 
 
 def row_of(view):

@@ -10,7 +10,7 @@ from resources import ROOT, hub, shared
 from tokwidget.tokenizer import internals
 from tokwidget.widgets.compare.configs import _FIELDS
 from tokwidget.widgets.saved_page import pack
-from tokwidget.widgets.text.limits import MAX_CHARACTERS, WINDOW
+from tokwidget.widgets.text.tokenized import MAX_CHARACTERS, WINDOW
 
 MESSAGES = [
     {"role": "user", "content": " Hi "},

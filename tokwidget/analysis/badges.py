@@ -6,9 +6,7 @@ A tokenizer that loses text looks cheap, so one with a flaw never gets a badge.
 from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from tokwidget.analysis.text_features import CAPITALS, dropped_features, features_of
-from tokwidget.analysis.tokenized_text import TokenizedText
-from tokwidget.chat import layout_of
+from tokwidget.analysis.text_features import CAPITALS, dropped_features
 from tokwidget.tokenizer import Tokenizer
 from tokwidget.wording import counted
 
@@ -84,21 +82,3 @@ def flag_of_template(conversations: int) -> Flag:
         f"Its template leaves out a message or a tool in {counted(conversations, 'conversation')}"
     )
     return Flag("drops messages or tools", meaning, "loss")
-
-
-def flags_of_text(tokenized: TokenizedText) -> list[Flag]:
-    """Lost characters come first. Ids that were given had no text to lose spacing from."""
-    counts, flags = tokenized.counts, []
-    if lost := counts.unknown + counts.dropped:
-        meaning = "They are dropped, or become the unknown token"
-        flags.append(Flag(f"{counted(lost, 'character')} lost", meaning, "loss"))
-    if untold := counts.without_id:
-        text = f"{counted(untold, 'token')} {'has' if untold == 1 else 'have'} no id"
-        flags.append(Flag(text, "The files do not say whether the model knows them", "untold"))
-    if breaks := counts.line_breaks_lost:
-        flags.append(Flag(f"{counted(breaks, 'line break')} lost", "No token keeps them", "slight"))
-    if tokenized.chat and layout_of(tokenized.chat).drops:
-        flags.append(flag_of_template(1))
-    if not tokenized.is_given:
-        flags += flags_of_features(tokenized.tok, features_of(tokenized.text))
-    return flags

@@ -1,17 +1,16 @@
-"""A tokenizer's config in words, stage by stage."""
+"""Tokenizers' configs in words, stage by stage, and the settings in which they differ."""
 
 import dataclasses
+import re
 from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations, islice
 from typing import Any
+
+import numpy as np
 
 from tokwidget import spec as specs
 from tokwidget.tokenizer import Tokenizer, internals
-from tokwidget.widgets.compare.differences import (
-    Settings,
-    first_differences,
-    settings_of,
-    template_settings,
-)
 from tokwidget.wording import counted
 
 # A name and its options.
@@ -31,6 +30,11 @@ _FIELDS = {
 }
 # Whether each list has the special tokens or the other added ones.
 _TOKEN_LISTS = {"Special tokens": True, "Added tokens": False}
+# A setting's label -> its value.
+Settings = dict[str, Any]
+
+_MAX_SHOWN = 3
+_BEFORE_A_TAG = re.compile(r"(?=\{[%{#])")
 
 
 def summary(tok: Tokenizer) -> str:
@@ -170,3 +174,50 @@ def _template(parts: tuple[specs.TemplateText | specs.TemplateToken, ...]) -> st
         + (f":{part.type_id}" if part.type_id else "")
         for part in parts
     )
+
+
+def first_differences(peers: Sequence[Settings]) -> list[list[str]]:
+    """For each peer, its value of the first few settings in which any two of them differ."""
+    labels: dict[str, None] = {}
+    for a, b in combinations(peers, 2):
+        differing = (label for label in a | b if a.get(label, ...) != b.get(label, ...))
+        labels |= dict.fromkeys(islice(differing, _MAX_SHOWN))
+    return [
+        [f"{label}: {repr(peer[label]) if label in peer else 'none'}" for label in labels]
+        for peer in peers
+    ]
+
+
+def settings_of(value: Any, label: str = "") -> Iterator[tuple[str, Any]]:
+    """Every single value inside `value`, such as `("vocab['a']", 12)` or `("merge 0", 'h e')`."""
+    match value:
+        case specs.BPE(vocab=vocab, merges=merges) if len(merges):
+            yield from settings_of(dataclasses.replace(value, merges=specs.NO_MERGES), label)
+            tokens = {id: token for token, id in vocab.items()}
+            for place, (left, right, _, rank) in enumerate(merges.rows.tolist()):
+                tie = f", rank {rank}" * (rank != place)
+                yield f"merge {place}", f"{tokens.get(left)} {tokens.get(right)}{tie}"
+        case Mapping():
+            for key, item in value.items():
+                yield f"{label}[{key!r}]", item
+        case frozenset():
+            yield from ((f"{label} has {item!r}", True) for item in sorted(value))
+        case np.ndarray():
+            yield from settings_of(value.tolist(), label)
+        case list() | bytes():
+            yield from ((f"{label}[{place}]", item) for place, item in enumerate(value))
+        case tuple():
+            for place, item in enumerate(value):
+                yield from settings_of(item, f"{label}[{place}]" * bool(label or len(value) > 1))
+        case _ if dataclasses.is_dataclass(value):
+            for field in dataclasses.fields(value):
+                yield from settings_of(getattr(value, field.name), f"{label} {field.name}".strip())
+        case _:
+            yield label or "stages", value
+
+
+def template_settings(templates: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Chat templates tag by tag, since many are one long line."""
+    for name, source in templates.items():
+        for number, tag in enumerate(_BEFORE_A_TAG.split(source)):
+            yield f"{name}, tag {number}", tag

@@ -1,23 +1,24 @@
 """Answers the requests of a comparison's three tabs, alone or inside another view."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from tokwidget.analysis.vocab_overlap import SIDES, VocabularyPair, overlap_matrix
-from tokwidget.widgets.compare.configs import side_by_side
-from tokwidget.widgets.compare.static import configs_table, overlap_table, pair_tables
-from tokwidget.widgets.markup import Element
-from tokwidget.widgets.text.requests import Texts
+from tokwidget.widgets.chips import chip, chip_line
+from tokwidget.widgets.compare.configs import Component, side_by_side
+from tokwidget.widgets.compare.overlap import SIDES, VocabularyPair, overlap_matrix
+from tokwidget.widgets.markup import Element, element, muted, table
+from tokwidget.widgets.text.requests import TextRequests
 from tokwidget.widgets.view import Handlers
+from tokwidget.wording import percent
 
 _PAGE = 200
 # A saved page holds this much of the list that is open, and a page of each other.
 _SAVED_TOKENS = 20_000
 
 
-class Comparison(Texts):
+class Comparison(TextRequests):
     _recent_pair: tuple[tuple[str, str], VocabularyPair] | None = None
 
     @property
@@ -102,3 +103,46 @@ class Comparison(Texts):
             ]
         lists = [{**params, **self.tokens(**params)} for params in wanted]
         return {"a": a, "b": b, "scripts": scripts, "lists": lists}
+
+
+def configs_table(configs: Mapping[str, Any], on: Collection[str]) -> Element:
+    def cell(components: list[Component]) -> Element:
+        lines = []
+        for name, options in components:
+            lines += [element("div", name), *(element("div", muted(each)) for each in options)]
+        return element("div", *(lines or [muted("none")]), style="overflow-wrap:anywhere")
+
+    shown = [at for at, name in enumerate(configs["names"]) if name in on]
+    rows = []
+    for title, cells in configs["stages"]:
+        differs = any(cells[at] != cells[shown[0]] for at in shown)
+        rows.append([title + " ≠" * differs, *(cell(cells[at]) for at in shown)])
+    return table(rows, ["", *(configs["names"][at] for at in shown)])
+
+
+def overlap_table(overlap: Mapping[str, Any], on: Collection[str]) -> list[Element]:
+    names, common = overlap["names"], overlap["common"]
+
+    def cell(a: int, b: int) -> str:
+        count = f"{common[a][b]:,}"
+        return count if a == b else f"{percent(common[a][b] / (common[a][a] or 1))} ({count})"
+
+    shown = [at for at, name in enumerate(names) if name in on]
+    rows = [[names[a], *(cell(a, b) for b in shown)] for a in shown]
+    caption = muted("The share of each row's tokens that the column has too, matched by meaning.")
+    return [caption, table(rows, ["", *(names[at] for at in shown)])]
+
+
+def pair_tables(
+    listing: Mapping[str, Any], scripts: Sequence[Any], page: Mapping[str, Any]
+) -> list[Element]:
+    """The open pair by script, and the open page of its tokens."""
+    sides = {"a": f"only in {listing['a']}", "both": "in both", "b": f"only in {listing['b']}"}
+    rows = [[script or "All scripts", *(f"{n:,}" for n in counts)] for script, counts in scripts]
+    about = [listing["script"] or "All scripts", sides[listing["side"]], listing["query"]]
+    chips = [chip(text, has_bytes=has_bytes) for text, has_bytes, *_ in page["tokens"]]
+    return [
+        table(rows, ["", *sides.values()]),
+        element("b", ", ".join(filter(None, about))),
+        chip_line(chips, page["total"] - listing["offset"]),
+    ]

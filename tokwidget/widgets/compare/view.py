@@ -9,7 +9,7 @@ import traitlets
 from tokwidget.tokenizer.loading import load_several
 from tokwidget.widgets import markup
 from tokwidget.widgets.compare.requests import Comparison
-from tokwidget.widgets.text.base import TextView, texts_for
+from tokwidget.widgets.text.base import TextView, requests_for
 from tokwidget.widgets.view import bundle
 
 
@@ -43,7 +43,7 @@ class CompareView(TextView):
         chat: Mapping[str, Any] | None = None,
     ) -> None:
         loaded = load_several(tokenizers)
-        super().__init__(texts_for(Comparison, loaded, text, messages, chat), text)
+        super().__init__(requests_for(Comparison, loaded, text, messages, chat), text)
 
     def to_frame(self) -> pd.DataFrame:
         """Every tokenizer's `Encoding.to_frame()`, one under another, with a `tokenizer` column."""

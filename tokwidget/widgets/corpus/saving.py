@@ -7,7 +7,7 @@ from typing import Any
 
 from tokwidget.analysis.stats.documents_behind_figures import Example
 from tokwidget.widgets.corpus.documents import DocumentLists, Listing
-from tokwidget.widgets.text.limits import WINDOW
+from tokwidget.widgets.text.tokenized import WINDOW
 from tokwidget.wording import counted
 
 # Documents are added until the page has this many compressed bytes of them. The greater figure is

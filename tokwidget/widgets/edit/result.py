@@ -21,7 +21,7 @@ from tokwidget.tokenizer.split_pattern import split_patterns
 from tokwidget.widgets.compare.configs import summary
 from tokwidget.widgets.edit.figures import CorpusFigures
 from tokwidget.widgets.edit.recipe import Recipe
-from tokwidget.widgets.text.requests import Texts
+from tokwidget.widgets.text.requests import TextRequests
 from tokwidget.wording import named
 
 BEFORE, AFTER = "Before", "After"
@@ -45,7 +45,7 @@ class Result:
         self._subject, self._recipe = subject, recipe
         self._edited = apply_edits(subject.tok, recipe["edits"])
         self._quick = self._extended(self._edited)
-        self.texts = Texts({BEFORE: subject.tok, AFTER: self._quick})
+        self.texts = TextRequests({BEFORE: subject.tok, AFTER: self._quick})
 
     @cached_property
     def tokenizer(self) -> Tokenizer:

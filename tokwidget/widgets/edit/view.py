@@ -17,8 +17,8 @@ from tokwidget.widgets import markup
 from tokwidget.widgets.edit.figures import CorpusFigures, static_figures
 from tokwidget.widgets.edit.recipe import Changes, Edits, Recipe, plain_edits
 from tokwidget.widgets.edit.result import BEFORE, Result, Subject
-from tokwidget.widgets.text.base import TextView, texts_for
-from tokwidget.widgets.text.requests import Texts
+from tokwidget.widgets.text.base import TextView, requests_for
+from tokwidget.widgets.text.requests import TextRequests
 from tokwidget.widgets.view import Handlers, InvalidValue, bundle
 from tokwidget.wording import listed
 
@@ -61,7 +61,7 @@ class EditView(TextView):
         **reading: Unpack[Reading],
     ) -> None:
         tok, options, figures = load(tok), ReadOptions(by=by, **reading), None
-        texts = texts_for(Texts, {BEFORE: tok}, text, None, None)
+        texts = requests_for(TextRequests, {BEFORE: tok}, text, None, None)
         if corpus is not None:
             # Adding the lost characters reads it again.
             corpus = list(corpus) if isinstance(corpus, Iterator) else corpus

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tokwidget import spec as specs
-from tokwidget.analysis.tokenized_text import Span
 from tokwidget.pipeline.alphabet import to_bytes
 from tokwidget.pipeline.output.results import PreToken, Trace
 from tokwidget.tokenizer import Tokenizer, internals
@@ -13,6 +12,7 @@ from tokwidget.vocabulary import readable
 from tokwidget.widgets import markup
 from tokwidget.widgets.chips import CHOSEN, PLAIN, TINTS, chip, chip_line, token_chip, visible
 from tokwidget.widgets.markup import Child, Element, element, muted, sentence
+from tokwidget.widgets.text.tokenized import Span
 from tokwidget.wording import counted, stage_label
 
 _MAX_CHIPS = 80

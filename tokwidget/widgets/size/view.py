@@ -15,8 +15,8 @@ from tokwidget.tokenizer import Tokenizer
 from tokwidget.tokenizer.loading import load
 from tokwidget.widgets import markup
 from tokwidget.widgets.size.chart import SizeChart
-from tokwidget.widgets.text.base import TextView, texts_for
-from tokwidget.widgets.text.requests import Texts
+from tokwidget.widgets.text.base import TextView, requests_for
+from tokwidget.widgets.text.requests import TextRequests
 from tokwidget.widgets.view import InvalidValue, bundle
 from tokwidget.wording import counted
 
@@ -56,7 +56,7 @@ class SizeView(TextView):
     ) -> None:
         self._full: Tokenizer | None = (full := load(tok))
         self._name = full.name
-        texts = texts_for(Texts, {full.name: full}, text, None, None)
+        texts = requests_for(TextRequests, {full.name: full}, text, None, None)
         options = ReadOptions(by=by, **reading)
         curve = measure_curve(full, corpus, options)
         self._chart: SizeChart | None = SizeChart(full.name, curve)
@@ -119,5 +119,5 @@ class SizeView(TextView):
         del self._texts_at
 
 
-def _texts_at(full: Tokenizer, size: int) -> Texts:
-    return Texts({full.name: prune(full, vocab_size=size)})
+def _texts_at(full: Tokenizer, size: int) -> TextRequests:
+    return TextRequests({full.name: prune(full, vocab_size=size)})

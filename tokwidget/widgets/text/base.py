@@ -6,26 +6,25 @@ from typing import Any, TypeVar
 
 import traitlets
 
-from tokwidget.analysis.tokenized_text import TokenizedText
 from tokwidget.errors import TokwidgetError
 from tokwidget.samples import example_text
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.widgets.markup import Element
-from tokwidget.widgets.text.limits import check_length
-from tokwidget.widgets.text.requests import Texts
+from tokwidget.widgets.text.requests import TextRequests
+from tokwidget.widgets.text.tokenized import TokenizedText, check_length
 from tokwidget.widgets.view import Handlers, InvalidValue, View
 from tokwidget.wording import counted
 
-_Texts = TypeVar("_Texts", bound=Texts)
+_Requests = TypeVar("_Requests", bound=TextRequests)
 
 
-def texts_for(
-    kind: type[_Texts],
+def requests_for(
+    kind: type[_Requests],
     tokenizers: Mapping[str, Tokenizer],
     text: str | None,
     messages: Sequence[Any] | None,
     chat: Mapping[str, Any] | None,
-) -> _Texts:
+) -> _Requests:
     """Checks the arguments that the text views share."""
     if text is not None and not isinstance(text, str):
         hint = "; pass a chat as messages=, or ids as ids=" if isinstance(text, list) else ""
@@ -53,7 +52,7 @@ class TextView(View):
     _clicked: Any = traitlets.Dict(default_value=None, allow_none=True).tag(sync=True)
 
     def __init__(
-        self, texts: Texts, text: str | None, handlers: Handlers | None = None, **traits: Any
+        self, texts: TextRequests, text: str | None, handlers: Handlers | None = None, **traits: Any
     ) -> None:
         if texts.source is not None:
             text = texts.source
@@ -114,4 +113,4 @@ class TextView(View):
         return self._texts.static(self._state())
 
     def _release(self) -> None:
-        self._texts = Texts({})
+        self._texts = TextRequests({})

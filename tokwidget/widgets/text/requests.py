@@ -6,16 +6,20 @@ from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 from tokwidget.analysis.badges import Flag, badges
-from tokwidget.analysis.chat_alignment import align_chats
-from tokwidget.analysis.tokenized_text import TokenizedText
 from tokwidget.chat import Chat
 from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.widgets.explain.selection import explanation_of
 from tokwidget.widgets.markup import Element, element
-from tokwidget.widgets.text.limits import WINDOW, check_length, window_of
+from tokwidget.widgets.text.given import Values
 from tokwidget.widgets.text.rows import row_of, static_row
-from tokwidget.widgets.text.values import Values
+from tokwidget.widgets.text.tokenized import (
+    WINDOW,
+    TokenizedText,
+    align_chats,
+    check_length,
+    window_of,
+)
 from tokwidget.widgets.view import Handlers
 
 # A saved page holds this many windows, with and without special tokens. They overlap by half.
@@ -36,7 +40,7 @@ class TextState(NamedTuple):
     token: int | None
 
 
-class Texts:
+class TextRequests:
     """The tokenizers of a view. They encode whatever text the page sends, except `source`.
 
     `source` is the text that is shown for a chat, or for given ids or values. Its tokens are fixed.

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tokwidget.analysis.badges import flags_of_text
-from tokwidget.analysis.tokenized_text import Span, TokenizedText
+from tokwidget.analysis.badges import Flag, flag_of_template, flags_of_features
+from tokwidget.analysis.text_features import features_of
 from tokwidget.chat import Chat, layout_of
 from tokwidget.pipeline.output.results import Fate
 from tokwidget.tokenizer import internals
@@ -15,7 +15,8 @@ from tokwidget.tokenizer.length_options import choose_truncation
 from tokwidget.widgets.chips import PLAIN, TINTS, chip, chip_line, token_chip
 from tokwidget.widgets.explain.stage_table import findings_list
 from tokwidget.widgets.markup import MUTED, Element, element, muted, sentence
-from tokwidget.widgets.text.values import Values
+from tokwidget.widgets.text.given import Values
+from tokwidget.widgets.text.tokenized import Span, TokenizedText
 from tokwidget.wording import counted, stage_label
 
 _STATIC_TOKENS = 200
@@ -155,3 +156,21 @@ def _static_chip(row: dict[str, Any], index: int) -> Element:
         return token_chip(index, text, kind)
     style = f"background:{values['colours'][index]};"
     return chip(text, style, values["texts"][index] or "", kind == "byte")
+
+
+def flags_of_text(tokenized: TokenizedText) -> list[Flag]:
+    """Lost characters come first. Ids that were given had no text to lose spacing from."""
+    counts, flags = tokenized.counts, []
+    if lost := counts.unknown + counts.dropped:
+        meaning = "They are dropped, or become the unknown token"
+        flags.append(Flag(f"{counted(lost, 'character')} lost", meaning, "loss"))
+    if untold := counts.without_id:
+        text = f"{counted(untold, 'token')} {'has' if untold == 1 else 'have'} no id"
+        flags.append(Flag(text, "The files do not say whether the model knows them", "untold"))
+    if breaks := counts.line_breaks_lost:
+        flags.append(Flag(f"{counted(breaks, 'line break')} lost", "No token keeps them", "slight"))
+    if tokenized.chat and layout_of(tokenized.chat).drops:
+        flags.append(flag_of_template(1))
+    if not tokenized.is_given:
+        flags += flags_of_features(tokenized.tok, features_of(tokenized.text))
+    return flags

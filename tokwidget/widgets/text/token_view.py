@@ -6,17 +6,16 @@ from typing import Any
 
 import traitlets
 
-from tokwidget.analysis.given_ids import checked_ids, trace_ids
-from tokwidget.analysis.tokenized_text import TokenizedText
 from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer.encoding import Encoding
 from tokwidget.tokenizer.loading import load
 from tokwidget.widgets import markup
 from tokwidget.widgets.compare.configs import summary
 from tokwidget.widgets.explain.stage_table import findings_list
-from tokwidget.widgets.text.base import TextView, texts_for
-from tokwidget.widgets.text.requests import Texts
-from tokwidget.widgets.text.values import coloured
+from tokwidget.widgets.text.base import TextView, requests_for
+from tokwidget.widgets.text.given import checked_ids, coloured, trace_ids
+from tokwidget.widgets.text.requests import TextRequests
+from tokwidget.widgets.text.tokenized import TokenizedText
 from tokwidget.widgets.view import bundle
 from tokwidget.wording import counted
 
@@ -53,7 +52,7 @@ class TokenView(TextView):
         tok = load(tok)
         if ids is not None and (text is not None or messages is not None):
             raise TokwidgetError("ids= stands in place of text and messages=. Pass one of them.")
-        texts = texts_for(Texts, {tok.name: tok}, text, messages, chat)
+        texts = requests_for(TextRequests, {tok.name: tok}, text, messages, chat)
         if ids is not None:
             given = trace_ids(tok, checked_ids(tok, ids))
             texts.fix(TokenizedText(tok, *given, special=False, is_given=True), None)
@@ -72,7 +71,7 @@ class TokenView(TextView):
         return markup.card(self._about["name"], *self._static_rows(), notes)
 
 
-def _attach(texts: Texts, name: str, text: str | None, given: Any) -> None:
+def _attach(texts: TextRequests, name: str, text: str | None, given: Any) -> None:
     """The values of a text may cover its special tokens or not; their number says which."""
     if (text := text if texts.source is None else texts.source) is None:
         raise TokwidgetError("values= needs its tokens. Pass a text, messages= or ids= too.")

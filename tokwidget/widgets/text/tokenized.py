@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -11,21 +11,38 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from tokwidget.analysis.chat_alignment import Link
 from tokwidget.analysis.explain import findings, word_findings
 from tokwidget.analysis.explain.token_findings import typed_special_tokens
-from tokwidget.analysis.given_ids import findings_on_ids
 from tokwidget.chat import Chat, layout_of
+from tokwidget.errors import TokwidgetError
 from tokwidget.pipeline.output.results import Fate, Trace
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.encoding import Encoding
+from tokwidget.widgets.text.given import findings_on_ids
 
 Span = tuple[int, int]
+
+MAX_CHARACTERS = 200_000
+WINDOW = 3_000
+
+# A window starts this many characters before the first that is in sight.
+_LEAD = 300
+# The last window starts at a multiple of this, so that typing at the end does not move it.
+_GRID = 500
+_NEAR = 60
 
 # Scripts without spaces have no words to find, so a longer run of letters is not taken for one.
 _LONGEST_WORD = 30
 _LETTERS_BEFORE = regex.compile(r"(?r)[\p{L}\p{M}\p{N}]*")
 _LETTERS_AFTER = regex.compile(r"[\p{L}\p{M}\p{N}]*")
+
+
+class Link(NamedTuple):
+    """A span of a rendered chat that repeats the shared text from `source` on."""
+
+    start: int
+    end: int
+    source: int
 
 
 class TextCounts(NamedTuple):
@@ -180,3 +197,48 @@ class TokenizedText:
         before = bisect_right(self.links, own, key=lambda link: link.start)
         start, end, source = self.links[before - 1] if before else (0, 0, 0)
         return source + min(own, end) - start
+
+
+def align_chats(chats: Mapping[str, Chat]) -> tuple[str, dict[str, list[Link]]]:
+    """What the messages say, a line each, and where each chat repeats it."""
+    spans = {name: layout_of(chat).spans for name, chat in chats.items()}
+    parts = [(i, chats[name].text[a:b]) for name in chats for a, b, i in spans[name]]
+    order = {part: index for index, part in enumerate(dict.fromkeys(parts))}
+    # Templates trim, split and leave out contents, so each part is looked for in the others.
+    lines: list[tuple[int, str]] = []
+    for message, part in sorted(order, key=lambda key: -len(key[1])):
+        if not any(other == message and part in line for other, line in lines):
+            lines.append((message, part))
+    lines.sort(key=lambda line: (line[0], order[line]))
+    source = "\n".join(line for _, line in lines)
+    starts: dict[int, int] = {}
+    position = 0
+    for message, line in lines:
+        starts.setdefault(message, position)
+        position += len(line) + 1
+    return source, {
+        name: [Link(a, b, source.index(chat.text[a:b], starts[i])) for a, b, i in spans[name]]
+        for name, chat in chats.items()
+    }
+
+
+def check_length(text: str) -> None:
+    if len(text) > MAX_CHARACTERS:
+        raise TokwidgetError(
+            f"The text has {len(text):,} characters, and a view takes at most "
+            f"{MAX_CHARACTERS:,}. Pass a part of it, or use tw.stats."
+        )
+
+
+def window_of(text: str, top: int) -> Span:
+    """The span of about `WINDOW` characters to draw when the character `top` is first in sight."""
+    last_start = -((WINDOW - len(text)) // _GRID) * _GRID
+    start = max(0, min(top - _LEAD, last_start))
+    return whole_words(text, start, start + WINDOW)
+
+
+def whole_words(text: str, start: int, end: int) -> Span:
+    """Widens a span to the nearest spaces, if any are near."""
+    before = text.rfind(" ", max(0, start - _NEAR), start + 1) if start else 0
+    after = f"{text} ".find(" ", end, end + _NEAR)
+    return start if before < 0 else before, min(len(text), end if after < 0 else after)
