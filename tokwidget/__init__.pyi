@@ -1,5 +1,6 @@
 # The public names. Editors read this file, and so does `__init__.py`.
 from tokwidget.analysis.audit import audit as audit
+from tokwidget.analysis.chats.encode import encode_chats as encode_chats
 from tokwidget.analysis.diff import diff as diff
 from tokwidget.analysis.disagreements import Disagreements as Disagreements
 from tokwidget.analysis.disagreements import disagreements as disagreements
@@ -8,7 +9,6 @@ from tokwidget.analysis.explain import explain as explain
 from tokwidget.analysis.split import split as split
 from tokwidget.analysis.stats import Stats as Stats
 from tokwidget.analysis.stats import stats as stats
-from tokwidget.analysis.stats.chats.encode_chats import encode_chats as encode_chats
 from tokwidget.analysis.word_scores import score_words as score_words
 from tokwidget.chat import Chat as Chat
 from tokwidget.editing.edit import edit as edit

@@ -4,12 +4,14 @@ import difflib
 import json
 import re
 from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 from tokwidget.chat.assistant_turns import Turn
 from tokwidget.chat.content_spans import ContentSpan
 from tokwidget.chat.messages import REASONING_FIELDS, Message, strings_in, tool_names
 from tokwidget.chat.template_inputs import OPTIONS, ChatTemplate
+from tokwidget.findings import Finding
 from tokwidget.spec import Spec
 from tokwidget.wording import counted, listed, quoted
 
@@ -17,27 +19,19 @@ _BRACKETED = re.compile(r"\[[^\[\]\s]+\]|<[^<>\s]+>")
 _ARGUMENTS = ("add_generation_prompt", "truncation", "max_length", "tools", *OPTIONS)
 
 
-class ChatNote(NamedTuple):
-    # The same for all conversations with this fault, so that a corpus can count them.
-    kind: str
-    text: str
-    # A "loss" is something given that left no trace, and a "flaw" spoils training in another way.
-    severity: Literal["loss", "flaw", "remark"] = "loss"
-
-
-def one_of_each_kind(notes: list[ChatNote]) -> list[ChatNote]:
-    by_kind: dict[str, list[ChatNote]] = {}
+def one_of_each_kind(notes: list[Finding]) -> list[Finding]:
+    by_kind: dict[str, list[Finding]] = {}
     for note in notes:
         by_kind.setdefault(note.kind, []).append(note)
     return [
-        first._replace(text=f"{first.text} The chat has {counted(len(more), 'more such case')}.")
+        replace(first, text=f"{first.text} The chat has {counted(len(more), 'more such case')}.")
         if more
         else first
         for first, *more in by_kind.values()
     ]
 
 
-def argument_notes(template: ChatTemplate, given: Iterable[str]) -> list[ChatNote]:
+def argument_notes(template: ChatTemplate, given: Iterable[str]) -> list[Finding]:
     known = sorted({*template.program.variables, *_ARGUMENTS})
     notes = []
     for name in given:
@@ -45,11 +39,11 @@ def argument_notes(template: ChatTemplate, given: Iterable[str]) -> list[ChatNot
             close = difflib.get_close_matches(name, known, 1, 0.8)
             advice = f" Did you mean {close[0]}=?" if close else ""
             said = f"The template does not read {name}=, so it left no trace.{advice}"
-            notes.append(ChatNote(f"argument {name}", said, "remark"))
+            notes.append(Finding(f"argument {name}", "remark", said))
     return notes
 
 
-def message_notes(text: str, messages: list[Message], spans: list[ContentSpan]) -> list[ChatNote]:
+def message_notes(text: str, messages: list[Message], spans: list[ContentSpan]) -> list[Finding]:
     """The messages, calls and parts that left no trace. For reasoning, see `answer_notes`."""
     written: dict[int, list[tuple[int, int]]] = {}
     for start, end, index in spans:
@@ -63,20 +57,20 @@ def message_notes(text: str, messages: list[Message], spans: list[ContentSpan]) 
         parts = [text[start:end] for start, end in own]
         if not parts and _says_something(message):
             said = f"Message {index}, with the role {role!r}, left no trace in the text."
-            notes.append(ChatNote(f"role {role}", said))
+            notes.append(Finding(f"role {role}", "loss", said))
         elif "tool_calls" in message and type(content) is str and not _ends_in(content, parts):
             said = f"The text beside the calls of message {index} left no trace in the text."
-            notes.append(ChatNote("text beside calls", said))
+            notes.append(Finding("text beside calls", "loss", said))
         for name in tool_names(message.get("tool_calls")):
             if not any(name in part for part in parts):
                 said = f"The call of {name[:40]!r} in message {index} left no trace in the text."
-                notes.append(ChatNote("call", said))
+                notes.append(Finding("call", "loss", said))
         if _quotes_arguments(text, message.get("tool_calls"), own):
             said = (
                 f"The arguments of the call in message {index} are JSON text, which the template "
                 "writes in quotes, as a string. Parse them into a dict."
             )
-            notes.append(ChatNote("quoted arguments", said, "remark"))
+            notes.append(Finding("quoted arguments", "remark", said))
         if parts and isinstance(content, list):
             reach = len(str(content))
             around = text[max(own[0][0] - reach, 0) : own[0][1] + 2 * reach]
@@ -86,21 +80,21 @@ def message_notes(text: str, messages: list[Message], spans: list[ContentSpan]) 
 
 def answer_notes(
     text: str, messages: list[Message], spans: list[ContentSpan], turns: list[Turn]
-) -> list[ChatNote]:
+) -> list[Finding]:
     """For answers that are empty or have no prompt, and a last one that lost its reasoning."""
     notes = [
-        ChatNote("empty answer", f"The answer, message {index}, is empty.", "flaw")
+        Finding("empty answer", "flaw", f"The answer, message {index}, is empty.")
         for _, _, index in turns
         if index >= 0 and not _is_answer(messages[index])
     ]
     if all(message["role"] == "assistant" for message in messages):
-        notes.append(ChatNote("no prompt", "The answer has no prompt before it.", "flaw"))
+        notes.append(Finding("no prompt", "flaw", "The answer has no prompt before it."))
     return notes + _reasoning_notes(text, messages, spans, turns[-1][2])
 
 
 def _reasoning_notes(
     text: str, messages: list[Message], spans: list[ContentSpan], index: int
-) -> list[ChatNote]:
+) -> list[Finding]:
     """Templates drop reasoning on purpose from the turns before the user's last message."""
     message = messages[index]
     content = message.get("content")
@@ -118,10 +112,10 @@ def _reasoning_notes(
     if " ".join(written).count(word) > " ".join(others).count(word):
         return []
     lost = f"The reasoning of the last answer, message {index}, left no trace in the text."
-    return [ChatNote("reasoning", lost)]
+    return [Finding("reasoning", "loss", lost)]
 
 
-def eos_note(spec: Spec, eos: Any, answer_ending: str | None) -> ChatNote | None:
+def eos_note(spec: Spec, eos: Any, answer_ending: str | None) -> Finding | None:
     """If the model learns no token that stops generation: eos, or one that its configs list."""
     if answer_ending is None or not (eos and isinstance(eos, str)) or eos in answer_ending:
         return None
@@ -134,10 +128,10 @@ def eos_note(spec: Spec, eos: Any, answer_ending: str | None) -> ChatNote | None
         f"The eos token {quoted(eos)} ends no turn: the template ends an answer with {ending}. "
         "A model that is trained on this does not stop, unless generation stops at that too."
     )
-    return ChatNote("eos", said, "remark")
+    return Finding("eos", "remark", said)
 
 
-def tool_notes(template: ChatTemplate, text: str, spans: list[ContentSpan]) -> list[ChatNote]:
+def tool_notes(template: ChatTemplate, text: str, spans: list[ContentSpan]) -> list[Finding]:
     tools = template.variables["tools"]
     if not tools:
         return []
@@ -148,12 +142,12 @@ def tool_notes(template: ChatTemplate, text: str, spans: list[ContentSpan]) -> l
     if not (lost := [name for name in names if not (is_read and name in overhead)]):
         return []
     which = f"tool {lost[0][:40]!r}" if len(lost) == 1 else f"tools {listed(lost)}"
-    return [ChatNote("tool", f"The {which} in tools= left no trace in the text.")]
+    return [Finding("tool", "loss", f"The {which} in tools= left no trace in the text.")]
 
 
 def special_token_notes(
     text: str, spans: list[ContentSpan], specials: frozenset[str]
-) -> list[ChatNote]:
+) -> list[Finding]:
     """For a tokenizer whose own library never finds special tokens in a message."""
     found = (m for start, end, _ in spans for m in _BRACKETED.findall(text, start, end))
     if not (token := next(filter(specials.__contains__, found), None)):
@@ -162,7 +156,7 @@ def special_token_notes(
         f"A message spells the special token {token!r}. "
         "mistral-common keeps that as text; here it is the token."
     )
-    return [ChatNote("special token", said, "remark")]
+    return [Finding("special token", "remark", said)]
 
 
 def _quotes_arguments(text: str, calls: Any, spans: list[tuple[int, int]]) -> bool:
@@ -191,7 +185,7 @@ def _says_something(message: Message) -> bool:
     return any(map(str.strip, strings_in(message.get("content", others))))
 
 
-def _part_notes(index: int, content: list, written: list[str], around: str) -> list[ChatNote]:
+def _part_notes(index: int, content: list, written: list[str], around: str) -> list[Finding]:
     if content and any(
         form in around for form in (str(content), json.dumps(content, ensure_ascii=False))
     ):
@@ -200,7 +194,7 @@ def _part_notes(index: int, content: list, written: list[str], around: str) -> l
         said = f"A text part of message {index} left no trace in the text."
     else:
         return []
-    return [ChatNote("parts", f"{said} Give the content as one str.")]
+    return [Finding("parts", "loss", f"{said} Give the content as one str.")]
 
 
 def _texts_of(content: list) -> list:

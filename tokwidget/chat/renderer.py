@@ -26,7 +26,6 @@ from tokwidget.chat.messages import (
     with_parsed_arguments,
 )
 from tokwidget.chat.notes import (
-    ChatNote,
     answer_notes,
     argument_notes,
     eos_note,
@@ -39,6 +38,7 @@ from tokwidget.chat.shape_cache import Shape, ShapeLayout, shape_of
 from tokwidget.chat.template_inputs import ChatTemplate
 from tokwidget.chat.turn_markers import markers_for
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Finding
 from tokwidget.spec import Spec
 
 _KEPT_SHAPES = 256
@@ -52,7 +52,7 @@ class Rendering(NamedTuple):
     turns: list[Turn]
     # Why the turns cannot be told, as a clause.
     no_mask: str | None
-    notes: list[ChatNote]
+    notes: list[Finding]
 
     @property
     def drops(self) -> bool:
@@ -121,7 +121,7 @@ class Renderer:
         return Rendering(text, messages, spans, turns, no_mask, notes and one_of_each_kind(notes))
 
     @functools.cached_property
-    def eos_note(self) -> ChatNote | None:
+    def eos_note(self) -> Finding | None:
         # With a prompt after it, an answer may end otherwise than the last one in training does.
         markers = markers_for(self._template.given(add_generation_prompt=False))
         eos = self._template.variables.get("eos_token")
@@ -158,7 +158,7 @@ class Renderer:
 
 def _with_calls_mended(
     messages: list[Message], template: ChatTemplate
-) -> tuple[list[Message], list[ChatNote]] | None:
+) -> tuple[list[Message], list[Finding]] | None:
     """OpenAI's calls have no content and JSON text for arguments, on which many templates fail."""
     notes = []
     for mend, note in ((with_content, _FILLED), (with_parsed_arguments, _PARSED)):
@@ -172,26 +172,26 @@ def _with_calls_mended(
     return None
 
 
-_NOT_FOUND = ChatNote(
+_NOT_FOUND = Finding(
     "not found",
-    "The template rewrites the messages' text so much that some of it counts as overhead.",
     "remark",
+    "The template rewrites the messages' text so much that some of it counts as overhead.",
 )
-_FILLED = ChatNote(
+_FILLED = Finding(
     "filled",
+    "remark",
     "The template fails on the tool calls as given, so missing content was made an empty str. "
     "Do the same before training.",
-    "remark",
 )
-_PARSED = ChatNote(
+_PARSED = Finding(
     "parsed",
+    "remark",
     "The template fails on a call's arguments as JSON text, so they were parsed into a dict. "
     "Do the same before training.",
-    "remark",
 )
-_JOINED = ChatNote(
+_JOINED = Finding(
     "joined",
+    "remark",
     "The template takes no lists of parts, so each message's text parts were joined into one str. "
     "Do the same before training.",
-    "remark",
 )

@@ -6,7 +6,7 @@ from datetime import datetime
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
-from tokwidget.analysis.stats.chats.batch_renderer import BatchRenderer, RenderedBatch
+from tokwidget.analysis.chats.rendering import BatchRenderer, RenderedBatch
 from tokwidget.corpus import Conversation
 from tokwidget.tokenizer import Tokenizer
 from tokwidget.wording import common_start, quoted

@@ -10,8 +10,8 @@ from typing import Any, SupportsIndex
 import numpy as np
 import pandas as pd
 
+from tokwidget.analysis.chats.rendering import BatchRenderer
 from tokwidget.analysis.stats import summary_columns, warning_notes
-from tokwidget.analysis.stats.chats.batch_renderer import BatchRenderer
 from tokwidget.analysis.stats.chats.summary_columns import ChatMeasurements
 from tokwidget.analysis.stats.chats.totals import MixedTotals
 from tokwidget.analysis.stats.totals import SIZES, Usage

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tokwidget.analysis.chats.rendering import BatchRenderer, RenderedBatch
 from tokwidget.analysis.stats.batch_counter import BatchCounter
-from tokwidget.analysis.stats.chats.batch_renderer import BatchRenderer, RenderedBatch
 from tokwidget.analysis.stats.chats.totals import CHAT_SIZES, NEVER, Answers, ChatSubtotal
 from tokwidget.analysis.stats.totals import SIZES, Subtotal, measure
 from tokwidget.analysis.stats.worst_documents import new_figures, of_text, of_tokenizer

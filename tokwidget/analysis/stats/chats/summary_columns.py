@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from tokwidget.analysis.stats.chats.batch_renderer import BatchRenderer
-from tokwidget.analysis.stats.chats.note_counts import sentence
+from tokwidget.analysis.chats.rendering import BatchRenderer, sentence
 from tokwidget.analysis.stats.chats.totals import CHAT_SIZES, NEVER, ChatTotals
 from tokwidget.analysis.stats.summary_columns import ratio
 
@@ -56,7 +55,6 @@ class ChatMeasurements:
     def warnings(self, row_name: Callable[[int], str]) -> list[str]:
         found = []
         for name, renderer in self.renderers.items():
-            for kind, note in self._notes[name].by_kind.items():
-                found.append(sentence(name, kind, note, row_name(note.first_row)))
+            found += [sentence(name, notes, row_name(notes.where)) for notes in self._notes[name]]
             found += [f"{name}: {note.text}" for note in renderer.prepare().notes]
         return found

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokwidget.analysis.stats.chats.note_counts import RowNotes
+from tokwidget.analysis.chats.rendering import add_row_notes
 from tokwidget.analysis.stats.totals import Subtotal, Total
 from tokwidget.analysis.stats.worst_documents import Documents, Worst
 from tokwidget.corpus import Place
 from tokwidget.corpus.sparse_counts import Counter, Counts, Integers
+from tokwidget.findings import Tally
 
 _ONE_GROUP = np.zeros(1, np.int64)
 # The first three count tokens: `both` are the assistant's and overhead. The others count
@@ -32,7 +33,7 @@ class ChatSubtotal(NamedTuple):
     # By tokenizer, then a row for each of CHAT_SIZES and a column per group.
     sizes: Integers
     answers: list[Answers]
-    row_notes: list[RowNotes]
+    row_notes: list[Tally[int]]
     # To be ranked by depth: that stands in the place of each length, and the length in the place
     # of the tokens.
     deepest: Documents
@@ -43,7 +44,7 @@ class ChatTotals:
 
     def __init__(self, tokenizers: int) -> None:
         self.sizes = np.zeros((tokenizers, len(CHAT_SIZES), 0), np.int64)
-        self.row_notes = [RowNotes() for _ in range(tokenizers)]
+        self.row_notes = [Tally[int]() for _ in range(tokenizers)]
         self.deepest = Worst(tokenizers)
         self._counters = [[Counter() for _ in Answers._fields] for _ in range(tokenizers)]
 
@@ -54,7 +55,7 @@ class ChatTotals:
             for counter, counts in zip(counters, answers, strict=True):
                 counter.add(counts, _ONE_GROUP)
         for row_notes, later in zip(self.row_notes, subtotal.row_notes, strict=True):
-            row_notes.extend(later, place.first_row)
+            add_row_notes(row_notes, later, place.first_row)
         self.deepest.add(subtotal.deepest, place.first_row, np.zeros_like(place.groups))
 
     def make_room(self, groups: int) -> None:

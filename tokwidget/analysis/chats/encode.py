@@ -10,9 +10,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tokwidget.analysis.chats.rendering import BatchRenderer, add_row_notes
 from tokwidget.analysis.stats import warning_notes
-from tokwidget.analysis.stats.chats.batch_renderer import BatchRenderer
-from tokwidget.analysis.stats.chats.note_counts import RowNotes
 from tokwidget.chat.spans_to_tokens import flags_of
 from tokwidget.corpus import (
     CorpusBatch,
@@ -27,6 +26,7 @@ from tokwidget.corpus.options import listed
 from tokwidget.corpus.passes import Job
 from tokwidget.corpus.reading_log import warn
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Tally
 from tokwidget.tokenizer.loading import load
 
 # The label that PyTorch's cross-entropy leaves out of the loss.
@@ -80,7 +80,9 @@ def encode_chats(
         return lazy_frame(collection, reader, job, _EncodedRows.take, meta)
     passed = run_pass(corpus, options, *job, title="Encoding chats")
     rows = passed.total.take(passed.document_index(options))
-    remarks = [note.text for kind, note in passed.total.row_notes.remarks() if kind != "eos"]
+    remarks = [
+        n.text for n, _, _ in passed.total.row_notes if n.severity == "remark" and n.kind != "eos"
+    ]
     if isinstance(corpus, Mapping) and len(corpus) > 1:
         remarks.append(_JOINED_SPLITS.format(listed(list(map(str, corpus)))))
     warn([*remarks, *_warnings(rows)])
@@ -114,7 +116,7 @@ class _EncodedBatch(NamedTuple):
     # A row for each of _COUNTS, with -1 for a missing value.
     counts: NDArray[np.int32]
     problems: list[str | None]
-    row_notes: RowNotes
+    row_notes: Tally[int]
 
 
 def _encode(renderer: BatchRenderer, limit: int | None, batch: CorpusBatch) -> _EncodedBatch:
@@ -154,14 +156,14 @@ class _EncodedRows:
         self._labels: list[NDArray[np.int32] | None] = []
         self._counts = [np.empty((len(_COUNTS), 0), np.int32)]
         self._problems: list[str | None] = []
-        self.row_notes = RowNotes()
+        self.row_notes = Tally[int]()
 
     def add(self, batch: _EncodedBatch, place: Place) -> None:
         self._input_ids += batch.input_ids
         self._labels += batch.labels
         self._counts.append(batch.counts)
         self._problems += batch.problems
-        self.row_notes.extend(batch.row_notes, place.first_row)
+        add_row_notes(self.row_notes, batch.row_notes, place.first_row)
 
     def as_subtotal(self) -> _EncodedBatch:
         counts = np.hstack(self._counts)

@@ -11,20 +11,23 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tokwidget.analysis.stats.chats.batch_spans_to_tokens import TokenPositions, spelling_table
-from tokwidget.analysis.stats.chats.note_counts import FAILED, NO_ANSWER, NO_MASK, RowNote, RowNotes
+from tokwidget.analysis.chats.token_positions import TokenPositions, spelling_table
 from tokwidget.chat.messages import RefusedChatError, plain, plain_dicts
 from tokwidget.chat.spans_to_tokens import Positions
 from tokwidget.corpus import Conversation
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Counted, Finding, Tally
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.length_options import choose_truncation
+from tokwidget.wording import counted
 
 if TYPE_CHECKING:
     from tokwidget.chat.renderer import Renderer, Rendering
 
 _KEPT_RENDERERS = 64
+# The kinds of finding that a batch adds to those of each conversation.
+FAILED, NO_MASK, NO_ANSWER = "failed", "no mask", "no answer"
 
 
 class RenderedBatch(NamedTuple):
@@ -40,7 +43,8 @@ class RenderedBatch(NamedTuple):
     first: NDArray[np.int32]
     content: Positions
     turns: Positions
-    row_notes: RowNotes
+    # Each kind's first row, and the number of rows that have it.
+    row_notes: Tally[int]
     # By row, why it is unfit to train on.
     problems: dict[int, str]
 
@@ -85,7 +89,7 @@ class BatchRenderer:
 
     def render(self, rows: list[Conversation | None]) -> RenderedBatch:
         failed, masked, dropping = np.zeros((3, len(rows)), np.bool_)
-        texts, row_notes, problems = [""] * len(rows), RowNotes(), {}
+        texts, row_notes, problems = [""] * len(rows), Tally[int](), {}
         spans: list[list] = [[]] * len(rows)
         turns = list(spans)
         for row, conversation in enumerate(rows):
@@ -96,18 +100,18 @@ class BatchRenderer:
                 rendering = self._render_one(*conversation)
             except RefusedChatError as error:
                 failed[row], problems[row] = True, f"It cannot be rendered: {error.cause}."
-                row_notes.add(FAILED, RowNote(1, row, error.cause))
+                row_notes.add(Finding(FAILED, "flaw", error.cause), row)
                 continue
             texts[row], _, spans[row], turns[row], no_mask, notes = rendering
             masked[row] = no_mask is None
             if no_mask:
                 problems[row] = f"The assistant mask cannot be told, because {no_mask}."
-                row_notes.add(NO_MASK, RowNote(1, row, no_mask))
-            for kind, text, severity in notes:
-                row_notes.add(kind, RowNote(1, row, text, severity == "remark"))
-                dropping[row] |= severity == "loss"
-                if severity != "remark":
-                    problems.setdefault(row, text)
+                row_notes.add(Finding(NO_MASK, "flaw", no_mask), row)
+            for note in notes:
+                row_notes.add(note, row)
+                dropping[row] |= note.severity == "loss"
+                if note.severity != "remark":
+                    problems.setdefault(row, note.text)
 
         batch = Batch.from_strings(texts)
         positions = TokenPositions(internals(self.encoder), self._spellings, batch)
@@ -117,7 +121,7 @@ class BatchRenderer:
         )
         for row in np.setdiff1d(np.flatnonzero(masked), answered).tolist():
             problems.setdefault(row, "It has no answer to learn.")
-            row_notes.add(NO_ANSWER, RowNote(1, row, ""))
+            row_notes.add(Finding(NO_ANSWER, "flaw", ""), row)
         return RenderedBatch(
             batch,
             failed,
@@ -169,3 +173,28 @@ def _flat(by_row: list[list]) -> tuple[NDArray[np.intp], Positions]:
     numbers = np.fromiter(chain.from_iterable(chain.from_iterable(by_row)), np.int64)
     rows = np.repeat(np.arange(len(by_row)), list(map(len, by_row)))
     return rows, numbers.reshape(-1, 3)[:, :2]
+
+
+def add_row_notes(total: Tally[int], later: Tally[int], first_row: int) -> None:
+    for note, row, times in later:
+        total.add(note, row + first_row, times)
+
+
+def sentence(name: str, notes: Counted[int], row: str) -> str:
+    """A warning on the conversations that have one kind of finding. `row` names the first."""
+    note, _, count = notes
+    some = counted(count, "conversation")
+    where = f"The first is {row}" if count > 1 else f"It is {row}"
+    if note.kind == FAILED:
+        return (
+            f"{name} cannot render {some}, counted as `failed` and in no other figure. "
+            f"{where}: {note.text}."
+        )
+    if note.kind == NO_MASK:
+        return (
+            f"{name}: the assistant mask of {some} cannot be told, so the assistant's figures "
+            f"leave {'them' if count > 1 else 'it'} out. {where}: {note.text}."
+        )
+    if note.kind == NO_ANSWER:
+        return f"{name} finds no assistant token in {some}, at any length. {where}."
+    return f"{name}, in {some}{', first' * (count > 1)} at {row}: {note.text}"
