@@ -13,7 +13,7 @@ import pytest
 
 import tokwidget as tw
 from tokwidget.analysis.stats import measurements
-from tokwidget.corpus import ReadOptions, dask_pass, run_pass
+from tokwidget.corpus import ReadOptions, dask_corpus, run_pass
 from tokwidget.pipeline.bulk.threads import thread_count
 
 GROUPED = {"by": "language", "reference": "English"}
@@ -40,7 +40,7 @@ def client():
 
 
 def test_dataframe(pair, corpus, assert_same, monkeypatch):
-    monkeypatch.setattr(dask_pass, "FETCHED_SUBTOTALS", 2)
+    monkeypatch.setattr(dask_corpus, "FETCHED_RESULTS", 2)
     found = tw.stats(pair, dd.from_pandas(corpus, npartitions=11), **GROUPED)
     expected = tw.stats(pair, corpus, **GROUPED)
     assert isinstance(found.lengths, dd.DataFrame)

@@ -4,9 +4,11 @@ from tokwidget.corpus.batches import CorpusBatch
 from tokwidget.corpus.conversations import Conversation
 from tokwidget.corpus.options import Reading, ReadOptions, takes_reading_options
 from tokwidget.corpus.passes import PassResult, Place, is_lazy, run_pass
+from tokwidget.corpus.row_results import BatchRows, map_rows
 from tokwidget.corpus.sources import Corpus, is_grouped, open_corpus
 
 __all__ = [
+    "BatchRows",
     "Conversation",
     "Corpus",
     "CorpusBatch",
@@ -16,6 +18,7 @@ __all__ = [
     "Reading",
     "is_grouped",
     "is_lazy",
+    "map_rows",
     "open_corpus",
     "run_pass",
     "takes_reading_options",

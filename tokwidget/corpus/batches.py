@@ -1,6 +1,6 @@
 """The rows of a reader, with their groups, as batches of a size that suits the engine."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,10 +17,15 @@ from tokwidget.pipeline.text.arrow import (
     joined_texts,
     text_bytes,
 )
-from tokwidget.pipeline.text.batch import Batch
+from tokwidget.pipeline.text.batch import Batch, batch_bounds
 
 READ_BYTES = 1 << 20
 _SMALL_ROWS_BYTES = 1 << 17
+
+# Documents that are no plain texts, as columns with a value for each: "conversations", or "words"
+# and "labels". A column is a list or an Arrow column. The documents' texts are then all empty.
+Cells = dict[str, Any]
+_NO_CELLS: Cells = {}
 
 
 class Grouping(NamedTuple):
@@ -95,7 +100,7 @@ class Rows(NamedTuple):
     grouping: Grouping
     # What these rows add to the progress bar, in the corpus's unit.
     progress: int
-    conversations: list[Conversation | None] | None = None
+    cells: Cells = _NO_CELLS
 
 
 class CorpusBatch(NamedTuple):
@@ -107,22 +112,44 @@ class CorpusBatch(NamedTuple):
     groups: NDArray[np.int32]
     labels: list[Hashable]
     progress: float
-    # In a corpus of conversations, those of the batch, whose texts are then all empty.
-    conversations: list[Conversation | None] | None = None
+    cells: Cells = _NO_CELLS
+    # Slow work calls this with the share of the batch that is done, to move the progress bar.
+    report: Callable[[float], None] = lambda share: None
+
+    @property
+    def conversations(self) -> list[Conversation | None] | None:
+        return self.cells.get("conversations")
+
+    @property
+    def document_groups(self) -> NDArray[np.object_]:
+        """The label of each document's group."""
+        return np.fromiter(self.labels, object, len(self.labels))[self.groups]
 
 
-def to_batches(read: Iterable[Rows]) -> Iterator[CorpusBatch]:
+def to_batches(read: Iterable[Rows], most_bytes: int | None = None) -> Iterator[CorpusBatch]:
     position = 0
-    for texts, grouping, progress, conversations in _coalesced(read):
+    for texts, grouping, progress, cells in _coalesced(read):
         start = 0
-        for batch, missing in arrow_batches(texts, position):
+        for batch, missing in _at_most(most_bytes, arrow_batches(texts, position)):
             size = len(batch)
             groups, labels = grouping.numbered(start, size)
-            share = progress * size / len(texts)
-            held = conversations and conversations[start : start + size]
-            yield CorpusBatch(batch, missing, groups, labels, share, held)
+            held = {name: column[start : start + size] for name, column in cells.items()}
+            yield CorpusBatch(batch, missing, groups, labels, progress * size / len(texts), held)
             start += size
         position += start
+
+
+def _at_most(
+    size: int | None, batches: Iterator[tuple[Batch, NDArray]]
+) -> Iterator[tuple[Batch, NDArray]]:
+    """A document that is larger is a batch of its own."""
+    if size is None:
+        return batches
+    return (
+        (batch.sliced(start, stop), missing[start:stop])
+        for batch, missing in batches
+        for start, stop in batch_bounds(batch.offsets[1:], size)
+    )
 
 
 def _coalesced(read: Iterable[Rows]) -> Iterator[Rows]:
@@ -131,7 +158,7 @@ def _coalesced(read: Iterable[Rows]) -> Iterator[Rows]:
     waiting = 0
     for rows in read:
         size = text_bytes(rows.texts) + len(rows.texts)
-        stands_alone = size >= _SMALL_ROWS_BYTES or rows.conversations is not None
+        stands_alone = size >= _SMALL_ROWS_BYTES or bool(rows.cells)
         if small and (stands_alone or waiting >= READ_BYTES):
             yield _joined(small)
             small, waiting = [], 0

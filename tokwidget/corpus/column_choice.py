@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tokwidget.corpus.options import ReadOptions, listed
 from tokwidget.corpus.row_layouts import RowLayout, find_layout, layout_of_columns
-from tokwidget.corpus.table_fields import Content, TableField
+from tokwidget.corpus.table_fields import LIST_CONTENTS, Content, TableField
 from tokwidget.errors import TokwidgetError
 
 _TEXT_NAME = re.compile(
@@ -33,10 +33,13 @@ class Selection(NamedTuple):
     layout: RowLayout | None
     # With a layout, the outermost keys of the rows that it was chosen from.
     first_keys: frozenset[Hashable] = frozenset()
+    # The fields that are handed over as they are, by their name in `Cells`.
+    cells: tuple[tuple[str, TableField], ...] = ()
 
     @property
     def fields(self) -> list[TableField]:
         named = (*self.texts, *self.keys, *(self.layout.fields if self.layout else ()))
+        named += tuple(field for _, field in self.cells)
         return [field for field in named if isinstance(field, TableField)]
 
     @property
@@ -68,6 +71,9 @@ def choose(fields: list[TableField], options: ReadOptions, labels: Collection[st
     ]
     first_keys = frozenset(field.path[0] for field in fields if field.path)
     texts = bare or [_named(name, fields) for name in options.columns]
+    if options.words:
+        cells = _word_cells(texts, fields, options.labels)
+        return Selection([cells[0][1]], keys, None, cells=cells)
     if not texts:
         others = [field for field in fields if field not in keys]
         if options.conversations and (
@@ -76,7 +82,7 @@ def choose(fields: list[TableField], options: ReadOptions, labels: Collection[st
             return Selection(layout.answers, keys, layout, first_keys)
         texts = [_named(_plain_choice(others, fields).name, fields)]
     for field in texts:
-        if field.path and field.content in (Content.LISTS, Content.RECORDS):
+        if field.path and field.content in LIST_CONTENTS:
             raise ColumnError(f"has, in place of texts, {_advice_on_lists(field)}")
     if all(field.content != Content.CONVERSATIONS for field in texts):
         return Selection(texts, keys, None)
@@ -91,6 +97,27 @@ def choose(fields: list[TableField], options: ReadOptions, labels: Collection[st
         )
     layout = layout_of_columns(texts, fields, partial(_matches, fields=fields))
     return Selection(texts, keys, layout, first_keys)
+
+
+def _word_cells(
+    named: list[TableField], fields: list[TableField], labels: Hashable
+) -> tuple[tuple[str, TableField], ...]:
+    if labels is not None and not any(field.path for field in fields):
+        raise ColumnError("has no columns, so labels= does not apply to it.")
+    beside = [] if labels is None else [_named(labels, fields)]
+    lists = [field for field in fields if field.content == Content.WORDS and field not in beside]
+    usual = [field for field in lists if folded(field.name) in ("tokens", "words")]
+    # A column whose first lists are all empty does not show what they hold.
+    words = named or usual or lists or [field for field in fields if field not in beside]
+    if len(words) > 1 and (named or lists):
+        raise ColumnError(f"has lists of words in {_listed(words)}. Choose one with column=.")
+    if len(words) != 1 or words[0].content > Content.WORDS:
+        raise ColumnError(
+            f"has no lists of words{f' in {_listed(words)}' * any(f.path for f in words)}. Give "
+            "each document as a list of str. If Dask made the lists strings, set its option "
+            "'dataframe.convert-string' to False."
+        )
+    return tuple(zip(("words", "labels"), words + beside, strict=False))
 
 
 def folded(name: Hashable) -> str:
@@ -138,7 +165,7 @@ def _plain_choice(others: list[TableField], fields: list[TableField]) -> TableFi
         return chats[0]
     if plain := [field for field in outer if folded(field.name) == "text"]:
         return _named("text", plain) if plain[1:] else plain[0]
-    lists = [field for field in others if field.content in (Content.LISTS, Content.RECORDS)]
+    lists = [field for field in others if field.content in LIST_CONTENTS]
     texts = [field for field in candidates if field not in lists]
     if lists and all(_LABEL.fullmatch(folded(field.name)) for field in texts):
         raise ColumnError(
@@ -161,7 +188,7 @@ def passed_over(fields: list[TableField], selection: Selection) -> list[Hashable
     outer = [f for f in fields if f.content >= Content.CONVERSATIONS and len(f.path) == 1]
     unread = [field for field in outer if field not in selection.fields and _may_be_text(field)]
     names = [field.name for field in unread if not _LABEL.fullmatch(folded(field.name))]
-    return [] if selection.is_chat else names
+    return [] if selection.is_chat or selection.cells else names
 
 
 def unread_beside_chats(fields: list[TableField], selection: Selection) -> list[Hashable]:

@@ -69,6 +69,11 @@ class ReadOptions:
     document: str | None = None
     # Whether the caller can measure conversations as well as texts.
     conversations: bool = False
+    # Whether documents are lists of words, and which column holds a list of labels for each.
+    words: bool = False
+    labels: Hashable = None
+    # Whether the result is for training, which must not see a test split.
+    one_split: bool = False
 
     def __post_init__(self) -> None:
         for option in ("column", "by"):
@@ -78,6 +83,8 @@ class ReadOptions:
                 raise TypeError(f"{option}= is a column's name or a list of names, not a {kind}.")
             if isinstance(value, list) and not 0 < len(value) == len(set(value)):
                 raise TokwidgetError(f"{option}= must list at least one column, and each once.")
+        if not isinstance(self.labels, Hashable):
+            raise TypeError(f"labels= is a column's name, not a {type(self.labels).__name__}.")
         for option in FILE_OPTIONS:
             value = getattr(self, option)
             if not isinstance(value, str | None):
@@ -105,6 +112,14 @@ class ReadOptions:
                 raise TokwidgetError(
                     f"{option}= does not apply to {subject}, so leave it out{hint}."
                 )
+
+    def refuse_splits(self, names: Sequence[Hashable], example: str) -> None:
+        """`example` is the Python for one of the splits."""
+        if self.one_split and len(names) > 1:
+            raise TokwidgetError(
+                f"The corpus has several splits: {listed(names)}. Pass one, such as {example}, so "
+                "that a test set is not trained on. To use them all, load and concatenate them."
+            )
 
 
 def _as_list(names: Names) -> list[Hashable]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Hashable
 from contextlib import closing
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,9 @@ from tokwidget.corpus.progress import ProgressBar
 from tokwidget.corpus.reading_log import ReadingLog, warn
 from tokwidget.corpus.sources import Corpus, open_corpus
 from tokwidget.pipeline.bulk.threads import ordered_map
+
+if TYPE_CHECKING:
+    from tokwidget.corpus.dask_corpus import DaskCorpus
 
 
 class Place(NamedTuple):
@@ -40,6 +44,8 @@ class Job(NamedTuple, Generic[SomeTotal]):
 
     measure: Callable[[CorpusBatch], Any]
     start: Callable[[], SomeTotal]
+    # For slow work: batches of about this size are measured one at a time, on the caller's thread.
+    slow_batch_bytes: int | None = None
 
 
 class Measured(NamedTuple):
@@ -49,6 +55,10 @@ class Measured(NamedTuple):
     rows: int
     labels: list[Hashable]
     log: ReadingLog | None = None
+
+
+# A subtotal, and the rows in each of the partitions that it covers.
+_Partitions = tuple[Measured, list[int]]
 
 
 class PassResult(Generic[SomeTotal]):
@@ -111,9 +121,7 @@ def run_pass(
     """
     job, shown = Job(measure, start), title if progress else None
     if is_lazy(corpus):
-        from tokwidget.corpus.dask_pass import pass_on_cluster
-
-        passed = pass_on_cluster(corpus, options, job, shown)
+        passed = _pass_on_cluster(open_lazy(corpus, options), job, shown)
     else:
         passed = pass_locally(open_corpus(corpus, options), job, shown)
     warn(passed.log.warnings)
@@ -124,20 +132,61 @@ def is_lazy(corpus: Any) -> bool:
     return hasattr(corpus, "__dask_graph__")
 
 
+def open_lazy(collection: Any, options: ReadOptions) -> "DaskCorpus":
+    # Dask is an extra.
+    from tokwidget.corpus.dask_corpus import DaskCorpus
+
+    return DaskCorpus(collection, options)
+
+
 def pass_locally(corpus: Corpus, job: Job[SomeTotal], title: str | None) -> PassResult[SomeTotal]:
+    bar = ProgressBar(title, corpus.total, corpus.unit)
+
     def measure(batch: CorpusBatch) -> tuple[Measured, float]:
         return Measured(job.measure(batch), len(batch.texts), batch.labels), batch.progress
 
+    def measure_slowly(batch: CorpusBatch) -> tuple[Measured, float]:
+        start = bar.done
+
+        def report(share: float) -> None:
+            bar.update(start + share * batch.progress - bar.done)
+
+        measured, advance = measure(batch._replace(report=report))
+        return measured, start + advance - bar.done
+
     passed = PassResult(job.start())
     passed.index, passed.files, passed.log = corpus.index, corpus.files, corpus.log
-    # A batch with few new words waits in the word cache for an earlier one with many.
-    results = ordered_map(measure, corpus.batches(), spare_threads=1)
-    with (
-        ProgressBar(title, corpus.total, corpus.unit) as bar,
-        # A traceback would keep the generator, and so its threads, alive.
-        closing(results),  # type: ignore[type-var]
-    ):
+    if job.slow_batch_bytes:
+        results = (measure_slowly(batch) for batch in corpus.batches(job.slow_batch_bytes))
+    else:
+        # A batch with few new words waits in the word cache for an earlier one with many.
+        results = ordered_map(measure, corpus.batches(), spare_threads=1)  # type: ignore[assignment]
+    # A traceback would keep the generator, and so its threads, alive.
+    with bar, closing(results):
         for measured, advance in results:
             passed.add(measured)
             bar.update(advance)
     return passed
+
+
+def _pass_on_cluster(
+    corpus: "DaskCorpus", job: Job[SomeTotal], title: str | None
+) -> PassResult[SomeTotal]:
+    passed = PassResult(job.start())
+    passed.log.update(corpus.reader.log)
+    for measured, rows in corpus.computed(partial(_measured, job), partial(_added, job), title):
+        passed.add(measured)
+        passed.partition_rows += rows
+    return passed
+
+
+def _measured(job: Job, partition: Corpus, _: int) -> _Partitions:
+    passed = pass_locally(partition, job, None)
+    return passed.as_measured(), [passed.rows]
+
+
+def _added(job: Job, *results: _Partitions) -> _Partitions:
+    passed = PassResult(job.start())
+    for measured, _ in results:
+        passed.add(measured)
+    return passed.as_measured(), [count for _, rows in results for count in rows]

@@ -13,7 +13,7 @@ class ProgressBar:
         """Without a title it never shows."""
         self._title, self._total, self._unit = title, total, unit
         self._start = time.monotonic()
-        self._done = 0.0
+        self.done = 0.0
         self._bar: Any = None
 
     def __enter__(self) -> "ProgressBar":
@@ -24,17 +24,17 @@ class ProgressBar:
             self._bar.close()
 
     def update(self, advance: float) -> None:
-        self._done += advance
-        is_over = round(self._done) == self._total
+        self.done += advance
+        is_over = round(self.done) == self._total
         if self._bar is not None:
-            self._bar.update(int(self._done) - self._bar.n)
+            self._bar.update(int(self.done) - self._bar.n)
         elif self._title and not is_over and time.monotonic() - self._start >= QUIET_SECONDS:
             from tqdm.auto import tqdm
 
             self._bar = tqdm(
                 desc=self._title,
                 total=self._total,
-                initial=int(self._done),
+                initial=int(self.done),
                 unit=self._unit,
                 unit_scale=True,
                 leave=False,

@@ -32,8 +32,8 @@ class Corpus:
     # The files' names, if each file is one document.
     files: list[str] | None = None
 
-    def batches(self) -> Iterator[CorpusBatch]:
-        return to_batches(self.rows)
+    def batches(self, most_bytes: int | None = None) -> Iterator[CorpusBatch]:
+        return to_batches(self.rows, most_bytes)
 
 
 def open_corpus(source: Any, options: ReadOptions, selection: Selection | None = None) -> Corpus:
@@ -98,6 +98,11 @@ def _from_files(patterns: Iterable[Any], options: ReadOptions, log: ReadingLog) 
 
 def _from_splits(splits: Mapping[Any, Any], options: ReadOptions, log: ReadingLog) -> Corpus:
     options.refuse(FILE_OPTIONS, "a dataset")
+    names = list(splits)
+    options.refuse_splits(
+        names,
+        f"corpus[{'train' if 'train' in names else names[0]!r}]",
+    )
     # Unless it is asked for, a column named "split" must not stand in for the splits.
     key = "split" if "split" in options.keys else "split of the dataset"
     options = replace(options, by=options.by if key in options.keys else [key, *options.keys])

@@ -29,9 +29,14 @@ class Content(enum.IntEnum):
     NOTHING = 0
     OTHER = 1
     LISTS = 2
-    RECORDS = 3
-    CONVERSATIONS = 4
-    TEXT = 5
+    # Lists of strings.
+    WORDS = 3
+    RECORDS = 4
+    CONVERSATIONS = 5
+    TEXT = 6
+
+
+LIST_CONTENTS = Content.LISTS, Content.WORDS, Content.RECORDS
 
 
 class TableField(NamedTuple):
@@ -93,7 +98,7 @@ def _typed_fields(kind: pa.DataType, path: KeyPath) -> Iterator[TableField]:
     elif pa.types.is_struct(item := getattr(kind, "value_type", kind)):
         yield TableField(path, _list_content([child.name for child in item]))
     elif pa.types.is_nested(kind):
-        yield TableField(path, Content.LISTS)
+        yield TableField(path, Content.WORDS if is_text(item) else Content.LISTS)
     else:
         yield TableField(path, Content.TEXT if is_text(kind) else Content.OTHER)
 
@@ -106,9 +111,8 @@ def _value_fields(value: Any, path: KeyPath) -> Iterator[TableField]:
             yield from _value_fields(inner, (*path, key))
     elif isinstance(value, list | tuple | np.ndarray) and np.iterable(value):
         first = next(iter(value), None)
-        yield TableField(
-            path, _list_content(first) if isinstance(first, Mapping) else Content.LISTS
-        )
+        plain = Content.WORDS if isinstance(first, str) else Content.LISTS
+        yield TableField(path, _list_content(first) if isinstance(first, Mapping) else plain)
     else:
         yield TableField(path, Content.NOTHING if pd.isna(value) is True else Content.OTHER)
 

@@ -6,7 +6,9 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tokwidget.corpus.batches import READ_BYTES, Grouping, Rows
@@ -27,7 +29,7 @@ from tokwidget.pipeline.text.arrow import ArrowColumn, checked_texts, joined_tex
 from tokwidget.pipeline.text.batch import checked_strings, utf8
 
 _SLICE_BYTES = 4 * READ_BYTES
-_FIRST_ROWS, _MOST_ROWS, _CHAT_ROWS = 16, 1 << 16, 256
+_FIRST_ROWS, _MOST_ROWS, _CHAT_ROWS, _LIST_ROWS = 16, 1 << 16, 256, 4096
 # How conversations start in JSON, and any list of strings or dict as Python prints it.
 _SPELT = {
     "conversations": re.compile(rb"""\[\s*\{\s*["'](role|content|from)["']"""),
@@ -116,9 +118,8 @@ class TableReader:
         is_in_place = [isinstance(columns[text], ArrowColumn) for text in selection.texts] == [True]
         start = 0
         while start < len(table):
-            most = (
-                _CHAT_ROWS if selection.is_chat else _MOST_ROWS if is_in_place else self._slice_rows
-            )
+            most = _MOST_ROWS if is_in_place else self._slice_rows
+            most = _CHAT_ROWS if selection.is_chat else _LIST_ROWS if selection.cells else most
             rows = min(most, len(table) - start)
             sliced = {named: values[start : start + rows] for named, values in columns.items()}
             read = self._rows(selection, sliced, rows)
@@ -151,7 +152,10 @@ class TableReader:
                     f"{self._position:,} to {self._position + rows - 1:,}. Repair or remove it."
                 ) from None
             empty = pa.array([conversation and "" for conversation in held], pa.large_string())
-            return Rows(empty, grouping, rows, held)
+            return Rows(empty, grouping, rows, {"conversations": held})
+        if selection.cells:
+            cells = {name: _as_cells(values[field]) for name, field in selection.cells}
+            return Rows(_empty_texts(cells["words"]), grouping, rows, cells)
         texts, *others = (self._texts(text, values[text]) for text in selection.texts)
         if others:
             order = np.arange(rows * len(selection.texts)).reshape(-1, rows).T.ravel()
@@ -216,6 +220,22 @@ class TableReader:
 
     def _name(self, named: TableField) -> str:
         return f"column {named.name!r} of {self.subject}" if named.path else self.subject
+
+
+def _as_cells(values: Any) -> Any:
+    if isinstance(values, ArrowColumn):
+        return values
+    return [
+        None if not isinstance(cell, list | np.ndarray) and pd.isna(cell) is True else cell
+        for cell in values
+    ]
+
+
+def _empty_texts(cells: Any) -> pa.Array:
+    """Stand-ins that tell only which documents are missing."""
+    if isinstance(cells, ArrowColumn):
+        return pc.if_else(cells.is_null(), pa.scalar(None, pa.string()), "")
+    return pa.array([None if cell is None else "" for cell in cells], pa.string())
 
 
 def _as_arrow(texts: list[bytes], missing: NDArray[np.bool_]) -> pa.Array:

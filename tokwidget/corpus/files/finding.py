@@ -29,6 +29,11 @@ _SIDE_FILE = re.compile(
     r"|cache-[0-9a-f]{16}(_\d+_of_\d+)?\.arrow|~\$.*\.xlsx"
 )
 _SHARD = re.compile(r"(.*)-\d{5}-of-(\d{5})(?:-[0-9a-f]{16})?(\..*)")
+# The words by which `datasets` tells a split in a file's or a folder's name.
+_SPLIT = re.compile(
+    r"(?i)(?<![^-._/\d])(?:(?P<train>train(ing)?)|(?P<validation>valid(ation)?|val|dev)"
+    r"|(?P<test>test(ing|[ab])?|eval(uation)?))(?![^-._/\d])"
+)
 _REPEATED = "Files read only once, though they were reached again: {count}, such as {place}."
 _STALE = "Files skipped because an earlier save_to_disk left them: {count}, such as {place}."
 _COPIES = (
@@ -72,7 +77,47 @@ def find(
     except ValueError:
         # On Windows, no folder holds the files of two drives.
         root = None
-    return [(file, _labels(file, root)) for file in found]
+    labelled = [(file, _labels(file, root)) for file in found]
+    if options.one_split:
+        _refuse_splits(labelled, options)
+    return labelled
+
+
+def _refuse_splits(labelled: list[tuple[CorpusFile, dict[str, str]]], options: ReadOptions) -> None:
+    holds_splits = functools.cache(lambda folder: (folder / "dataset_dict.json").is_file())
+    splits: dict[str, list[CorpusFile]] = {}
+    for file, labels in labelled:
+        folder, shard = file.path.absolute().parent, _SHARD.fullmatch(file.path.name)
+        if holds_splits(folder.parent):
+            splits.setdefault(folder.name, []).append(file)
+        elif shard and folder.name == "data" and shard[1] != "data":
+            splits.setdefault(shard[1], []).append(file)
+        elif named := _SPLIT.search(labels["file"]):
+            splits.setdefault(str(named.lastgroup), []).append(file)
+    named_files = [file for files in splits.values() for file in files]
+    tables = sum(
+        file.suffix in DATA_SUFFIXES or not file.is_document(options) for file in named_files
+    )
+    # Among source files, or among many articles, "train" and "test" are words like any other.
+    if splits and (len(named_files) == len(labelled) or 10 * tables >= len(labelled)):
+        chosen = {str(file.path) for file in splits.get("train") or next(iter(splits.values()))}
+        others = {str(file.path) for file in named_files} - chosen
+        options.refuse_splits(list(splits), _python_for(chosen, others))
+
+
+def _python_for(chosen: set[str], others: set[str]) -> str:
+    """A path or a glob that stands for the chosen files and none of the others."""
+    first = min(chosen)
+    if len(chosen) == 1:
+        return repr(first)
+    start = os.path.commonprefix(list(chosen))  # noqa: RUF071
+    ends = [name[len(start) :][::-1] for name in chosen]
+    end = os.path.commonprefix(ends)[::-1]  # noqa: RUF071
+    for pattern in (start.rstrip("/"), f"{start}*{end}", f"{start}*/**/*{end}"):
+        matches = set(glob.glob(pattern + "/**" * Path(pattern).is_dir(), recursive=True))  # noqa: PTH207
+        if matches >= chosen and not matches & others:
+            return repr(pattern)
+    return f"a list of the Paths like {first!r}"
 
 
 def _each_once(found: list[CorpusFile], log: ReadingLog) -> list[CorpusFile]:

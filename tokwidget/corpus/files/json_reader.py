@@ -13,7 +13,7 @@ import pyarrow.json
 from tokwidget.corpus.batches import Rows
 from tokwidget.corpus.column_choice import ColumnError, Selection, choose, is_text_name
 from tokwidget.corpus.files.decoding import joined_blocks, line_blocks
-from tokwidget.corpus.table_fields import Content, KeyPath, fields_of, values_at
+from tokwidget.corpus.table_fields import LIST_CONTENTS, Content, KeyPath, fields_of, values_at
 from tokwidget.corpus.table_reader import TableReader
 from tokwidget.errors import TokwidgetError
 
@@ -122,10 +122,10 @@ def _wrapper_key(sample: dict[str, Any], reader: TableReader) -> str | None:
     """The key of the array that holds the rows. None if the object is itself a row."""
     fields = fields_of([sample])
     outer = {str(field.name): field.content for field in fields if len(field.path) == 1}
-    usual = [key for key in _WRAPPERS if outer.get(key) in (Content.LISTS, Content.RECORDS)]
+    usual = [key for key in _WRAPPERS if outer.get(key) in LIST_CONTENTS]
     with contextlib.suppress(ColumnError):
         row = choose(fields, reader.options, reader.labels)
-        if row.is_chat or reader.options.columns:
+        if row.is_chat or row.cells or reader.options.columns:
             return None
         # A `comment` or a `content` beside `data` describes the file.
         name = row.texts[0].name
@@ -157,7 +157,7 @@ def _schema(selection: Selection, rows: list[Any]) -> pa.Schema | None:
 
     Conversations have none, since Arrow would give all their objects the same keys.
     """
-    if selection.is_chat or not selection.texts[0].path:
+    if selection.is_chat or selection.cells or not selection.texts[0].path:
         return None
     kinds = {}
     for field in selection.fields:
