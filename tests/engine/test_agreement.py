@@ -9,7 +9,7 @@ import tokenizers
 from tokenizers import models, normalizers, pre_tokenizers, trainers
 
 import tokwidget as tw
-from tokwidget.pipeline.bulk import chunks, word_cache, word_table
+from tokwidget.pipeline.bulk import chunks, word_cache
 from tokwidget.pipeline.models import bpe
 from tokwidget.pipeline.text import batch
 
@@ -60,7 +60,7 @@ def test_bulk_equals_single(monkeypatch, kind, batch_bytes, threads, cached_word
     monkeypatch.setattr(batch, "BATCH_BYTES", batch_bytes)
     monkeypatch.setattr(chunks, "LEAST_BYTES", 100)
     monkeypatch.setattr(chunks, "MOST_MEAN_BYTES", 20)
-    monkeypatch.setattr(word_table, "_FEWEST_SLOTS", 2)
+    monkeypatch.setattr(word_cache, "_FEWEST_SLOTS", 2)
     monkeypatch.setattr(word_cache, "_MOST_WORDS", cached_words)
     monkeypatch.setenv("TOKWIDGET_THREADS", str(threads))
     oracle = trained(kind)

@@ -111,3 +111,14 @@ def test_pieces_and_newlines(source, pieces, lost):
     tally = internals(tw.load(source())).pipeline.tokenize_batch(texts)
     assert tally.pre_tokens.tolist() == pieces
     assert ([0, 3, 0] - tally.kept_newlines).tolist() == lost
+
+
+def test_a_trace_names_the_stage_that_changed_each_character():
+    kinds = ["NFD", "NFC", "Lowercase", "NFKC"]
+    normalizer = {"type": "Sequence", "normalizers": [{"type": kind} for kind in kinds]}
+    model = {"type": "BPE", "vocab": {char: k for k, char in enumerate("aé2")}, "merges": []}
+    pipeline = internals(tw.load({"normalizer": normalizer, "model": model})).pipeline
+    causes = [
+        pipeline.stage_names[k] if k >= 0 else None for k in pipeline.trace("aAé²zZ").changed_by
+    ]
+    assert causes == [None, "Lowercase", None, "NFKC", None, "Lowercase"]

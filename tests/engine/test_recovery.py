@@ -15,7 +15,7 @@ from tokwidget.pipeline.bulk.threads import thread_count, thread_limit
 
 TWO_KERNELS = """
 import numpy as np
-from tokwidget.kernels.alignment import number_chars
+from tokwidget.kernels.fates import number_chars
 from tokwidget.kernels.fates import read_chars
 text, offsets = np.frombuffer("aé".encode(), np.uint8), np.array([0, 3], np.int32)
 chars, source = np.empty(2, np.int32), np.empty(3, np.int32)

@@ -5,15 +5,15 @@ import random
 import numpy as np
 import pytest
 
-from tokwidget.pipeline.bulk import word_table
+from tokwidget.pipeline.bulk import word_cache
 from tokwidget.pipeline.text.batch import Batch
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_numbers_equal_those_of_a_dict(monkeypatch, seed):
-    monkeypatch.setattr(word_table, "_FEWEST_SLOTS", 8)
-    monkeypatch.setattr(word_table, "_LEAP", 2)
-    rng, table, known = random.Random(seed), word_table.WordTable(), {}
+    monkeypatch.setattr(word_cache, "_FEWEST_SLOTS", 8)
+    monkeypatch.setattr(word_cache, "_LEAP", 2)
+    rng, table, known = random.Random(seed), word_cache.WordTable(), {}
     # Words that differ only in length, in a NUL, or past the bytes that are compared at once.
     stems = ["", "\0", "a" * 15, "é" * 8, "b" * 31, "b" * 32, "c" * 70]
     for _ in range(20):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tokwidget.kernels.counting import EMPTY, add_counts, count_by_group
 from tokwidget.kernels.memory import Ints
-from tokwidget.pipeline.bulk.word_lists import WordLists
+from tokwidget.pipeline.bulk.word_cache import WordLists
 
 Integers = NDArray[np.int64]
 

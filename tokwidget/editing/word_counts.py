@@ -11,7 +11,7 @@ from tokwidget.corpus import CorpusBatch, Place, ReadOptions, run_pass
 from tokwidget.corpus.sparse_counts import Counter, Counts, counts_by_group
 from tokwidget.errors import TokwidgetError
 from tokwidget.kernels.memory import Flags, Ints, Longs
-from tokwidget.pipeline.bulk.word_table import WordTable
+from tokwidget.pipeline.bulk.word_cache import WordTable
 from tokwidget.pipeline.text.batch import Batch, batch_bounds
 from tokwidget.pipeline.text.pre_tokenized import PreTokenized
 from tokwidget.tokenizer import Tokenizer, internals

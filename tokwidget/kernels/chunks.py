@@ -8,9 +8,8 @@ r"""Splits raw text before a space or a line feed, if the character before that 
 ['a', ' b', '  c a', '\nb\nc']
 """
 
-from tokwidget.kernels.instructions import lowest_bit
 from tokwidget.kernels.jit import helper, kernel
-from tokwidget.kernels.memory import Bytes, Flags, Ints, u, wide
+from tokwidget.kernels.memory import Bytes, Flags, Ints, lowest_bit, u, wide
 from tokwidget.kernels.utf8 import previous_start, read_char
 from tokwidget.kernels.vectors import equal_bytes
 

@@ -27,10 +27,15 @@ _OPTIONS: dict[str, Any] = {
 # What a numba raises whose private names have moved. It then compiles in its own way, in memory.
 _MOVED = (ImportError, AttributeError, TypeError)
 
-with contextlib.suppress(*_MOVED):
-    from tokwidget.kernels.lean_compiler import LeanCompiler
+# The lean compiler overrides private methods, so it runs only where it is tested: on Colab's numba
+# and the current one.
+LEAN_ON = {(0, 61), (0, 68)}
 
-    _OPTIONS["pipeline_class"] = LeanCompiler
+if numba.version_info.short in LEAN_ON:
+    with contextlib.suppress(*_MOVED):
+        from tokwidget.kernels.lean_compiler import LeanCompiler
+
+        _OPTIONS["pipeline_class"] = LeanCompiler
 
 
 def kernel(function: Function) -> Function:

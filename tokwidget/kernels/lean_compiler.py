@@ -1,6 +1,6 @@
 """numba's compiler without the work that kernels do not need, which is a fifth of its time.
 
-This relies on numba's private names. An override that numba no longer calls costs only time.
+This relies on numba's private names, so `jit.py` uses it only on the versions that are tested.
 """
 
 from typing import Any

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokwidget.kernels import NO_ROOM
-from tokwidget.kernels.instructions import lowest_bit
 from tokwidget.kernels.jit import helper, kernel
-from tokwidget.kernels.memory import Bytes, Ints, load8, prefetch, u, wide
+from tokwidget.kernels.memory import Bytes, Ints, load8, lowest_bit, prefetch, u, wide
 from tokwidget.kernels.utf8 import read_char
 from tokwidget.kernels.vectors import equal_longs
 

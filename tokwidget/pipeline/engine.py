@@ -9,18 +9,15 @@ import numpy as np
 from tokwidget.errors import TokwidgetError
 from tokwidget.kernels.memory import Flags, Ints
 from tokwidget.kernels.tokens import ABSENT, Tokens
-from tokwidget.pipeline.bulk.encoder import BulkEncoder
-from tokwidget.pipeline.bulk.splitter import Splitter
+from tokwidget.pipeline.bulk.encoder import BulkEncoder, Splitter
 from tokwidget.pipeline.lazy import lazy
 from tokwidget.pipeline.models import Model, build_model
-from tokwidget.pipeline.output.listing import list_pre_tokens, list_spans, list_tokens
+from tokwidget.pipeline.output.listing import list_pre_tokens, list_spans, list_tokens, tiled_ends
 from tokwidget.pipeline.output.post_processors import PostProcessor
-from tokwidget.pipeline.output.results import BatchTokens, StageText, TextTokens, Trace
-from tokwidget.pipeline.output.tiling import tiled_ends
+from tokwidget.pipeline.output.results import BatchTokens, Fate, StageText, TextTokens, Trace
 from tokwidget.pipeline.steps.stages import Stage, build_stages, normalize
 from tokwidget.pipeline.text.batch import Batch, batch_bounds
-from tokwidget.pipeline.text.fate_tracker import FateTracker
-from tokwidget.pipeline.text.pre_tokenized import NO_INTS, PreTokenized
+from tokwidget.pipeline.text.pre_tokenized import NO_INTS, FateTracker, PreTokenized
 from tokwidget.spec import BYTE_TO_CHAR, ByteLevel, Spec
 from tokwidget.spec.validation import validate
 
@@ -35,13 +32,13 @@ class Pipeline:
         self._spec, self.name = spec, spec.name
         self.model = model or build_model(spec)
         self.unk_id = self.model.unk_id
-        self._stages, self.added_spellings = build_stages(spec, self.unk_id)
+        self.stages, self.added_spellings = build_stages(spec, self.unk_id)
         # One more than the highest id.
         self.id_limit = max(len(self.model.tokens), max(self.added_spellings, default=-1) + 1)
-        self.stage_names = [stage.name for stage in self._stages]
-        self.notes = [step.note for stage in self._stages for step in stage.steps if step.note]
+        self.stage_names = [stage.name for stage in self.stages]
+        self.notes = [step.note for stage in self.stages for step in stage.steps if step.note]
         self.post_processor = PostProcessor(spec.post_processors)
-        self._for_bulk = _BulkTables(spec, self._stages, self.model, self.id_limit)
+        self._for_bulk = _BulkTables(spec, self.stages, self.model, self.id_limit)
 
     def fresh(self, name: str) -> "Pipeline":
         """One with the same tables, empty word caches, and this name in its errors."""
@@ -57,7 +54,7 @@ class Pipeline:
         return BulkEncoder(self._for_bulk.splitter, self.model, run_model)
 
     def normalize(self, text: str) -> str:
-        return normalize(self._stages, [text])[0]
+        return normalize(self.stages, [text])[0]
 
     def tokenize(self, text: str, kept: list[StageText] | None = None) -> TextTokens:
         """`kept`, if given, gets the text after each stage."""
@@ -71,7 +68,7 @@ class Pipeline:
         listed = list_tokens(pre_tokens, out, tokens, bare)
         if self._spec.quirks.tiled_offsets and listed.ids:
             starts = [start for start, _ in listed.offsets]
-            ends = tiled_ends(text, starts, listed.offsets[-1][1], self._stages)
+            ends = tiled_ends(text, starts, listed.offsets[-1][1], self.stages)
             listed.offsets[:] = zip(starts, ends, strict=True)
         return listed
 
@@ -79,12 +76,14 @@ class Pipeline:
         """Runs twice, since offsets follow `tokenizers` even where it moves a character's span."""
         kept: list[StageText] = []
         listed = self.tokenize(text, kept if stages else None)
-        fate_tracker = self._track_fates(Batch.from_strings([text]))
+        fate_tracker = self._track_fates(Batch.from_strings([text]), note_changes=True)
+        fates = fate_tracker.settle()
         return Trace(
             **vars(listed),
-            fates=fate_tracker.settle(),
+            fates=fates,
             is_space=fate_tracker.is_space,
             dropped_by=fate_tracker.dropped_by,
+            changed_by=np.where(fates == Fate.KEPT, np.int16(-1), fate_tracker.changed_by),
             stages=kept,
         )
 
@@ -96,7 +95,7 @@ class Pipeline:
             for d in np.flatnonzero(np.diff(first)).tolist():
                 own = slice(first[d], first[d + 1])
                 text, last_end = batch.document(d), int(ends[own][-1])
-                ends[own] = tiled_ends(text, starts[own].tolist(), last_end, self._stages)
+                ends[own] = tiled_ends(text, starts[own].tolist(), last_end, self.stages)
         return starts, ends, first
 
     def tokenize_batch(self, batch: Batch, continues: Flags | None = None) -> BatchTokens:
@@ -122,18 +121,29 @@ class Pipeline:
             np.add.at(kept, first.searchsorted(places, "right") - 1, counts[places])
         return kept
 
-    def _track_fates(self, batch: Batch, continues: Flags | None = None) -> FateTracker:
+    def _track_fates(
+        self, batch: Batch, continues: Flags | None = None, *, note_changes: bool = False
+    ) -> FateTracker:
         pre_tokens = PreTokenized(batch, track_fates=True, continues=continues)
-        self._run(pre_tokens)
+        self._run(pre_tokens, note_changes=note_changes)
         assert pre_tokens.fate_tracker
         return pre_tokens.fate_tracker
 
-    def _run(self, pre_tokens: PreTokenized, kept: list[StageText] | None = None) -> Tokens:
-        for stage in self._stages:
+    def _run(
+        self,
+        pre_tokens: PreTokenized,
+        kept: list[StageText] | None = None,
+        *,
+        note_changes: bool = False,
+    ) -> Tokens:
+        for stage in self.stages:
             for step in stage.steps:
                 step(pre_tokens)
-            if pre_tokens.fate_tracker:
-                pre_tokens.fate_tracker.stage += 1
+            if tracker := pre_tokens.fate_tracker:
+                if note_changes:
+                    spans = (pre_tokens.starts, pre_tokens.ends)
+                    tracker.note_changes(pre_tokens.text, pre_tokens.source, *spans)
+                tracker.stage += 1
             if kept is not None:
                 kept.append(
                     StageText(stage.role, stage.name, stage.component, list_pre_tokens(pre_tokens))

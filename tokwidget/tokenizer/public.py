@@ -16,8 +16,7 @@ from tokwidget.errors import TokwidgetError
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.spec import Spec
 from tokwidget.tokenizer.encoding import Encoding
-from tokwidget.tokenizer.internal import Internals
-from tokwidget.tokenizer.length_options import choose_padding, choose_truncation
+from tokwidget.tokenizer.internal import Internals, choose_padding, choose_truncation
 from tokwidget.tokenizer.redirects import OF_TOKENIZERS, Redirecting, refuse_call
 
 if TYPE_CHECKING:

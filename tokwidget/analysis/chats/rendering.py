@@ -19,7 +19,7 @@ from tokwidget.errors import TokwidgetError
 from tokwidget.findings import Counted, Finding, Tally
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.tokenizer import Tokenizer, internals
-from tokwidget.tokenizer.length_options import choose_truncation
+from tokwidget.tokenizer.internal import choose_truncation
 from tokwidget.wording import counted
 
 if TYPE_CHECKING:

@@ -17,8 +17,7 @@ from tokwidget.corpus.sparse_counts import Counts, counts_by_group, expanded_cou
 from tokwidget.kernels.counting import measure_documents
 from tokwidget.kernels.memory import Flags, Ints
 from tokwidget.pipeline.bulk import chunks
-from tokwidget.pipeline.bulk.word_cache import WordCache
-from tokwidget.pipeline.bulk.word_lists import WordLists, WordRows
+from tokwidget.pipeline.bulk.word_cache import WordCache, WordLists, WordRows
 from tokwidget.pipeline.engine import Pipeline
 from tokwidget.pipeline.lazy import lazy
 from tokwidget.pipeline.text.batch import Batch

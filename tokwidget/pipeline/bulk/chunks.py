@@ -14,8 +14,7 @@ from tokwidget.kernels.chunks import BLANKS, BOUNDARY_ROWS, STRIDE, split_chunks
 from tokwidget.kernels.memory import Flags, Ints
 from tokwidget.pipeline.tables import padded
 from tokwidget.pipeline.text.batch import Batch
-from tokwidget.pipeline.text.boundary import Boundary
-from tokwidget.pipeline.text.pre_tokenized import NO_INTS, PreTokenized, Step
+from tokwidget.pipeline.text.pre_tokenized import NO_INTS, Boundary, PreTokenized, Step
 
 # Below this size, a batch repeats too few chunks to pay for a second table.
 LEAST_BYTES = 2**15

@@ -68,6 +68,9 @@ class Trace(TextTokens):
     # For a dropped character, the index in `Pipeline.stage_names` of the stage that dropped it;
     # one past the last means the model.
     dropped_by: NDArray[np.int16]
+    # The same for the first stage that rewrote or dropped a character that is not kept. It is -1
+    # for a kept one, and for one that reached the model as written.
+    changed_by: NDArray[np.int16]
     # Parallel to `Pipeline.stage_names`; empty unless asked for.
     stages: list[StageText]
 

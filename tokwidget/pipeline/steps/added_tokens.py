@@ -1,11 +1,13 @@
-"""The step that extracts added tokens from the pre-tokens."""
+"""The steps that extract added tokens from the pre-tokens."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from tokwidget import unicode
+from tokwidget import spec, unicode
 from tokwidget.kernels import NO_ROOM
 from tokwidget.kernels.added_tokens import (
     LSTRIP,
@@ -17,8 +19,7 @@ from tokwidget.kernels.added_tokens import (
 )
 from tokwidget.kernels.memory import Ints
 from tokwidget.pipeline import tables
-from tokwidget.pipeline.text.boundary import Boundary
-from tokwidget.pipeline.text.pre_tokenized import Added, PreTokenized, Step
+from tokwidget.pipeline.text.pre_tokenized import Added, Boundary, PreTokenized, Step
 from tokwidget.spec import AddedToken
 
 
@@ -101,3 +102,89 @@ class ExtractAddedTokens(Step):
             order = np.argsort(joined[0], kind="stable")
             added = Added(*(column[order] for column in joined))
         pre_tokens.added = added
+
+
+class ExtractLeadingCode(ExtractAddedTokens):
+    """Extracts Marian's `>>code<<` that opens a pre-token. One that is no token is unknown."""
+
+    def __init__(self, source: spec.Spec, unk_id: int | None) -> None:
+        tokens = [t for t in source.added_tokens if t.id == unk_id or not t.matched]
+        super().__init__(tokens, [token.content for token in tokens], unk_id)
+        self._entries = {token.content.encode(): entry for entry, token in enumerate(tokens)}
+        self._unknown = next(entry for entry, token in enumerate(tokens) if token.id == unk_id)
+
+    def __call__(self, pre_tokens: PreTokenized) -> None:
+        candidates = np.flatnonzero(pre_tokens.ends - pre_tokens.starts >= len(">><<"))
+        found = []
+        for owner in candidates[
+            pre_tokens.text[pre_tokens.starts[candidates]] == ord(">")
+        ].tolist():
+            start = int(pre_tokens.starts[owner])
+            opening, closing, _ = (
+                pre_tokens.text[start : pre_tokens.ends[owner]].tobytes().partition(b"<<")
+            )
+            if closing and opening.startswith(b">>"):
+                code = opening + closing
+                entry = self._entries.get(code, self._unknown)
+                found.append((owner, start, start + len(code), entry))
+        if found:
+            self._extract(pre_tokens, *np.array(found, np.int32).T.copy())
+
+    def follow(self, boundary: Boundary) -> Boundary | None:
+        """A code that is no token may hold any text."""
+        return None
+
+
+# Longer tokens get a round for each length, so that no time is spent on their many prefixes.
+_LONGEST_COMPARED = 256
+
+
+def rounds_by_length(tokens: Sequence[AddedToken]) -> list[list[AddedToken]]:
+    """llama.cpp's order of added tokens, in few searches.
+
+    It extracts one token after another, the longest first. One search for the leftmost finds the
+    same, unless a token can run into the start of a longer one: in `>>TITLE<<|endoftext|>` the
+    leftmost is `>>TITLE<<`, but llama.cpp takes `<|endoftext|>`. Only there does a round begin.
+    """
+    rounds = [_Round()]
+    for _, group in groupby(sorted(tokens, key=_size, reverse=True), _size):
+        equals = list(group)
+        if any(map(rounds[-1].is_disturbed_by, equals)):
+            rounds.append(_Round())
+        for token in equals:
+            rounds[-1].add(token)
+    return [one.tokens for one in rounds]
+
+
+def _size(token: AddedToken) -> int:
+    return len(token.content.encode())
+
+
+class _Round:
+    def __init__(self) -> None:
+        self.tokens: list[AddedToken] = []
+        self._by_prefix: dict[str, list[str]] = defaultdict(list)
+        self._is_closed = self._strips = self._has_spaces = False
+
+    def add(self, token: AddedToken) -> None:
+        self.tokens.append(token)
+        text = token.content
+        self._is_closed |= len(text) > _LONGEST_COMPARED
+        self._strips |= token.lstrip or token.rstrip
+        self._has_spaces |= text != text.strip()
+        for end in range(1, 0 if self._is_closed else len(text)):
+            self._by_prefix[text[:end]].append(text)
+
+    def is_disturbed_by(self, shorter: AddedToken) -> bool:
+        text = shorter.content
+        return (
+            self._is_closed
+            or (self._strips and text != text.strip())
+            or (self._has_spaces and (shorter.lstrip or shorter.rstrip))
+            # In a run, as of spaces, the longer token also starts where the shorter does, and wins.
+            or any(
+                not (text[:start] + longer).startswith(longer)
+                for start in range(1, len(text))
+                for longer in self._by_prefix.get(text[start:], ())
+            )
+        )

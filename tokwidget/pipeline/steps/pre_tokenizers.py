@@ -1,5 +1,6 @@
 """From a pre-tokenizer of the spec to its steps. Most are a pattern and a behaviour."""
 
+import copy
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +10,11 @@ from tokwidget.kernels.fates import read_chars
 from tokwidget.kernels.memory import Bytes, Flags, Ints
 from tokwidget.kernels.split import DISCARD, GAP, JOIN, KEEP, MATCH, NOTHING, split_segments
 from tokwidget.patterns import Dfa, class_pattern
-from tokwidget.pipeline.steps import char_maps
-from tokwidget.pipeline.steps.matcher import Matcher
-from tokwidget.pipeline.steps.normalizers import AddPrefix, normalizer_steps
-from tokwidget.pipeline.steps.streaming import can_stream
-from tokwidget.pipeline.steps.translation import SplitAtTokens
-from tokwidget.pipeline.text.boundary import Boundary
-from tokwidget.pipeline.text.pre_tokenized import PreTokenized, Step
+from tokwidget.pipeline.models import build_model
+from tokwidget.pipeline.steps.matcher import Matcher, can_stream
+from tokwidget.pipeline.steps.normalizers import normalizer_steps, replace_char, spell_bytes
+from tokwidget.pipeline.steps.rewriting import AddPrefix
+from tokwidget.pipeline.text.pre_tokenized import Boundary, PreTokenized, Step
 
 BYTE_LEVEL_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 
@@ -51,7 +50,7 @@ def pre_tokenizer_steps(component: spec.PreTokenizer | spec.Normalizer) -> list[
             steps = pre_tokenizer_steps(spec.PrefixSpace()) if add_prefix_space else []
             if use_regex:
                 steps.append(SplitMatches(_regex(BYTE_LEVEL_WORDS)))
-            return [*steps, char_maps.spell_bytes()]
+            return [*steps, spell_bytes()]
         case _:
             return normalizer_steps(component)
 
@@ -67,7 +66,7 @@ def _metaspace_steps(metaspace: spec.Metaspace) -> list[Step]:
         steps.append(
             AddPrefix(marker, unless=marker + " ", only=first if scheme == "first" else None)
         )
-    steps.append(char_maps.replace_char(" ", marker))
+    steps.append(replace_char(" ", marker))
     if metaspace.split:
         steps.append(SplitMatches(spec.Pattern(marker, "literal"), "MergedWithNext"))
     return steps
@@ -204,3 +203,19 @@ class SplitScripts(_SplitAtChars):
         opens = np.zeros(len(chars), np.bool_)
         opens[known] = np.diff(runs, prepend=-1) != 0
         return opens
+
+
+class SplitAtTokens(Step):
+    """Makes a pre-token of each token of another model, which Marian and M2M100 then number."""
+
+    # `splits` stays off, so that in bulk this runs once for each distinct word.
+
+    def __init__(self, model: spec.Model) -> None:
+        self._model = build_model(spec.Spec("", model))
+
+    def __call__(self, pre_tokens: PreTokenized) -> None:
+        # Models give spans only with an alignment. The vocabulary decides what is lost.
+        spanned = copy.copy(pre_tokens)
+        spanned.aligned, spanned.fate_tracker = True, None
+        tokens = self._model.encode(spanned)
+        pre_tokens.divide(tokens.starts, tokens.ends, tokens.first)

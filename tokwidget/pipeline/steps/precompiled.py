@@ -9,8 +9,7 @@ from tokwidget import spec, unicode
 from tokwidget.kernels.memory import Bytes, Ints
 from tokwidget.kernels.precompiled import Charsmap, apply_charsmap
 from tokwidget.pipeline.text.batch import Batch
-from tokwidget.pipeline.text.boundary import Boundary
-from tokwidget.pipeline.text.pre_tokenized import PreTokenized, Step
+from tokwidget.pipeline.text.pre_tokenized import Boundary, PreTokenized, Step
 
 # The bits of a unit that must equal the byte that leads to it.
 _LABEL = 0x800000FF

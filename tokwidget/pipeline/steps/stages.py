@@ -1,13 +1,16 @@
 """A spec's stages before the model, in the order in which they run."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from tokwidget import spec
-from tokwidget.pipeline.steps.added_rounds import rounds_by_length
-from tokwidget.pipeline.steps.added_tokens import ExtractAddedTokens
+from tokwidget.pipeline.steps.added_tokens import (
+    ExtractAddedTokens,
+    ExtractLeadingCode,
+    rounds_by_length,
+)
 from tokwidget.pipeline.steps.normalizers import normalizer_steps
 from tokwidget.pipeline.steps.pre_tokenizers import pre_tokenizer_steps
-from tokwidget.pipeline.steps.translation import ExtractLeadingCode
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.pipeline.text.pre_tokenized import PreTokenized, Step
 
@@ -21,9 +24,7 @@ class Stage(NamedTuple):
 
 def build_stages(source: spec.Spec, unk_id: int | None) -> tuple[list[Stage], dict[int, str]]:
     """The stages, and by id the added tokens as they are matched and decoded."""
-    normalizers = [
-        Stage("normalizer", _name(n), n, normalizer_steps(n)) for n in source.normalizers
-    ]
+    normalizers = list(map(normalizer_stage, source.normalizers))
     rewritten = [t for t in source.added_tokens if t.normalized and not t.verbatim]
     spellings = {token: token.content for token in source.added_tokens}
     spellings.update(
@@ -51,13 +52,25 @@ def build_stages(source: spec.Spec, unk_id: int | None) -> tuple[list[Stage], di
     return stages, {token.id: spelling for token, spelling in spellings.items()}
 
 
+def normalizer_stage(component: spec.Normalizer) -> Stage:
+    return Stage("normalizer", _name(component), component, normalizer_steps(component))
+
+
+def run_stages(stages: Iterable[Stage], batch: Batch) -> PreTokenized:
+    """What these stages alone make of the documents."""
+    pre_tokens = PreTokenized(batch)
+    for stage in stages:
+        for step in stage.steps:
+            step(pre_tokens)
+    return pre_tokens
+
+
 def normalize(stages: list[Stage], texts: list[str]) -> list[str]:
-    steps = [step for stage in stages if stage.role == "normalizer" for step in stage.steps]
-    if not texts or not steps:
+    """Runs only the normalizers among the stages."""
+    normalizers = [stage for stage in stages if stage.role == "normalizer"]
+    if not texts or not normalizers:
         return texts
-    pre_tokens = PreTokenized(Batch.from_strings(texts))
-    for step in steps:
-        step(pre_tokens)
+    pre_tokens = run_stages(normalizers, Batch.from_strings(texts))
     return pre_tokens.spell(pre_tokens.starts, pre_tokens.ends)
 
 

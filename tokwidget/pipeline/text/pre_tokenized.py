@@ -1,6 +1,7 @@
 """A batch on its way through the stages: one buffer, its pre-tokens, and where they came from."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,14 +9,13 @@ from numpy.typing import NDArray
 
 from tokwidget import unicode
 from tokwidget.errors import TokwidgetError
-from tokwidget.kernels import NO_ROOM
-from tokwidget.kernels.alignment import follow_origins, locate_spans, number_chars
+from tokwidget.kernels import NO_ROOM, fates
+from tokwidget.kernels.fates import follow_origins, locate_spans, number_chars
 from tokwidget.kernels.memory import Bytes, Flags, Ints
 from tokwidget.kernels.rewrite import Rewritten
 from tokwidget.kernels.split import mark_uncovered
+from tokwidget.pipeline.output.results import is_lost
 from tokwidget.pipeline.text.batch import Batch
-from tokwidget.pipeline.text.boundary import Boundary
-from tokwidget.pipeline.text.fate_tracker import FateTracker
 
 NO_INTS = np.empty(0, np.int32)
 # An origin is a byte position times four, in 32 bits.
@@ -31,6 +31,28 @@ class Added(NamedTuple):
     # Both only with an alignment: the source span as [tokens, 2], and the text matched.
     spans: Ints
     texts: NDArray[np.object_]
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """A place where a document might be split into chunks, as between `be` and ` or`.
+
+    Splitting there is safe if each step does to the two sides what it does to the whole, up to a
+    step that splits there anyway. `Step.follow` proves this from these two characters alone.
+    """
+
+    # The characters after which a split is safe so far, and the last that each has become.
+    sources: Ints
+    lefts: Ints
+    # What the character after the boundary has become.
+    right: int
+    # A step has split elsewhere, so the pre-token that goes on cannot be told from the others.
+    is_among_splits: bool = False
+    # A step has split here, which ends the proof.
+    is_split: bool = False
+
+    def only(self, safe: Flags) -> "Boundary":
+        return replace(self, sources=self.sources[safe], lefts=self.lefts[safe])
 
 
 class Step:
@@ -215,3 +237,66 @@ class PreTokenized:
         if self._anchors is None:
             self._anchors = self.source[self.starts] >> 2
         return self._anchors
+
+
+class FateTracker:
+    """Records whether each source character is kept, changed, dropped or made unknown."""
+
+    def __init__(self, text: Bytes, first: Ints) -> None:
+        """`first` is each document's first character."""
+        self.first, count = first, first[-1]
+        # The stage now running, which takes the blame for what is deleted.
+        self.stage = 0
+        self.chars = np.empty(count, np.int32)
+        self.dropped_by = np.zeros(count, np.int16)
+        self.changed_by = np.full(count, -1, np.int16)
+        self._forms_noted = False
+        self._arrays = fates.FateRecord(
+            self.chars,
+            np.zeros(count, np.uint8),
+            np.zeros(count, np.int32),
+            self.dropped_by,
+            unicode.mask("white_space"),
+        )
+        fates.read_chars(text, self.chars)
+
+    @property
+    def is_space(self) -> Flags:
+        return self._arrays.is_space[self.chars]
+
+    def note_marks(self, text: Bytes, source: Ints, marks: Ints) -> None:
+        fates.note_marks(self._arrays, text, source, marks, self.stage)
+
+    def note_forms(self, text: Bytes, source: Ints, starts: Ints, ends: Ints) -> None:
+        """Compares characters with their sources, unless `close_forms` came before."""
+        if not self._forms_noted:
+            fates.note_forms(self._arrays, text, source, starts, ends)
+
+    def close_forms(self, text: Bytes, source: Ints, starts: Ints, ends: Ints) -> None:
+        """Compares for the last time: spelling text in ByteLevel's alphabet does not change it."""
+        self.note_forms(text, source, starts, ends)
+        self._forms_noted = True
+
+    def note_changes(self, text: Bytes, source: Ints, starts: Ints, ends: Ints) -> None:
+        """Blames this stage for each character that came to it as written, and leaves otherwise."""
+        if not self._forms_noted:
+            now = self._arrays._replace(seen=np.zeros_like(self._arrays.seen))
+            fates.note_forms(now, text, source, starts, ends)
+            self.changed_by[self.changed_by < 0] = self.stage
+            self.changed_by[now.seen == fates.AS_IT_WAS] = -1
+
+    def note_tokens(self, source: Ints, starts: Ints, ends: Ints, unknown: Flags) -> None:
+        fates.note_tokens(self._arrays, source, starts, ends, unknown)
+
+    def settle(self) -> Bytes:
+        settled = np.empty(len(self.chars), np.uint8)
+        fates.settle(self._arrays, self.stage + 1, settled)
+        return settled
+
+    def losses(self) -> tuple[Ints, Ints, Ints, Bytes]:
+        """For each lost character, in order: its document, place there, code point and fate."""
+        settled = self.settle()
+        lost = np.flatnonzero(is_lost(settled, self.is_space))
+        documents = np.repeat(np.arange(len(self.first) - 1), np.diff(self.first))[lost]
+        places = lost - self.first[documents]
+        return documents.astype(np.int32), places.astype(np.int32), self.chars[lost], settled[lost]

@@ -85,6 +85,7 @@ def trace_ids(tok: Tokenizer, ids: list[int]) -> tuple[str, Trace]:
         fates=np.zeros(len(text), np.uint8),
         is_space=np.zeros(len(text), np.bool_),
         dropped_by=np.zeros(len(text), np.int16),
+        changed_by=np.full(len(text), -1, np.int16),
         stages=[],
     )
 

@@ -11,7 +11,7 @@ from tokwidget.chat import Chat, layout_of
 from tokwidget.pipeline.output.results import Fate
 from tokwidget.tokenizer import internals
 from tokwidget.tokenizer.encoding import labels_of
-from tokwidget.tokenizer.length_options import choose_truncation
+from tokwidget.tokenizer.internal import choose_truncation
 from tokwidget.widgets.chips import PLAIN, TINTS, chip, chip_line, token_chip
 from tokwidget.widgets.explain.stage_table import findings_list
 from tokwidget.widgets.markup import MUTED, Element, element, muted, sentence
