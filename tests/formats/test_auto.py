@@ -13,7 +13,7 @@ from transformers.models.auto import tokenization_auto
 import resources
 import tokwidget as tw
 from format_checks import assert_decodes_alike, awkward_texts, make_folder, train_pieces
-from tokwidget.formats.classes import catalog, rebuilt
+from tokwidget.formats.classes import auto_tokenizer, catalog
 
 TEXTS = awkward_texts(count=40)
 SPECIAL = ["<s>", "<pad>", "</s>", "<unk>", "[CLS]", "[SEP]", "[UNK]", "<|endoftext|>"]
@@ -119,7 +119,7 @@ def test_class_around_a_tokenizer_json(kind, model, options, stored, tmp_path):
 
 
 def test_every_class_that_rebuilds_is_tried():
-    assert set(rebuilt.CLASSES[1:]) <= {case[0] for case in CASES}
+    assert set(auto_tokenizer.REBUILT[1:]) <= {case[0] for case in CASES}
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pytest
 import tokwidget as tw
 from format_checks import train_pieces
 from gguf_files import piece_keys, write_gguf
-from tokwidget.formats.sources.format_table import FORMATS
+from tokwidget.formats.format_table import FORMATS
 from tokwidget.samples import sample_path
 
 ROUNDS = 50

@@ -15,7 +15,7 @@ import pytest
 
 import tokwidget as tw
 from gguf_files import byte_pair_keys, piece_keys, write_gguf
-from tokwidget import formats
+from tokwidget.formats import sources
 from tokwidget.samples import sample_path
 
 GIGABYTES = 40 * 2**30
@@ -45,7 +45,7 @@ def test_a_huge_file_takes_the_memory_of_its_header(small):
     expected = tw.load(small).encode("abc ab").ids
     with small.open("r+b") as file:
         file.truncate(GIGABYTES)
-    assert peak_memory(lambda: formats.read(small)) < 4 * 2**20
+    assert peak_memory(lambda: sources.read(small)) < 4 * 2**20
     assert tw.load(small).encode("abc ab").ids == expected
 
 

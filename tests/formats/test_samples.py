@@ -6,7 +6,8 @@ import tokenizers
 import resources
 import tokwidget as tw
 from format_checks import assert_decodes_alike, awkward_texts
-from tokwidget import formats, samples
+from tokwidget import samples
+from tokwidget.formats import sources
 
 REQUIRED_IDS = [
     ("protein-wordpiece", "M K T", [25, 17, 2, 6, 24]),
@@ -48,7 +49,7 @@ def test_sample_equals_tokenizers(name):
     tok = tw.load(config)
     config["model"] = {"type": "WordLevel", "unk_token": "<unk>"} | config["model"]
     reference = tokenizers.Tokenizer.from_str(json.dumps(config))
-    example = samples.example_text(formats.read(name))
+    example = samples.example_text(sources.read(name))
     for text in [example, *awkward_texts(config["model"]["vocab"], 60)]:
         actual, expected = tok.encode(text, example), reference.encode(text, example)
         assert (actual.ids, actual.tokens) == (expected.ids, expected.tokens), text
@@ -58,7 +59,7 @@ def test_sample_equals_tokenizers(name):
 
 @pytest.mark.parametrize("name", tw.SAMPLES)
 def test_example_text_loses_nothing(name):
-    spec = formats.read(name)
+    spec = sources.read(name)
     stats = tw.stats(name, [samples.example_text(spec)], progress=False)
     assert stats.summary.loc[name, "tokens"] > 5 and stats.lost.empty
     # Without a vocabulary, the rate cannot be told.

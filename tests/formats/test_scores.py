@@ -3,7 +3,7 @@ import random
 
 import tokenizers
 
-from tokwidget import formats
+from tokwidget.formats import sources
 
 
 def test_scores_are_rounded_as_tokenizers_rounds_them(tmp_path):
@@ -16,7 +16,7 @@ def test_scores_are_rounded_as_tokenizers_rounds_them(tmp_path):
     path.write_text(f'{{"model": {{"type": "Unigram", "unk_id": 0, "vocab": [{entries}]}}}}')
     saved = json.loads(tokenizers.Tokenizer.from_file(str(path)).to_str())
     expected = [score for _, score in saved["model"]["vocab"]]
-    assert formats.read(path).model.scores.tolist() == expected
+    assert sources.read(path).model.scores.tolist() == expected
     assert expected != [float(literal) for literal in literals]
     parsed = json.loads(path.read_text())
-    assert formats.read(parsed).model.scores.tolist()[:500] == expected[:500]
+    assert sources.read(parsed).model.scores.tolist()[:500] == expected[:500]

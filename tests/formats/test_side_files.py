@@ -6,7 +6,7 @@ import pytest
 
 import tokwidget as tw
 from format_checks import make_folder
-from tokwidget import formats
+from tokwidget.formats import sources
 from tokwidget.samples import sample_path
 
 FRENCH = json.loads(sample_path("french-bpe").read_text(encoding="utf-8"))
@@ -43,7 +43,7 @@ def test_class_gives_the_roles_that_the_files_leave_out(tmp_path):
 @pytest.mark.parametrize("limit", [10**30, 1e30, None, -1])
 def test_no_length_limit(limit, tmp_path):
     make_folder(tmp_path, tokenizer=FRENCH, tokenizer_config={"model_max_length": limit})
-    assert formats.read(tmp_path).model_max_length is None
+    assert sources.read(tmp_path).model_max_length is None
 
 
 def test_added_tokens_come_from_side_files(tmp_path):
@@ -64,18 +64,18 @@ def test_tokenizer_json_wins_conflicts(tmp_path):
     tok = tw.load(tmp_path)
     assert (tok.token_to_id("[CLS]"), tok.token_to_id("<new>")) == (1, None)
     assert tok.special_tokens["sep"] == "[SEP]"
-    conflicting = sorted(token for token, _ in formats.read(tmp_path).remarks.conflicts)
+    conflicting = sorted(token for token, _ in sources.read(tmp_path).remarks.conflicts)
     assert conflicting == ["</s>", "<new>", "[CLS]", "[CLS]"]
 
 
 def test_chat_templates(tmp_path):
     named = [{"name": "default", "template": "a"}, {"name": "rag", "template": "b"}]
     make_folder(tmp_path, tokenizer=FRENCH, tokenizer_config={"chat_template": named})
-    assert formats.read(tmp_path).chat_templates == {"default": "a", "rag": "b"}
+    assert sources.read(tmp_path).chat_templates == {"default": "a", "rag": "b"}
     (tmp_path / "chat_template.jinja").write_bytes(b"\xef\xbb\xbfc\r\nd")
     (tmp_path / "additional_chat_templates").mkdir()
     (tmp_path / "additional_chat_templates" / "tool_use.jinja").write_text("e")
-    assert formats.read(tmp_path).chat_templates == {"default": "c\nd", "tool_use": "e"}
+    assert sources.read(tmp_path).chat_templates == {"default": "c\nd", "tool_use": "e"}
 
 
 def test_names(tmp_path):
@@ -87,7 +87,7 @@ def test_names(tmp_path):
 
 def test_repeated_and_trailing_blank_lines_of_a_word_list(tmp_path):
     (tmp_path / "vocab.txt").write_text("[UNK]\na\n\u2028b\na\n \n\n", encoding="utf-8")
-    tokenizer = formats.read(tmp_path)
+    tokenizer = sources.read(tmp_path)
     assert tokenizer.model.vocab == {"[UNK]": 0, "\u2028b": 2, "a": 3}
     assert tokenizer.remarks.shadowed == (("a", 1),)
 

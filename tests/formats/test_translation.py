@@ -8,7 +8,7 @@ import transformers
 
 import tokwidget as tw
 from format_checks import assert_like_transformers, awkward_texts, make_folder, train_pieces
-from tokwidget.formats.classes.languages import CODES, M2M100_CODES
+from tokwidget.formats.classes.catalog import CODES, M2M100_CODES
 
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended")
 

@@ -11,8 +11,7 @@ from huggingface_hub import errors
 import resources
 import tokwidget as tw
 from format_checks import make_folder
-from tokwidget import formats
-from tokwidget.formats import files
+from tokwidget.formats import files, sources
 from tokwidget.samples import sample_path
 
 TEXT = sample_path("french-bpe").read_text(encoding="utf-8")
@@ -221,7 +220,7 @@ def test_no_malformed_value_escapes_as_another_error():
             shape = (key, *part, part.get("type")) if isinstance(part, dict) else (key, type(part))
             for value in () if shape in seen else spoiled_copies(part):
                 try:
-                    formats.read(config | {key: value})
+                    sources.read(config | {key: value})
                 except tw.TokwidgetError as error:
                     assert len(str(error).encode()) < 300
                     refused += 1

@@ -6,11 +6,11 @@ from dataclasses import replace
 from tokwidget import spec
 from tokwidget.findings import Finding
 from tokwidget.formats.fields import Invalid
-from tokwidget.formats.notes import note_missing, usage_notes
+from tokwidget.formats.overlay import note_missing, usage_notes
 from tokwidget.formats.saving import choose_plan
 from tokwidget.formats.saving.sentencepiece import follow_user_defined
 from tokwidget.formats.saving.speech import follow_class
-from tokwidget.formats.sentencepiece.reading import MODEL_FILE
+from tokwidget.formats.sentencepiece import MODEL_FILE
 
 
 def after_edit(before: spec.Spec, after: spec.Spec, notes: Iterable[Finding] = ()) -> spec.Spec:

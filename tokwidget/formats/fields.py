@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from tokwidget.errors import TokwidgetError
-from tokwidget.spec.value_checks import (
+from tokwidget.spec.validation import (
     MAX_COUNT,
     Invalid,
     brief,

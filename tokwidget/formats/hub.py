@@ -11,18 +11,18 @@ from pathlib import Path, PurePosixPath
 
 from tokwidget import wording
 from tokwidget.errors import TokwidgetError
-from tokwidget.formats.classes import catalog, rebuilt
-from tokwidget.formats.classes.names import auto_class
+from tokwidget.formats.classes import auto_tokenizer, catalog
+from tokwidget.formats.classes.catalog import auto_class
 from tokwidget.formats.fields import Invalid
+from tokwidget.formats.format_table import FORMATS, SUFFIXES, TOKENIZER_JSON
 from tokwidget.formats.gguf.hub_header import keep, kept_folder
-from tokwidget.formats.settings.reading import (
+from tokwidget.formats.settings import (
     MODEL_CONFIGS,
     SIDE_FILES,
     TOKEN_FILES,
     read_model_configs,
     read_settings,
 )
-from tokwidget.formats.sources.format_table import FORMATS, SUFFIXES, TOKENIZER_JSON
 
 _WRITE_FAULTS = (errno.EACCES, errno.EROFS, errno.ENOSPC)
 _MODEL_FILES = [name for row in FORMATS if row.fetch for name in row.files]
@@ -82,7 +82,7 @@ class Repository:
             settings = read_settings(folder)
             read_model_configs(folder, settings, needed=False)
             kind = auto_class(settings, folder, self.name)
-            if kind in rebuilt.CLASSES or kind not in catalog.FOLLOWED:
+            if kind in auto_tokenizer.REBUILT or kind not in catalog.FOLLOWED:
                 return folder, True
         folder = self._snapshot(inside, _VOCABULARIES)
         return folder, _holds(folder, _VOCABULARIES) or _holds(folder, TOKEN_FILES)

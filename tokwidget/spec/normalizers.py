@@ -1,5 +1,7 @@
 """The stages that rewrite text before it is split."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -16,6 +18,10 @@ class Pattern:
     source: str
     # "llama_cpp" is written as "fancy_regex" is, with the properties of Unicode 15.1.
     syntax: Literal["literal", "oniguruma", "fancy_regex", "llama_cpp"]
+
+
+def escape_pattern(characters: Iterable[str]) -> str:
+    return re.sub(r"[ -/:-@\[-`{-~]", lambda c: rf"\x{{{ord(c[0]):X}}}", "".join(characters))
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,10 @@ class Replace:
 
     pattern: Pattern
     content: str
+
+    @classmethod
+    def literal(cls, old: str, new: str) -> "Replace":
+        return cls(Pattern(old, "literal"), new)
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping, ValuesView
 from dataclasses import replace
 from typing import Any
 
-from tokwidget import formats
 from tokwidget.errors import TokwidgetError
-from tokwidget.formats.sources.names import default_name
+from tokwidget.formats.json_kinds import is_config
+from tokwidget.formats.sources import default_name, locate, read
 from tokwidget.kernels.compiling import collector_paused
 from tokwidget.pipeline.bulk.threads import ordered_map
 from tokwidget.spec import Remarks, Spec
 from tokwidget.tokenizer import recently_loaded
-from tokwidget.tokenizer.differences.auto_tokenizer import describe_difference
+from tokwidget.tokenizer.differences import describe_difference
 from tokwidget.tokenizer.internal import Internals
 from tokwidget.tokenizer.public import Tokenizer, internals
 
@@ -65,7 +65,7 @@ def load(
 def load_several(sources: Any) -> dict[str, Tokenizer]:
     """Loads one source, a list of them, or a dict of them by name. Repeated names get a suffix."""
     named: list[tuple[str | None, Any]]
-    if isinstance(sources, Mapping) and not formats.is_config(sources):
+    if isinstance(sources, Mapping) and not is_config(sources):
         named = [(str(name), source) for name, source in sources.items()]
     else:
         are_several = isinstance(sources, list | tuple | Iterator | ValuesView)
@@ -85,10 +85,10 @@ def load_several(sources: Any) -> dict[str, Tokenizer]:
 
 
 def _load(source: Any, name: str | None, revision: str | None, **options: Any) -> Internals:
-    location = formats.locate(source, revision)
+    location = locate(source, revision)
 
     def build() -> Internals:
-        return _build(formats.read(source, location, name=name, **options))
+        return _build(read(source, location, name=name, **options))
 
     if not _is_name(source):
         return build()

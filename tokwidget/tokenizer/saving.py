@@ -5,11 +5,11 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from tokwidget import formats
 from tokwidget.errors import TokwidgetError
 from tokwidget.formats.saving import write_folder
-from tokwidget.formats.settings.reading import MODEL_CONFIGS
-from tokwidget.tokenizer.differences.auto_tokenizer import describe_difference
+from tokwidget.formats.settings import MODEL_CONFIGS
+from tokwidget.formats.sources import read
+from tokwidget.tokenizer.differences import describe_difference
 from tokwidget.tokenizer.model_configs import model_config_conflicts
 from tokwidget.tokenizer.public import Tokenizer, internals
 
@@ -28,7 +28,7 @@ def save(tok: Tokenizer, folder: str | os.PathLike[str], overwrite: bool) -> Pat
 
 def _problems_in_folder(tok: Tokenizer, folder: Path) -> Iterator[str]:
     try:
-        saved = formats.read(folder)
+        saved = read(folder)
     except TokwidgetError as error:
         yield f"Another file keeps the saved folder from loading. {error}"
         return

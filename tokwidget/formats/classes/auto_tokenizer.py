@@ -1,13 +1,17 @@
-"""Compares a folder's tokenizer with the one that transformers' AutoTokenizer builds from it."""
+"""What transformers' AutoTokenizer builds from a folder, beside what its files say."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from tokwidget import spec
 from tokwidget.errors import TokwidgetError
-from tokwidget.formats.classes import catalog
-from tokwidget.formats.classes.names import MISTRAL_COMMON, REMOTE
-from tokwidget.formats.fields import Invalid
-from tokwidget.formats.settings.reading import BACKEND
+from tokwidget.formats.classes import byte_pairs, catalog, pieces, word_lists
+from tokwidget.formats.classes.assembly import name_tokens, required_token, with_settings
+from tokwidget.formats.classes.catalog import CODES, MISTRAL_COMMON, REMOTE, with_class_name
+from tokwidget.formats.fields import Fields, Invalid
+from tokwidget.formats.settings import BACKEND, Settings
+from tokwidget.formats.tokenizer_json.scores import read_scores
+from tokwidget.formats.vocab import find_ids, model_ids, special_token
 
 _LIVE = "load the object that `AutoTokenizer.from_pretrained` returns"
 # What AutoTokenizer does that cannot be followed, and the way to its ids.
@@ -48,3 +52,78 @@ def against_auto(own: spec.Spec, kind: str, build: Builder | None, follow: bool)
     if follow:
         return built
     return own if built is own else own.remarked(spec.Remarks(auto_tokenizers=(built,)))
+
+
+# These keep the vocabulary of a tokenizer.json, and build their own stages.
+REBUILT = (BACKEND, "Bert", "MPNet", *byte_pairs.CLASSES, *pieces.CLASSES)
+# The other classes replace the file's template with their own.
+_KEEP_TEMPLATE = ("Albert", "Cohere", "Gemma", "GPT2", "Llama", "Qwen2", "Qwen3_5")
+# The special tokens that a class adds when no file lists any.
+_EXTRA_SPECIAL = {
+    "Camembert": ["<s>NOTUSED", "</s>NOTUSED", "<unk>NOTUSED"],
+    "Nllb": CODES["Nllb"],
+    "XLNet": ["<eop>", "<eod>"],
+}
+
+
+def rebuild(stored: spec.Spec, content: object, kind: str, settings: Settings) -> spec.Spec:
+    """`stored` was read from `content`, the file's JSON, with no settings."""
+    options = {**settings.options.values, "add_bos_token": None, "add_eos_token": None}
+    added = settings.added
+    if "added_tokens_decoder" not in settings.options:
+        by_id = {token.id: token for token in (*added, *stored.added_tokens)}
+        added = [by_id[token_id] for token_id in sorted(by_id)]
+    own = replace(settings, options=Fields(options, settings.options.where), added=added)
+    if kind == BACKEND:
+        pad = {"pad": special_token(stored.padding.pad_token)} if stored.padding else {}
+        # transformers applies no stored length.
+        bare = replace(stored, truncation=None, padding=None)
+        tokenizer = with_settings(bare, own, own.named_tokens(pad))
+    else:
+        tokenizer = _build(stored, content, kind, own)
+    if kind in _KEEP_TEMPLATE and stored.post_processors:
+        tokenizer = replace(tokenizer, post_processors=stored.post_processors)
+    return replace(tokenizer, config=with_class_name(settings))
+
+
+def _build(stored: spec.Spec, content: object, kind: str, settings: Settings) -> spec.Spec:
+    model, name = stored.model, stored.name
+    if kind in word_lists.CLASSES:
+        return word_lists.read_word_pieces(model_ids(model), kind, settings, name)
+    if kind in byte_pairs.CLASSES:
+        return byte_pairs.read_byte_pairs(_bare_merges(model), kind, settings, name)
+    charsmaps = (step.charsmap for step in stored.normalizers if isinstance(step, spec.Precompiled))
+    extra = [] if settings.extra_special else _EXTRA_SPECIAL.get(kind, [])
+    return pieces.build_pieces(
+        _bare_merges(model)
+        if kind in pieces.BPE_CLASSES
+        else _rescored(model, content, kind, settings),
+        next(charsmaps, b""),
+        kind,
+        settings,
+        name,
+        list(map(special_token, extra)),
+    )
+
+
+def _bare_merges(model: spec.Model) -> spec.BPE:
+    vocab = model_ids(model)
+    return spec.BPE(vocab, model.merges if isinstance(model, spec.BPE) else spec.NO_MERGES)
+
+
+def _rescored(model: spec.Model, content: object, kind: str, settings: Settings) -> spec.Unigram:
+    """Python parses the scores, and rounds them otherwise than `tokenizers` does."""
+    if not isinstance(model, spec.Unigram):
+        raise Invalid("that class needs a Unigram model, which tokenizer.json does not hold.")
+    entries = Fields(content).child("model").items("vocab")
+    scores = read_scores([score for _, score in entries], exact=True)
+    named, unk_id = name_tokens(settings, kind), pieces.UNKNOWN_IDS.get(kind)
+    if unk_id is None:
+        unk_id = settings.options.id("unk_id", int(kind == "DebertaV2"))
+        if kind != "XLNet":
+            unknown = required_token(named, "unk")
+            unk_id = find_ids(model, [unknown]).get(unknown, unk_id)
+    model = spec.Unigram(model.pieces, scores, unk_id)
+    if kind == "MBart50" and not find_ids(model, CODES[kind]):
+        return pieces.arrange_pieces(model, kind, settings.options, named)
+    return model

@@ -4,10 +4,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from tokwidget import spec
-from tokwidget.formats.classes.assembly import ROBERTA_LAYOUT, Layout, assemble
-from tokwidget.formats.classes.roles import name_tokens, required_token
+from tokwidget.formats.classes.assembly import (
+    ROBERTA_LAYOUT,
+    Layout,
+    assemble,
+    name_tokens,
+    required_token,
+)
 from tokwidget.formats.fields import Fields, Invalid, wrong
-from tokwidget.formats.settings.reading import Settings
+from tokwidget.formats.settings import Settings
 
 CLASSES = ("GPT2", "GPTNeoX", "Whisper", "Qwen2", "Qwen3_5", "Cohere", "CLIP", "Roberta", "Deberta")
 

@@ -1,18 +1,16 @@
 """Tokenizers with a token for each character or byte: Wav2Vec2's CTC, VITS and ByT5."""
 
 import json
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from tokwidget import spec
-from tokwidget.formats.added_tokens import special_token
+from tokwidget.formats.classes.assembly import name_tokens, required_token, sentinel_tokens
 from tokwidget.formats.classes.catalog import RELEASE
-from tokwidget.formats.classes.roles import name_tokens, required_token, sentinel_tokens
 from tokwidget.formats.fields import Fields, Invalid, brief, damaged
-from tokwidget.formats.settings.applying import apply_settings, cleanup_decoders
-from tokwidget.formats.settings.reading import Settings
-from tokwidget.formats.vocab import check_vocab
+from tokwidget.formats.overlay import apply_settings, cleanup_decoders
+from tokwidget.formats.settings import Settings
+from tokwidget.formats.vocab import check_vocab, special_token
 
 CLASSES = ("Wav2Vec2CTC", "Vits")
 _LAST_CASED = 0x1E921
@@ -53,7 +51,7 @@ def read_ctc(content: object | None, settings: Settings, name: str) -> spec.Spec
         added.pop(delimiter, None)
 
     folds_case = options.flag("do_lower_case", False)
-    spaces = spec.Replace(spec.Pattern(" ", "literal"), delimiter)
+    spaces = spec.Replace.literal(" ", delimiter)
     decoder = spec.Wav2Vec2Decoder(
         named["pad"].content if "pad" in named else None,
         delimiter,
@@ -103,7 +101,7 @@ def read_vits(content: object, settings: Settings, name: str) -> spec.Spec:
         if not blank:
             raise damaged("no token has id 0, which VITS puts between the characters")
         every_gap = spec.Pattern(r"(?=[\s\S])|\z", "oniguruma")
-        units = spec.Split(spec.Pattern(rf"{escape_pattern(blank)}|[\s\S]", "oniguruma"))
+        units = spec.Split(spec.Pattern(rf"{spec.escape_pattern(blank)}|[\s\S]", "oniguruma"))
         pre_tokenizers = (spec.Replace(every_gap, blank), units)
         decoders = (spec.DropBlanks(), *decoders)
         if blank in added and added[blank].special:
@@ -162,23 +160,21 @@ def _vits_normalizers(
         # The class does not lower-case an added token, so the filter takes its capitals.
         if token != token.lower() and token[0] not in letters:
             kept = "".join(filter(letters.__contains__, token))
-            yield spec.Replace(spec.Pattern(token, "literal"), kept)
+            yield spec.Replace.literal(token, kept)
     if normalize and all(letter == letter.lower() for letter in letters):
         yield spec.Lowercase()
     elif normalize:
         # The capitals in the vocabulary stay as they are.
         for capital in map(chr, range(_LAST_CASED + 1)):
             if capital not in letters and not letters.isdisjoint(capital.lower()):
-                yield spec.Replace(spec.Pattern(capital, "literal"), capital.lower())
+                yield spec.Replace.literal(capital, capital.lower())
     if options.text("language", "") == "ron":
-        yield spec.Replace(spec.Pattern("ț", "literal"), "ţ")
+        yield spec.Replace.literal("ț", "ţ")
     if filters:
-        yield spec.Replace(spec.Pattern(f"[^{escape_pattern(sorted(letters))}]", "oniguruma"), "")
+        yield spec.Replace(
+            spec.Pattern(f"[^{spec.escape_pattern(sorted(letters))}]", "oniguruma"), ""
+        )
         yield spec.Strip(True, True)
-
-
-def escape_pattern(characters: Iterable[str]) -> str:
-    return re.sub(r"[ -/:-@\[-`{-~]", lambda c: rf"\x{{{ord(c[0]):X}}}", "".join(characters))
 
 
 def _as_class(tokenizer: spec.Spec, kind: str) -> spec.Spec:

@@ -6,27 +6,30 @@ from dataclasses import replace
 import numpy as np
 
 from tokwidget import spec
-from tokwidget.formats.added_tokens import special_token
 from tokwidget.formats.classes.assembly import (
     BERT_LAYOUT,
     Layout,
     assemble,
+    name_tokens,
+    required_token,
+    sentinel_tokens,
     with_settings,
     with_template,
 )
-from tokwidget.formats.classes.catalog import RELEASE
-from tokwidget.formats.classes.languages import CODES
-from tokwidget.formats.classes.roles import name_tokens, required_token, sentinel_tokens
+from tokwidget.formats.classes.catalog import CODES, RELEASE
 from tokwidget.formats.fields import Fields, brief
-from tokwidget.formats.sentencepiece.reading import (
+from tokwidget.formats.sentencepiece import (
     CONTROL,
     MARKER,
+    NORMAL,
+    UNIGRAM,
     UNKNOWN,
     USER_DEFINED,
     PieceFile,
 )
-from tokwidget.formats.settings.reading import Settings
-from tokwidget.formats.vocab import find_ids, implied_merges
+from tokwidget.formats.settings import Settings
+from tokwidget.formats.vocab import find_ids, implied_merges, special_token
+from tokwidget.spec import escape_pattern
 
 _XLM_LAYOUT = ("bos A eos", "bos A eos eos B eos")
 _LAYOUTS: dict[str, Layout | None] = {
@@ -127,10 +130,16 @@ def _merge_pieces(pieces: list[str], head: list[str]) -> spec.BPE:
 
 
 def _with_byte_fallback(model: spec.Model, kind: str, options: Fields, name: str) -> spec.Spec:
-    decoders: tuple[spec.Decoder, ...] = (literal(MARKER, " "), spec.ByteFallback(), spec.Fuse())
+    decoders: tuple[spec.Decoder, ...] = (
+        spec.Replace.literal(MARKER, " "),
+        spec.ByteFallback(),
+        spec.Fuse(),
+    )
     if kind == "Gemma":
         spaces = spec.Split(spec.Pattern(" ", "literal"), "MergedWithPrevious")
-        return spec.Spec(name, model, (), (literal(" ", MARKER),), (spaces,), decoders=decoders)
+        return spec.Spec(
+            name, model, (), (spec.Replace.literal(" ", MARKER),), (spaces,), decoders=decoders
+        )
     scheme: spec.PrependScheme = "never"
     if options.flag("add_prefix_space", True):
         scheme = "always" if options.flag("legacy", False) else "first"
@@ -150,7 +159,7 @@ def _pre_tokenizers(kind: str, options: Fields) -> tuple[list[spec.PreTokenizer]
 
 def _normalizers(charsmap: bytes, kind: str, options: Fields) -> Iterator[spec.Normalizer]:
     if kind in ("Albert", "XLNet"):
-        yield from (literal("``", '"'), literal("''", '"'))
+        yield from (spec.Replace.literal("``", '"'), spec.Replace.literal("''", '"'))
         if kind == "XLNet" or not options.flag("keep_accents", False):
             yield from (spec.NormalForm("NFKD"), spec.StripAccents())
     if kind in ("Albert", "XLNet", "DebertaV2") and options.flag("do_lower_case", kind == "Albert"):
@@ -185,5 +194,73 @@ def _with_language(tokenizer: spec.Spec, kind: str, settings: Settings) -> spec.
     return with_template(tokenizer, layout, name_tokens(settings, kind))
 
 
-def literal(old: str, new: str) -> spec.Replace:
-    return spec.Replace(spec.Pattern(old, "literal"), new)
+def without_class(tokenizer: spec.Spec) -> spec.Spec:
+    """Keeps to the file, but finds control pieces in text, as transformers does."""
+    added = tuple(replace(token, matched=True) for token in tokenizer.added_tokens)
+    note = "No file names a supported class, so the ids are those of the SentencePiece file itself."
+    remarks = spec.Remarks((spec.note("reading", note),)) + tokenizer.remarks
+    return replace(tokenizer, added_tokens=added, remarks=remarks)
+
+
+def convert_pieces(file: PieceFile, settings: Settings, name: str) -> spec.Spec:
+    """transformers' own conversion of the file, in a folder to which it gives no class."""
+    trainer, prefixed = file.proto.trainer_spec, file.proto.normalizer_spec.add_dummy_prefix
+    model: spec.Model
+    if trainer.model_type == UNIGRAM:
+        model = spec.Unigram(file.pieces, file.scores, trainer.unk_id, trainer.byte_fallback)
+        pieces = file.pieces
+    else:
+        pieces = _renamed(file.pieces, settings.added)
+        model = _merge_by_score(file, pieces)
+    legacy = settings.options.flag("legacy", True)
+    pre_tokenizers: list[spec.PreTokenizer] = []
+    decoders: list[spec.Decoder] = [spec.Replace.literal(MARKER, " ")]
+    decoders += [spec.ByteFallback()] * trainer.byte_fallback
+    if prefixed:
+        pre_tokenizers.append(spec.Metaspace(MARKER, "always" if legacy else "first", split=False))
+        decoders += [spec.Fuse(), spec.StripDecoder(" ", 1, 0)]
+        settings = replace(settings, added=[replace(t, normalized=False) for t in settings.added])
+    if whole := sorted((pieces[i] for i in file.ids_of(USER_DEFINED)), key=len, reverse=True):
+        pattern = spec.Pattern("|".join(map(escape_pattern, whole)), "oniguruma")
+        pre_tokenizers.append(spec.Split(pattern))
+    normalizers = tuple(_converted_normalizers(file, legacy))
+    tokenizer = spec.Spec(name, model, (), normalizers, tuple(pre_tokenizers), (), tuple(decoders))
+    roles = {
+        role: special_token(getattr(trainer, f"{role}_piece"))
+        for role in ("bos", "eos", "unk")
+        if getattr(trainer, f"{role}_id") >= 0
+    }
+    return assemble(tokenizer, settings, settings.named_tokens(roles), None, listed_pieces(file))
+
+
+def _renamed(pieces: list[str], added: list[spec.AddedToken]) -> list[str]:
+    """An added token with the id of a piece takes its place."""
+    names = {token.id: token.content for token in added}
+    kept = {piece for i, piece in enumerate(pieces) if i not in names}
+    return [piece if names.get(i, piece) in kept else names[i] for i, piece in enumerate(pieces)]
+
+
+def _merge_by_score(file: PieceFile, pieces: list[str]) -> spec.BPE:
+    merges = implied_merges({pieces[i]: i for i in file.ids_of(NORMAL)})
+    merges = merges[np.argsort(-file.scores[merges.merged], kind="stable")].ranked()
+    return spec.BPE(
+        {piece: i for i, piece in enumerate(pieces)},
+        merges,
+        file.proto.trainer_spec.unk_piece,
+        fuse_unk=True,
+        byte_fallback=file.proto.trainer_spec.byte_fallback,
+        ignore_merges=bool(file.ids_of(USER_DEFINED)),
+    )
+
+
+def _converted_normalizers(file: PieceFile, legacy: bool) -> Iterator[spec.Normalizer]:
+    options = file.proto.normalizer_spec
+    if file.charsmap:
+        yield spec.Precompiled(file.charsmap)
+    if options.remove_extra_whitespaces:
+        yield spec.Replace(spec.Pattern(r"\A +|(?<! ) +\z", "oniguruma"), "")
+        yield spec.Replace(spec.Pattern(" {2,}", "oniguruma"), " ")
+    if options.escape_whitespaces:
+        yield spec.Replace.literal(" ", MARKER)
+    if options.add_dummy_prefix and legacy:
+        yield spec.Replace(spec.Pattern(rf"\A{MARKER}", "oniguruma"), 2 * MARKER)

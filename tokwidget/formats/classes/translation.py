@@ -5,13 +5,13 @@ from pathlib import Path
 
 from tokwidget import spec
 from tokwidget.formats import files
+from tokwidget.formats.classes.assembly import name_tokens, required_token
+from tokwidget.formats.classes.catalog import M2M100_CODES
 from tokwidget.formats.classes.characters import add_written_tokens
-from tokwidget.formats.classes.languages import M2M100_CODES
-from tokwidget.formats.classes.roles import name_tokens, required_token
 from tokwidget.formats.fields import Fields, Invalid, damaged, reading
-from tokwidget.formats.sentencepiece.reading import MARKER, parse_sentencepiece, read_sentencepiece
-from tokwidget.formats.settings.applying import apply_settings, cleanup_decoders
-from tokwidget.formats.settings.reading import Settings
+from tokwidget.formats.overlay import apply_settings, cleanup_decoders
+from tokwidget.formats.sentencepiece import MARKER, parse_sentencepiece, read_sentencepiece
+from tokwidget.formats.settings import Settings
 from tokwidget.formats.vocab import check_vocab, model_ids
 
 PIECE_FILES = {"Marian": "source.spm", "M2M100": "sentencepiece.bpe.model"}

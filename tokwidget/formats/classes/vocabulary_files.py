@@ -9,17 +9,15 @@ from tokwidget.formats.classes import (
     byte_pairs,
     catalog,
     characters,
-    classless,
     pieces,
     translation,
     word_lists,
 )
-from tokwidget.formats.classes.names import stated_class
+from tokwidget.formats.classes.catalog import stated_class
 from tokwidget.formats.fields import Fields, Invalid, reading
-from tokwidget.formats.request import LoadRequest
-from tokwidget.formats.sentencepiece.reading import parse_sentencepiece, read_sentencepiece
-from tokwidget.formats.settings.applying import overlay
-from tokwidget.formats.settings.reading import Settings, read_model_configs, read_settings
+from tokwidget.formats.overlay import overlay
+from tokwidget.formats.sentencepiece import parse_sentencepiece, read_sentencepiece
+from tokwidget.formats.settings import LoadRequest, Settings, read_model_configs, read_settings
 from tokwidget.formats.vocab import check_vocab, read_merges
 
 # The end of a vocabulary's file name -> that of its merges.
@@ -41,7 +39,7 @@ def read_piece_file(path: Path, request: LoadRequest) -> spec.Spec:
         )
         tokenizer = tokenizer.noted("reading", note)
     if settings.options.values or settings.model_type:
-        tokenizer = classless.without_class(tokenizer)
+        tokenizer = pieces.without_class(tokenizer)
     return overlay(tokenizer, settings, path.name)
 
 

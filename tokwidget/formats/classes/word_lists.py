@@ -4,11 +4,16 @@ from collections.abc import Mapping
 from operator import itemgetter
 
 from tokwidget import spec
-from tokwidget.formats.classes.assembly import BERT_LAYOUT, ROBERTA_LAYOUT, assemble
-from tokwidget.formats.classes.characters import escape_pattern
-from tokwidget.formats.classes.roles import name_tokens, required_token
+from tokwidget.formats.classes.assembly import (
+    BERT_LAYOUT,
+    ROBERTA_LAYOUT,
+    assemble,
+    name_tokens,
+    required_token,
+)
 from tokwidget.formats.fields import Invalid
-from tokwidget.formats.settings.reading import Settings
+from tokwidget.formats.settings import Settings
+from tokwidget.spec import escape_pattern
 
 CLASSES = ("Bert", "MPNet", "Esm")
 # Python also strips these four, which are not whitespace to `tokenizers`.

@@ -7,11 +7,10 @@ from pathlib import Path
 from tokwidget import spec
 from tokwidget.formats.fields import Invalid, brief
 from tokwidget.formats.gguf import bpe, sentencepiece_and_wordpiece
-from tokwidget.formats.gguf.header import MAGIC, Header
+from tokwidget.formats.gguf.header import MAGIC, Header, Keys
 from tokwidget.formats.gguf.hub_header import fetch_header
-from tokwidget.formats.gguf.keys import Keys
 from tokwidget.formats.gguf.tokens import TokenList
-from tokwidget.formats.request import LoadRequest
+from tokwidget.formats.settings import LoadRequest
 
 __all__ = ["fetch_header", "holds_gguf", "read_gguf"]
 

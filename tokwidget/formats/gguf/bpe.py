@@ -9,12 +9,20 @@ import numpy as np
 
 from tokwidget import spec
 from tokwidget.formats.fields import Invalid, brief
-from tokwidget.formats.gguf import pre_tokenizers, stages
-from tokwidget.formats.gguf.header import corrupt
-from tokwidget.formats.gguf.keys import Keys
+from tokwidget.formats.gguf import pre_tokenizers
+from tokwidget.formats.gguf.header import Keys, corrupt
 from tokwidget.formats.gguf.pre_tokenizers import BUILD
-from tokwidget.formats.gguf.tokens import TokenList
-from tokwidget.formats.sentencepiece.reading import MARKER
+from tokwidget.formats.gguf.tokens import (
+    ESCAPE_SPACES,
+    MARK_THE_START,
+    SPLIT_AT_MARKERS,
+    TokenList,
+    decoders,
+    prepend_scheme,
+    role_token,
+    template,
+)
+from tokwidget.formats.sentencepiece import MARKER
 
 _DEFAULT_ID = 11
 _UTF8_BYTES = [*range(0xC0), *range(0xC2, 0xF5)]
@@ -34,7 +42,7 @@ def read_bpe(keys: Keys, tokens: TokenList, name: str) -> spec.Spec:
     if stated in pre_tokenizers.NO_DEFAULT_BOS:
         defaults.pop("bos")
     roles = tokens.roles(defaults)
-    scheme = stages.prepend_scheme(keys, "always" if stated == "mmbert" else "never")
+    scheme = prepend_scheme(keys, "always" if stated == "mmbert" else "never")
     if scheme != "never" and pre.spelling != "marker":
         raise Invalid(
             f"a prepend scheme under the pre-tokenizer {stated!r} is not supported. "
@@ -42,7 +50,7 @@ def read_bpe(keys: Keys, tokens: TokenList, name: str) -> spec.Spec:
         )
     normalizers = list(pre.normalizers)
     if pre.spelling == "marker":
-        normalizers.append(stages.ESCAPE_SPACES)
+        normalizers.append(ESCAPE_SPACES)
     if kind == "whitespace" and keys.flag(".normalizer.lowercase", stated != "whitespace"):
         normalizers.append(spec.Lowercase())
     return spec.Spec(
@@ -50,19 +58,19 @@ def read_bpe(keys: Keys, tokens: TokenList, name: str) -> spec.Spec:
         spec.BPE(
             tokens.ids,
             merges,
-            stages.role_token(roles, "unk") if stated == "soprano" else None,
+            role_token(roles, "unk") if stated == "soprano" else None,
             byte_fallback=pre.spelling != "bytes" and stated != "soprano",
             ignore_merges=pre.ignore_merges,
         ),
         normalizers=tuple(normalizers),
         pre_tokenizers=tuple(_pre_tokenizers(kind, pre, scheme, tokens)),
-        post_processors=stages.template(
+        post_processors=template(
             tokens,
             roles,
             bos=keys.flag(".add_bos_token", pre.add_bos) or stated in pre_tokenizers.ALWAYS_BOS,
             eos=keys.flag(".add_eos_token", False),
         ),
-        decoders=stages.decoders(
+        decoders=decoders(
             keys, tokens, pre.spelling, strip_space=scheme == "first", clean_spaces=pre.clean_spaces
         ),
         special_tokens=roles,
@@ -125,11 +133,11 @@ def _pre_tokenizers(
     if kind == "whitespace":
         yield spec.WhitespaceSplit()
     if scheme == "first":
-        yield stages.MARK_THE_START
+        yield MARK_THE_START
     yield from _splits(pre)
     if scheme == "always":
         yield spec.Replace(spec.Pattern(rf"\A(?=[^\n{MARKER}])", "oniguruma"), MARKER)
-        yield stages.SPLIT_AT_MARKERS
+        yield SPLIT_AT_MARKERS
     if pre.spelling == "bytes":
         yield spec.ByteLevel()
         spelled = (spec.BYTE_TO_CHAR[byte] for byte in _UTF8_BYTES)

@@ -5,11 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from tokwidget import spec
-from tokwidget.formats.gguf import stages
-from tokwidget.formats.gguf.keys import Keys
-from tokwidget.formats.gguf.patterns import BERT_SINGLES
-from tokwidget.formats.gguf.tokens import TokenList
-from tokwidget.formats.sentencepiece.reading import MARKER, NORMAL, UNUSED, USER_DEFINED
+from tokwidget.formats.gguf.header import Keys
+from tokwidget.formats.gguf.pre_tokenizers import BERT_SINGLES
+from tokwidget.formats.gguf.tokens import (
+    ESCAPE_SPACES,
+    MARK_THE_START,
+    SPLIT_AT_MARKERS,
+    TokenList,
+    decoders,
+    prepend_scheme,
+    role_token,
+    template,
+)
+from tokwidget.formats.sentencepiece import MARKER, NORMAL, UNUSED, USER_DEFINED
 from tokwidget.formats.vocab import implied_merges
 
 _UNKNOWN_PENALTY = np.float32(10)
@@ -21,25 +29,25 @@ def read_sentencepiece_bpe(keys: Keys, tokens: TokenList, name: str) -> spec.Spe
     merges = implied_merges(tokens.ids)
     merges = merges.ranked(np.unique(-tokens.scores[merges.merged], return_inverse=True)[1])
     prefixed = keys.flag(".add_space_prefix", True)
-    only_first = stages.prepend_scheme(keys) == "first"
+    only_first = prepend_scheme(keys) == "first"
     prefix = [spec.Prepend(MARKER)] if prefixed and not only_first else []
     return spec.Spec(
         name,
         spec.BPE(
             tokens.ids,
             merges.by_rank(),
-            stages.role_token(roles, "unk"),
+            role_token(roles, "unk"),
             byte_fallback=True,
         ),
-        normalizers=(*prefix, stages.ESCAPE_SPACES),
-        pre_tokenizers=(stages.MARK_THE_START,) if prefixed and only_first else (),
-        post_processors=stages.template(
+        normalizers=(*prefix, ESCAPE_SPACES),
+        pre_tokenizers=(MARK_THE_START,) if prefixed and only_first else (),
+        post_processors=template(
             tokens,
             roles,
             bos=keys.flag(".add_bos_token", True),
             eos=keys.flag(".add_eos_token", False),
         ),
-        decoders=stages.decoders(keys, tokens, "marker", strip_space=prefixed or only_first),
+        decoders=decoders(keys, tokens, "marker", strip_space=prefixed or only_first),
         special_tokens=roles,
     ).noted("reading", *_gaps_in_alphabet(tokens))
 
@@ -81,19 +89,19 @@ def read_unigram(keys: Keys, tokens: TokenList, name: str) -> spec.Spec:
         spec.Unigram(
             tokens.texts,
             np.where(tokens.written_types == USER_DEFINED, 0, tokens.scores),
-            tokens.ids[stages.role_token(roles, "unk")],
+            tokens.ids[role_token(roles, "unk")],
             unmatched=frozenset(np.flatnonzero(~is_matched).tolist()),
             unk_score=float(lowest - _UNKNOWN_PENALTY),
         ),
-        normalizers=(*normalizers, *_unigram_spaces(keys), stages.ESCAPE_SPACES),
-        pre_tokenizers=(stages.SPLIT_AT_MARKERS,) if by_word else (),
-        post_processors=stages.template(
+        normalizers=(*normalizers, *_unigram_spaces(keys), ESCAPE_SPACES),
+        pre_tokenizers=(SPLIT_AT_MARKERS,) if by_word else (),
+        post_processors=template(
             tokens,
             roles,
             bos=keys.flag(".add_bos_token", False),
             eos=keys.flag(".add_eos_token", True),
         ),
-        decoders=stages.decoders(keys, tokens, "marker"),
+        decoders=decoders(keys, tokens, "marker"),
         special_tokens=roles,
     ).noted("stages", *notes)
 
@@ -111,8 +119,8 @@ def _unigram_spaces(keys: Keys) -> Iterator[spec.Normalizer]:
 def read_wordpiece(keys: Keys, tokens: TokenList, name: str) -> spec.Spec:
     """Where BERT has `play` and `##ing`, this has `▁play` and `ing`."""
     roles = tokens.roles({"pad": 0, "unk": 100, "bos": 101, "sep": 102, "mask": 103})
-    ends = {"bos": stages.role_token(roles, "bos"), "eos": stages.role_token(roles, "sep")}
-    (framed,) = stages.template(tokens, ends, bos=True, eos=True)
+    ends = {"bos": role_token(roles, "bos"), "eos": role_token(roles, "sep")}
+    (framed,) = template(tokens, ends, bos=True, eos=True)
     assert framed.pair
     lowercase = keys.flag(".normalizer.lowercase", True)
     strip_accents = keys.flag(".normalizer.strip_accents", lowercase)
@@ -120,16 +128,16 @@ def read_wordpiece(keys: Keys, tokens: TokenList, name: str) -> spec.Spec:
     strip_marks = strip_accents and ".normalizer.strip_accents" in keys
     return spec.Spec(
         name,
-        spec.WordPiece(tokens.ids, stages.role_token(roles, "unk"), "", spec.MAX_ID),
+        spec.WordPiece(tokens.ids, role_token(roles, "unk"), "", spec.MAX_ID),
         normalizers=(spec.LlamaCppNormalizer(strip_accents, strip_marks, lowercase),),
         pre_tokenizers=(
             spec.WhitespaceSplit(),
             spec.Split(spec.Pattern(BERT_SINGLES, "llama_cpp")),
             spec.Prepend(" "),
-            stages.ESCAPE_SPACES,
+            ESCAPE_SPACES,
         ),
         # A pair has one `[CLS]`, as for BERT.
         post_processors=(spec.Template(framed.single, framed.single + framed.pair[-2:]),),
-        decoders=stages.decoders(keys, tokens, "marker", clean_spaces=True),
+        decoders=decoders(keys, tokens, "marker", clean_spaces=True),
         special_tokens={**roles, "cls": roles["bos"]},
     )

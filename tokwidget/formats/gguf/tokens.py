@@ -1,16 +1,16 @@
-"""A header's tokens, their roles, and those that llama.cpp looks for in a text."""
+"""What the four kinds of GGUF vocabulary share: tokens, roles, templates, decoders and spaces."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from tokwidget import spec
 from tokwidget.formats.fields import Invalid, brief
-from tokwidget.formats.gguf.header import corrupt
-from tokwidget.formats.gguf.keys import Keys
+from tokwidget.formats.gguf.header import Keys, corrupt
 from tokwidget.formats.gguf.pre_tokenizers import STRIPPING_MASK
-from tokwidget.formats.sentencepiece.reading import BYTE, CONTROL, NORMAL, UNKNOWN, USER_DEFINED
+from tokwidget.formats.sentencepiece import BYTE, CONTROL, MARKER, NORMAL, UNKNOWN, USER_DEFINED
 
 _ROLE_KEYS = {
     "bos": ".bos_token_id",
@@ -129,3 +129,73 @@ class TokenList:
 
     def _set_type(self, texts: list[str], kind: int) -> None:
         self.types[[self.ids[text] for text in texts if text in self.ids]] = kind
+
+
+ESCAPE_SPACES = spec.Replace.literal(" ", MARKER)
+SPLIT_AT_MARKERS = spec.Split(spec.Pattern(MARKER, "literal"), "MergedWithNext")
+MARK_THE_START = spec.Metaspace(MARKER, "first", split=False, first_is_stretch=True)
+
+_CLEAN_SPACES = (
+    spec.Replace(spec.Pattern(" (?=[?!.,])", "oniguruma"), ""),
+    *(
+        spec.Replace.literal(spaced, spaced.strip())
+        for spaced in (" ' ", " 's", " 'm", " 're", " 've")
+    ),
+)
+
+
+def prepend_scheme(keys: Keys, default: str = "never") -> str:
+    scheme = keys.text(".metaspace.prepend_scheme", default)
+    if scheme not in ("never", "first", "always"):
+        raise Invalid(f"the prepend scheme {scheme[:40]!r} is unknown. Convert the model again.")
+    return scheme
+
+
+def role_token(roles: Mapping[str, str], role: str) -> str:
+    if role not in roles:
+        raise Invalid(
+            f"the vocabulary needs a {role} token, and has none. Convert the model again."
+        )
+    return roles[role]
+
+
+def template(
+    tokens: TokenList, roles: Mapping[str, str], *, bos: bool, eos: bool
+) -> tuple[spec.Template, ...]:
+    """llama.cpp has no pairs, so here each text of one is framed as it would be alone."""
+
+    def framed(sequence: Literal["A", "B"]) -> tuple[spec.TemplateText | spec.TemplateToken, ...]:
+        type_id = int(sequence == "B")
+        before = [role_token(roles, "bos")] if bos else []
+        after = [role_token(roles, "eos")] if eos else []
+        return (
+            *(spec.TemplateToken(tokens.ids[text], text, type_id) for text in before),
+            spec.TemplateText(sequence, type_id),
+            *(spec.TemplateToken(tokens.ids[text], text, type_id) for text in after),
+        )
+
+    return (spec.Template(framed("A"), framed("A") + framed("B")),) if bos or eos else ()
+
+
+def decoders(
+    keys: Keys,
+    tokens: TokenList,
+    spelling: str,
+    *,
+    strip_space: bool = False,
+    clean_spaces: bool = False,
+) -> tuple[spec.Decoder, ...]:
+    verbatim = tokens.of_type(UNKNOWN, CONTROL, USER_DEFINED)
+    steps: list[spec.Decoder] = [spec.Omit(omitted)] if (omitted := tokens.without_text()) else []
+    if spelling == "bytes":
+        steps.append(spec.ByteLevel(literal=frozenset(verbatim)))
+    elif spelling == "marker":
+        surfaces = {text: text for text in verbatim if MARKER in text}
+        steps += [spec.SentencePieceDecoder(surfaces, True, "none"), spec.Fuse()]
+    else:
+        steps += [spec.ByteFallback(), spec.Fuse()]
+    if keys.flag(".add_space_prefix", False) or strip_space:
+        steps.append(spec.StripDecoder(" ", 1, 0))
+    if keys.flag(".clean_spaces", clean_spaces):
+        steps += _CLEAN_SPACES
+    return tuple(steps)

@@ -9,16 +9,14 @@ from typing import Any
 
 from tokwidget import spec
 from tokwidget.formats.classes import catalog
-from tokwidget.formats.classes.languages import CODES
-from tokwidget.formats.classes.names import stated_class
+from tokwidget.formats.classes.catalog import CODES, stated_class
 from tokwidget.formats.fields import Invalid, reading
 from tokwidget.formats.saving import speech
-from tokwidget.formats.saving.plan import Plan, json_bytes
+from tokwidget.formats.saving.plan import Plan, config_content, json_bytes
 from tokwidget.formats.saving.replacing import replace_files
 from tokwidget.formats.saving.sentencepiece import plan_sentencepiece
-from tokwidget.formats.sentencepiece.reading import MODEL_FILE
-from tokwidget.formats.settings.reading import CONFIG, parse_settings
-from tokwidget.formats.settings.writing import config_content
+from tokwidget.formats.sentencepiece import MODEL_FILE
+from tokwidget.formats.settings import CONFIG, parse_settings
 from tokwidget.formats.tokenizer_json.writing import check_tokenizer_json, tokenizer_json_text
 
 

@@ -1,12 +1,16 @@
-"""What a folder will hold, and the check that its reader gives the tokenizer back."""
+"""What a folder will hold: its config, and the check that its reader gives the tokenizer back."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tokwidget import spec
+from tokwidget.formats.classes.catalog import stated_class
+from tokwidget.formats.settings import ROLE_ORDER, parse_settings
+from tokwidget.formats.tokenizer_json.writing.added_tokens import added_token_entry
 from tokwidget.formats.tokenizer_json.writing.patterns import match_alike
+from tokwidget.formats.tokenizer_json.writing.refusal import no_exact_form
 from tokwidget.formats.vocab import model_ids
 
 
@@ -63,3 +67,79 @@ def _added_tokens(tokenizer: spec.Spec) -> set[spec.AddedToken]:
 
 def _all_ids(tokenizer: spec.Spec) -> dict[str, int]:
     return {**model_ids(tokenizer.model), **{t.content: t.id for t in tokenizer.added_tokens}}
+
+
+# transformers 4 and 5 both know this name, and neither rebuilds any stage for it.
+_CLASS = "PreTrainedTokenizerFast"
+# What tokenizer.json now says, and what names other files or code.
+_SUPERSEDED = (
+    *("add_prefix_space", "added_tokens_decoder", "auto_map", "backend", "chat_template"),
+    *("additional_special_tokens", "extra_special_tokens", "model_specific_special_tokens"),
+    *("fix_mistral_regex", "is_local", "legacy", "local_files_only", "max_len"),
+    *("model_max_length", "name_or_path", "post_processor", "split_special_tokens"),
+)
+_SUPERSEDED_ENDINGS = ("_token", "_file", "_files")
+
+
+def config_content(tokenizer: spec.Spec) -> dict[str, Any]:
+    config = {
+        key: value
+        for key, value in tokenizer.config.items()
+        if key not in _SUPERSEDED and not key.endswith(_SUPERSEDED_ENDINGS) and value is not None
+    }
+    config |= {"tokenizer_class": _CLASS, **_special_tokens(tokenizer)}
+    if tokenizer.model_max_length:
+        config["model_max_length"] = tokenizer.model_max_length
+    for job, stored in (("truncation", tokenizer.truncation), ("padding", tokenizer.padding)):
+        if stored:
+            config[f"{job}_side"] = stored.direction.lower()
+    match tokenizer.pre_tokenizers:
+        case (spec.ByteLevel(add_prefix_space=True),):
+            # transformers 4 sets the pre-tokenizer's option to this one.
+            config["add_prefix_space"] = True
+    # Without this, transformers 4 gives every model `token_type_ids`, and 5 none.
+    segments = ["token_type_ids"] * _takes_segments(tokenizer)
+    config.setdefault("model_input_names", ["input_ids", *segments, "attention_mask"])
+    return config
+
+
+def listed_tokens(tokens: Iterable[spec.AddedToken]) -> dict[str, Any]:
+    """The config's `added_tokens_decoder`, for a class that does not read tokenizer.json."""
+    entries = sorted(map(added_token_entry, tokens), key=lambda entry: entry["id"])
+    return {str(entry.pop("id")): entry for entry in entries}
+
+
+def _special_tokens(tokenizer: spec.Spec) -> Mapping[str, Any]:
+    """Only added tokens are named: transformers would add any other, and so change ids."""
+    added = {token.content for token in tokenizer.added_tokens}
+    # Null, or transformers takes the padding token of tokenizer.json.
+    named: dict[str, Any] = {"pad_token": None} if tokenizer.padding else {}
+    for role, token in tokenizer.special_tokens.items():
+        key = f"{role}_token"
+        if token in added:
+            named[key] = token
+        elif any(key in template for template in tokenizer.chat_templates.values()):
+            raise no_exact_form(
+                f"the chat template's {key}, {token!r}, which is not an added token",
+                "Add it to added_tokens in tokenizer.json, and load that.",
+            )
+    # transformers 4 knows a role such as `image_token` only from this table.
+    standard = {f"{role}_token" for role in ROLE_ORDER}
+    if own_roles := {key: token for key, token in named.items() if key not in standard}:
+        named["extra_special_tokens"] = own_roles
+    listed = (token.content for token in parse_settings(tokenizer.config).extra_special)
+    if extra := list(dict.fromkeys(filter(added.__contains__, listed))):
+        named["additional_special_tokens"] = extra
+    return named
+
+
+def _takes_segments(tokenizer: spec.Spec) -> bool:
+    """Whether it serves a model such as BERT, whose class returned `token_type_ids`."""
+    settings = parse_settings(tokenizer.config)
+    if settings.class_name in ("DistilBert", "DPRReader"):
+        return False
+    if stated_class(settings) in ("Bert", "Deberta", "DebertaV2"):
+        return True
+    templates = [step for step in tokenizer.post_processors if isinstance(step, spec.Template)]
+    items = [item for template in templates for item in template.pair or ()]
+    return "cls" in tokenizer.special_tokens and any(item.type_id for item in items)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tokwidget.errors import TokwidgetError
 from tokwidget.formats import files
-from tokwidget.formats.sources.json_kinds import is_vocabulary
+from tokwidget.formats.json_kinds import is_vocabulary
 
 # Left beside the new files, each would give some library the old tokenizer's tokens or templates.
 _TOKENIZER_FILES = (

@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokwidget import spec
-from tokwidget.formats.classes.classless import without_class
+from tokwidget.formats import sentencepiece as sp
+from tokwidget.formats.classes.pieces import without_class
 from tokwidget.formats.fields import Invalid
-from tokwidget.formats.saving.plan import Plan, first_difference
-from tokwidget.formats.sentencepiece import reading as sp
-from tokwidget.formats.sentencepiece.charsmap import protect_symbols
-from tokwidget.formats.settings.applying import overlay, split_special
-from tokwidget.formats.settings.reading import parse_settings
-from tokwidget.formats.settings.writing import config_content, listed_tokens
+from tokwidget.formats.overlay import overlay, split_special
+from tokwidget.formats.saving.plan import Plan, config_content, first_difference, listed_tokens
+from tokwidget.formats.sentencepiece import protect_symbols
+from tokwidget.formats.settings import parse_settings
 from tokwidget.formats.vocab import find_ids, model_ids
 
 _RULES = ("trainer_spec", "normalizer_spec", "denormalizer_spec")

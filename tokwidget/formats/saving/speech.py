@@ -9,12 +9,17 @@ from typing import Any
 
 from tokwidget import spec
 from tokwidget.formats.classes import byte_pairs, characters
-from tokwidget.formats.classes.names import stated_class
-from tokwidget.formats.classes.roles import name_tokens
+from tokwidget.formats.classes.assembly import name_tokens
+from tokwidget.formats.classes.catalog import stated_class
 from tokwidget.formats.fields import Invalid
-from tokwidget.formats.saving.plan import Plan, first_difference, json_bytes
-from tokwidget.formats.settings.reading import SPELLINGS_FILE, Settings, parse_settings
-from tokwidget.formats.settings.writing import config_content, listed_tokens
+from tokwidget.formats.saving.plan import (
+    Plan,
+    config_content,
+    first_difference,
+    json_bytes,
+    listed_tokens,
+)
+from tokwidget.formats.settings import SPELLINGS_FILE, Settings, parse_settings
 from tokwidget.formats.tokenizer_json.writing import check_tokenizer_json, tokenizer_json_text
 from tokwidget.formats.tokenizer_json.writing.models import merge_pairs
 from tokwidget.formats.vocab import model_ids

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 from tokwidget import spec
 from tokwidget.findings import Finding
-from tokwidget.formats.added_tokens import UNNUMBERED, number_tokens, read_added_token
 from tokwidget.formats.fields import Fields, Invalid, brief
-from tokwidget.formats.sources.json_kinds import refuse_other_json
+from tokwidget.formats.json_kinds import refuse_other_json
 from tokwidget.formats.tokenizer_json.reading import processors, stages
 from tokwidget.formats.tokenizer_json.reading.models import read_model
-from tokwidget.formats.vocab import find_ids
+from tokwidget.formats.vocab import UNNUMBERED, find_ids, number_tokens, read_added_token
 
 
 def read_tokenizer_json(

@@ -12,7 +12,7 @@ from tokwidget.formats.fields import (
 )
 from tokwidget.formats.tokenizer_json.scores import read_scores
 from tokwidget.formats.vocab import check_vocab, read_merges
-from tokwidget.spec.value_checks import check_texts
+from tokwidget.spec.validation import check_texts
 
 
 def read_model(fields: Fields, notes: list[Finding], *, exact_scores: bool) -> spec.Model:

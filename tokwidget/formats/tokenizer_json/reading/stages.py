@@ -6,7 +6,7 @@ from typing import get_args
 
 from tokwidget import spec
 from tokwidget.formats.fields import Fields, Invalid, wrong
-from tokwidget.spec.value_checks import check_character
+from tokwidget.spec.validation import check_character
 
 MAX_NESTING = 32
 

@@ -3,9 +3,8 @@
 from typing import Any
 
 from tokwidget import spec
-from tokwidget.formats.added_tokens import number_tokens
 from tokwidget.formats.tokenizer_json.writing.refusal import no_exact_form
-from tokwidget.formats.vocab import find_ids, model_ids
+from tokwidget.formats.vocab import find_ids, model_ids, number_tokens
 
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 _PLAIN_ASCII = frozenset(map(chr, range(0x21, 0x7F)))

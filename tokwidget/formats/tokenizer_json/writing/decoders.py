@@ -3,9 +3,9 @@
 from dataclasses import asdict
 
 from tokwidget import spec
-from tokwidget.formats.classes.characters import escape_pattern
 from tokwidget.formats.tokenizer_json.writing.refusal import no_exact_form
 from tokwidget.formats.tokenizer_json.writing.stages import Content, sequence, stage_content
+from tokwidget.spec import escape_pattern
 
 _TYPES = {
     spec.Fuse: "Fuse",
@@ -38,9 +38,12 @@ def _in_format_steps(decoder: spec.Decoder) -> list[spec.Decoder]:
         case spec.ByteLevel(literal=texts):
             return [*map(_as_bytes, sorted(filter(_would_be_misread, texts))), decoder]
         case spec.WordEnds(suffix):
-            return [spec.Fuse(), _replace(suffix, " "), _STRIP_ENDS]
+            return [spec.Fuse(), spec.Replace.literal(suffix, " "), _STRIP_ENDS]
         case spec.CleanUpSpaces():
-            return [spec.Fuse(), *(_replace(text, text.strip()) for text in spec.SPACED_ENDINGS)]
+            return [
+                spec.Fuse(),
+                *(spec.Replace.literal(text, text.strip()) for text in spec.SPACED_ENDINGS),
+            ]
         case spec.Omit(tokens):
             return [spec.Replace(_whole_token(*sorted(tokens)), "")] if tokens else []
         case spec.Wav2Vec2Decoder(str(blank), delimiter, replacement, lowercase=False):
@@ -58,10 +61,6 @@ def _would_be_misread(text: str) -> bool:
 
 def _as_bytes(text: str) -> spec.Replace:
     return spec.Replace(_whole_token(text), "".join(spec.BYTE_TO_CHAR[b] for b in text.encode()))
-
-
-def _replace(old: str, new: str) -> spec.Replace:
-    return spec.Replace(spec.Pattern(old, "literal"), new)
 
 
 def _whole_token(*tokens: str) -> spec.Pattern:

@@ -10,13 +10,12 @@ from tokwidget import spec
 from tokwidget.errors import TokwidgetError
 from tokwidget.formats import files
 from tokwidget.formats.fields import Invalid
-from tokwidget.formats.ranks.tekken import read_tekkenizer
-from tokwidget.formats.ranks.tiktoken_ranks import read_ranks
-from tokwidget.formats.request import LoadRequest
-from tokwidget.formats.sentencepiece.reading import parse_sentencepiece, read_sentencepiece
-from tokwidget.formats.settings.applying import apply_settings, cleanup_decoders, split_special
-from tokwidget.formats.settings.reading import SPELLINGS_FILE, parse_settings
-from tokwidget.formats.sources.folder import read_folder
+from tokwidget.formats.folders import read_folder
+from tokwidget.formats.overlay import apply_settings, cleanup_decoders, split_special
+from tokwidget.formats.sentencepiece import parse_sentencepiece, read_sentencepiece
+from tokwidget.formats.settings import SPELLINGS_FILE, LoadRequest, parse_settings
+from tokwidget.formats.tekken import read_tekkenizer
+from tokwidget.formats.tiktoken_ranks import read_ranks
 from tokwidget.formats.tokenizer_json.reading import read_tokenizer_json
 
 _TRANSFORMERS_OPTIONS = (

@@ -10,22 +10,29 @@ from pathlib import Path
 from tokwidget import spec
 from tokwidget.errors import TokwidgetError
 from tokwidget.formats import files
-from tokwidget.formats.classes import catalog, classless, rebuilt
+from tokwidget.formats.classes import auto_tokenizer, catalog, pieces
+from tokwidget.formats.classes.assembly import with_sides
 from tokwidget.formats.classes.auto_tokenizer import Builder, against_auto
-from tokwidget.formats.classes.names import auto_class, stated_class
-from tokwidget.formats.classes.roles import with_sides
+from tokwidget.formats.classes.catalog import auto_class, stated_class
 from tokwidget.formats.fields import Invalid, brief, reading
-from tokwidget.formats.request import LoadRequest
-from tokwidget.formats.sentencepiece.reading import parse_sentencepiece
-from tokwidget.formats.settings.reading import (
+from tokwidget.formats.format_table import (
+    FORMATS,
+    TOKENIZER_JSON,
+    Format,
+    identify,
+    read_settings_alone,
+    read_stored,
+    with_side_files,
+)
+from tokwidget.formats.sentencepiece import parse_sentencepiece
+from tokwidget.formats.settings import (
     BACKEND,
     TOKEN_FILES,
+    LoadRequest,
     Settings,
     read_model_configs,
     read_settings,
 )
-from tokwidget.formats.sources.format_table import FORMATS, TOKENIZER_JSON, Format, identify
-from tokwidget.formats.sources.json_files import read_settings_alone, read_stored, with_side_files
 from tokwidget.formats.tokenizer_json.writing import tokenizer_json_text
 
 
@@ -43,7 +50,7 @@ def read_folder(folder: Path, request: LoadRequest) -> spec.Spec:
         build = lambda: own  # noqa: E731
     elif kind == BACKEND and path and path.name == "tokenizer.model":
         file = parse_sentencepiece(files.read_bytes(path))
-        build = partial(classless.convert_pieces, file, settings, request.name)
+        build = partial(pieces.convert_pieces, file, settings, request.name)
     elif kind in catalog.FOLLOWED:
         build = partial(_read_as, kind, folder, settings, request)
     return against_auto(own, kind, build, request.as_transformers)
@@ -69,8 +76,8 @@ def _read_whole(path: Path, kind: str, settings: Settings, request: LoadRequest)
         settings = with_sides(settings, kind, stored)
         own = with_side_files(stored, settings, path.name)
     build: Builder | None = None
-    if kind in rebuilt.CLASSES:
-        build = partial(rebuilt.rebuild, stored, content, kind, settings)
+    if kind in auto_tokenizer.REBUILT:
+        build = partial(auto_tokenizer.rebuild, stored, content, kind, settings)
     elif kind in catalog.FOLLOWED:
         build = partial(_read_as, kind, path.parent, settings, request)
     if kind == "Wav2Vec2CTC" and build:

@@ -10,9 +10,8 @@ from typing import Any
 from tokwidget import spec
 from tokwidget.errors import TokwidgetError
 from tokwidget.formats import files
-from tokwidget.formats.added_tokens import UNNUMBERED, read_added_token, special_token
 from tokwidget.formats.fields import MAX_COUNT, Fields, Invalid, check_integer, check_text, reading
-from tokwidget.formats.vocab import check_vocab
+from tokwidget.formats.vocab import UNNUMBERED, check_vocab, read_added_token, special_token
 
 CONFIG = "tokenizer_config.json"
 TOKEN_FILES = (CONFIG, "special_tokens_map.json", "added_tokens.json")
@@ -231,3 +230,21 @@ def _read_template_files(folder: Path) -> dict[str, str]:
             with reading(path):
                 templates[name] = files.read_text(path)
     return templates
+
+
+@dataclass(frozen=True)
+class LoadRequest:
+    name: str
+    pattern: str | None = None
+    special_tokens: Mapping[str, int] | None = None
+    as_transformers: bool = False
+    # The name on the Hub, if the files came from there.
+    repository: str = ""
+    # Those of the folder that was asked for. None when the file itself was.
+    settings: Settings | None = None
+
+    def refuse_rank_options(self) -> None:
+        if self.pattern is not None or self.special_tokens is not None:
+            raise Invalid(
+                "`pattern` and `special_tokens` apply only to a tiktoken rank file. Leave them out."
+            )

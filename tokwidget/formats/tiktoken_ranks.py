@@ -12,9 +12,8 @@ from tokwidget import spec
 from tokwidget.findings import Finding
 from tokwidget.formats import files
 from tokwidget.formats.fields import Fields, Invalid, damaged
-from tokwidget.formats.request import LoadRequest
-from tokwidget.formats.settings.applying import overlay
-from tokwidget.formats.settings.reading import Settings
+from tokwidget.formats.overlay import overlay
+from tokwidget.formats.settings import LoadRequest, Settings
 from tokwidget.formats.vocab import check_vocab, implied_merges
 
 _LINE = re.compile(r"([A-Za-z0-9+/=]{4})+[ \t]+-?[0-9]+")

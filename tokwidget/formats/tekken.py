@@ -13,9 +13,9 @@ from typing import Any
 from tokwidget import spec
 from tokwidget.formats import files
 from tokwidget.formats.fields import Fields, Invalid, damaged
-from tokwidget.formats.ranks.tiktoken_ranks import read_ranks
-from tokwidget.formats.request import LoadRequest
-from tokwidget.formats.settings.applying import apply_settings
+from tokwidget.formats.overlay import apply_settings
+from tokwidget.formats.settings import LoadRequest
+from tokwidget.formats.tiktoken_ranks import read_ranks
 
 # Up to version 7, a file need not list its special tokens, and then has these.
 _FIRST_SPECIALS = (

@@ -1,1 +1,0 @@
-"""SentencePiece `.model` files, with the behaviour of the `sentencepiece` library."""

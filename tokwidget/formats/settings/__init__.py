@@ -1,1 +1,0 @@
-"""tokenizer_config.json and the other files beside a vocabulary."""

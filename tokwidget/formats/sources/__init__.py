@@ -1,1 +1,0 @@
-"""From what `load` is given (a name, a folder, a file, an object) to its format's reader."""

@@ -1,1 +1,0 @@
-"""Finds short texts to which two tokenizers give other ids."""
