@@ -13,7 +13,7 @@ import tokwidget as tw
 from format_checks import awkward_texts, natural_texts
 from gguf_files import CONTROL, USER_DEFINED, byte_pair_keys, write_gguf
 from tiny_configs import added, config, wordpiece
-from tokwidget.tokenizer.differences.shrinking import shrink
+from tokwidget.tokenizer.differences import shrink
 
 GPT_2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 SPLIT_AT_DASH = {"type": "Split", "pattern": {"String": "-"}, "behavior": "Isolated"}

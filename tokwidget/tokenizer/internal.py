@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tokwidget.errors import TokwidgetError
-from tokwidget.formats.settings.applying import split_special
+from tokwidget.formats.overlay import split_special
 from tokwidget.pipeline.engine import Pipeline
 from tokwidget.pipeline.models.base import Model
 from tokwidget.pipeline.output.decoders import build_decoder

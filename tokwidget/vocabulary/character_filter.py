@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tokwidget import spec, unicode
-from tokwidget.formats.classes.characters import escape_pattern
 from tokwidget.formats.vocab import model_ids
 from tokwidget.pipeline.steps.stages import build_stages, normalize
+from tokwidget.spec import escape_pattern
 from tokwidget.vocabulary.spelling import Spelling
 
 _NEGATED_CLASS = re.compile(r"\[\^.+\]\+?", re.DOTALL)

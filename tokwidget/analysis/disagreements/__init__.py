@@ -18,7 +18,7 @@ from tokwidget.corpus import Reading, ReadOptions, takes_reading_options
 from tokwidget.display import Displayed
 from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer import Tokenizer, internals
-from tokwidget.tokenizer.differences.probes import all_probes
+from tokwidget.tokenizer.differences import all_probes
 from tokwidget.tokenizer.loading import load
 from tokwidget.wording import counted, joined, named
 

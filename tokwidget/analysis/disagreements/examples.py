@@ -13,7 +13,7 @@ from tokwidget.analysis.disagreements.chat_templates import TemplateDifference
 from tokwidget.analysis.disagreements.pair import TokenizerPair
 from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer import Tokenizer
-from tokwidget.tokenizer.differences.shrinking import shrink
+from tokwidget.tokenizer.differences import shrink
 from tokwidget.tokenizer.encoding import Encoding
 
 MAX_EXAMPLES = 20

@@ -9,7 +9,7 @@ from tokwidget.formats.gguf.bpe import under_other_names
 from tokwidget.pipeline.models.base import Model
 from tokwidget.pipeline.output.results import StageText
 from tokwidget.tokenizer import Tokenizer, internals
-from tokwidget.tokenizer.differences.probes import HARD_CASES
+from tokwidget.tokenizer.differences import HARD_CASES
 from tokwidget.tokenizer.internal import Internals
 
 

@@ -13,7 +13,7 @@ from tokwidget.editing.edit.tokens import as_mapping, as_roles, template_tokens
 from tokwidget.errors import TokwidgetError
 from tokwidget.samples import example_text
 from tokwidget.tokenizer import Tokenizer, internals
-from tokwidget.tokenizer.differences.probes import HARD_CASES
+from tokwidget.tokenizer.differences import HARD_CASES
 from tokwidget.wording import counted, listed, quoted
 
 # Of a long list of new tokens, this many are tried in words and in `decode`.

@@ -12,10 +12,15 @@ import numpy as np
 from tokwidget import spec
 from tokwidget.editing.dropping_ids import renumbered
 from tokwidget.editing.pruning.learning_order import learning_order
-from tokwidget.formats.added_tokens import UNNUMBERED, read_added_token, special_token
 from tokwidget.formats.fields import Fields, Invalid, check_text
-from tokwidget.formats.settings.reading import ROLE_ORDER, parse_settings
-from tokwidget.formats.vocab import model_ids, token_ids
+from tokwidget.formats.settings import ROLE_ORDER, parse_settings
+from tokwidget.formats.vocab import (
+    UNNUMBERED,
+    model_ids,
+    read_added_token,
+    special_token,
+    token_ids,
+)
 from tokwidget.tokenizer import Tokenizer, internals
 
 FLAGS = ("special", "normalized", "single_word", "lstrip", "rstrip")

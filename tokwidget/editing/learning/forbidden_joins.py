@@ -14,9 +14,9 @@ from dataclasses import replace
 import numpy as np
 
 from tokwidget import spec
-from tokwidget.formats.classes.characters import escape_pattern
 from tokwidget.kernels.memory import Ints, Longs
 from tokwidget.pipeline.text.batch import Batch
+from tokwidget.spec import escape_pattern
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.vocabulary.spelling import Spelling
 
