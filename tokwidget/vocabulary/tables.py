@@ -1,5 +1,6 @@
 """The tokens by id, and what each means: its bytes, readable text, kind, script and origin."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import compress, count
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _NEUTRAL_SCRIPTS = ("Common", "Inherited", "Unknown")
+_SPARE = re.compile(r"\[unused_?\d+\]|<unused_?\d+>|madeupword\d+", re.IGNORECASE)
 
 
 class Vocabulary:
@@ -66,6 +68,10 @@ class Vocabulary:
     def ids(self) -> list[int]:
         """The ids that have a token, in order."""
         return [id for id, token in enumerate(self.tokens) if token is not None]
+
+    def is_spare(self, id: int) -> bool:
+        """Whether the token only holds a place for a later one, as BERT's `[unused0]`."""
+        return bool(_SPARE.fullmatch(self.tokens[id] or ""))
 
     def token_bytes(self, id: int) -> bytes:
         """The source bytes that the token stands for; a word boundary that it marks is a space."""

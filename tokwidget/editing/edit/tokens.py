@@ -137,7 +137,10 @@ def with_renamed(source: spec.Spec, given: Any) -> spec.Spec:
         source,
         model=model,
         added_tokens=tuple(
-            replace(t, content=names.get(t.content, t.content)) for t in source.added_tokens
+            replace(t, content=names[t.content], first_content=t.first_content or t.content)
+            if t.content in names
+            else t
+            for t in source.added_tokens
         ),
         special_tokens={role: names.get(t, t) for role, t in source.special_tokens.items()},
         post_processors=_renamed(source.post_processors, names),
@@ -209,7 +212,7 @@ def _with_tokens(source: spec.Spec, new: list[spec.AddedToken]) -> spec.Spec:
         if token.content not in ids:
             ids[token.content] = next(free)
         flags = {flag: getattr(token, flag) for flag in FLAGS}
-        old = added.get(token.content, token)
+        old = added.get(token.content, replace(token, first_content=token.content))
         added[token.content] = replace(old, id=ids[token.content], **flags)
     decoders = source.decoders and tuple(
         # These keep the added tokens apart from the tokens that are spelled in bytes.

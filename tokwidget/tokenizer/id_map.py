@@ -3,23 +3,28 @@
 import re
 from collections import defaultdict
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tokwidget import spec
+from tokwidget.errors import TokwidgetError
 from tokwidget.pipeline.models import Model, build_model
 from tokwidget.pipeline.steps.stages import build_stages, normalize
-from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.loading import load
+from tokwidget.tokenizer.public import Tokenizer, internals
 from tokwidget.vocabulary.spelling import Spelling
 
 # These treat the ends of a text specially, or spell it for the model, and a token is no whole text.
 _FOR_WHOLE_TEXTS = (spec.Prepend, spec.Strip, spec.Replace, spec.ByteLevel)
 # "surrogateescape" gives each byte of a partial character as one of these.
 _STRAY_BYTE = re.compile("([\udc80-\udcff])")
+# Two vocabularies that were learned apart do not have this many tokens in the same order, unless
+# those are ByteLevel's alphabet, which both then spell alike.
+_IN_ORDER = 256
+_STAND_INS = 256
 
 
 class _Place(NamedTuple):
@@ -30,32 +35,97 @@ class _Place(NamedTuple):
 
 
 def id_map(old: Any, new: Any) -> pd.Series:
-    """By each id of `new`, the list of ids of `old` that stand for it.
+    """By each id of `new`, the list of ids of `old` that stand for it. No list is empty.
 
-    That is one id for a token that both have, and else the old pieces of its bytes. The mean of
-    their embeddings is the usual start for the new token's.
+    A token that survives, renamed or under other stages, has its own id. Any other has the old
+    pieces of its bytes. The mean of their embeddings is the usual start for the new token's.
     """
     old, new = load(old), load(new)
     known, wanted = internals(old).vocabulary, internals(new).vocabulary
-    are_spelled_alike = known.spelling == wanted.spelling
-    by_bytes = {} if are_spelled_alike else _ids_by_bytes(old)
-    pieces: dict[int, list[int]] = {}
+    pieces = {new_id: [old_id] for new_id, old_id in _survivors(old, new).items()}
+    by_bytes = {} if known.spelling == wanted.spelling else _ids_by_bytes(old)
     missing: dict[_Place, dict[int, bytes]] = defaultdict(dict)
     for new_id in wanted.ids:
-        added = wanted.added.get(new_id)
-        token = added.content if added else wanted.tokens[new_id] or ""
-        if (added or are_spelled_alike) and token in known.id_of:
-            pieces[new_id] = [known.id_of[token]]
-        elif token == wanted.unknown_token and known.unknown_token in known.id_of:
-            pieces[new_id] = [known.id_of[known.unknown_token]]
-        elif (key := _place_and_bytes(new, new_id)) in by_bytes:
+        if new_id in pieces:
+            continue
+        if (key := _place_and_bytes(new, new_id)) in by_bytes:
             pieces[new_id] = [by_bytes[key]]
         else:
             missing[key[0]][new_id] = key[1]
     for place, stems in missing.items():
         pieces.update(zip(stems, _encode(old, place, list(stems.values())), strict=True))
-    index = pd.Index(wanted.ids, name="id", dtype="int64")
-    return pd.Series([pieces[i] for i in wanted.ids], index, object, old.name)
+    index, stand_ins = pd.Index(wanted.ids, name="id", dtype="int64"), _stand_ins(old)
+    return pd.Series([pieces[i] or list(stand_ins) for i in wanted.ids], index, object, old.name)
+
+
+def _survivors(old: Tokenizer, new: Tokenizer) -> dict[int, int]:
+    """By new id, the old id of each token that is the same one, whatever its bytes are now."""
+    known, wanted = internals(old).vocabulary, internals(new).vocabulary
+    is_edit = _shares_order(old, new)
+    names = wanted.tokens if is_edit or known.spelling == wanted.spelling else []
+    found = {i: known.id_of[name] for i, name in enumerate(names) if name in known.id_of}
+    # A spelling may stand twice in a vocabulary.
+    found |= {i: i for i in found if found[i] != i and known.tokens[i : i + 1] == [names[i]]}
+    by_first_content = {t.first_content: t.id for t in known.added.values() if t.first_content}
+    for token in wanted.added.values():
+        first, namesake = token.first_content or token.content, known.id_of.get(token.content)
+        origin = by_first_content.get(first, known.id_of.get(first, namesake))
+        found.pop(token.id, None)
+        if origin is not None:
+            found[token.id] = token.id if namesake == token.id else origin
+    if is_edit:
+        found |= _renamed_in_files(old, new, found)
+    if wanted.unknown_token in wanted.id_of and known.unknown_token in known.id_of:
+        found.setdefault(wanted.id_of[wanted.unknown_token], known.id_of[known.unknown_token])
+    return found
+
+
+def _shares_order(old: Tokenizer, new: Tokenizer) -> bool:
+    """Whether one vocabulary was made from the other: edits keep the order of what they keep."""
+    if type(internals(old).spec.model) is not type(internals(new).spec.model):
+        return False
+    known, wanted = internals(old).vocabulary, internals(new).vocabulary
+    smaller = min(len(each.ids) - len(each.added) for each in (known, wanted))
+    enough = min(_IN_ORDER, smaller * 3 // 4)
+    names = (name for i, name in enumerate(wanted.tokens) if i not in wanted.added)
+    shared = list(islice((known.id_of[name] for name in names if name in known.id_of), enough))
+    return len(shared) == enough and shared == sorted(shared)
+
+
+def _renamed_in_files(old: Tokenizer, new: Tokenizer, found: dict[int, int]) -> dict[int, int]:
+    """Files do not say what a token was called. Its role tells, or its place among the others."""
+    known, wanted = internals(old).vocabulary, internals(new).vocabulary
+    untold = {i for i in wanted.ids if i not in wanted.added or not wanted.added[i].first_content}
+    roles = {(role, known.id_of.get(token)) for role, token in old.special_tokens.items()}
+    roles &= {(role, wanted.id_of.get(token)) for role, token in new.special_tokens.items()}
+    renamed = {i: i for _, i in roles if i is not None and i in untold}
+    taken = set(found.values())
+    for is_found, group in groupby(wanted.ids, found.__contains__):
+        if is_found:
+            continue
+        run = list(group)
+        after, before = found.get(run[0] - 1, -1), found.get(run[-1] + 1, len(known.tokens))
+        between = takewhile(lambda i: i not in taken, range(after + 1, before))
+        gone = [i for i in between if i in known.added or known.is_spare(i)]
+        if not before - after - 1 == len(run) == len(gone):
+            # Tokens came or went here too, so only the added ones can be told apart.
+            run = [i for i in run if i in wanted.added]
+            gone = [i for i in gone if i in known.added or i in run]
+        run = [i for i in run if i in untold]
+        if len(gone) == len(run) or (gone and run[: len(gone)] == gone):
+            renamed |= zip(run, gone, strict=False)
+    return renamed
+
+
+def _stand_ins(old: Tokenizer) -> list[int]:
+    """For text that `old` leaves out: its unknown token, or else an even sample of all."""
+    known = internals(old).vocabulary
+    for unknown in (known.unknown_token, old.special_tokens.get("unk")):
+        if unknown in known.id_of:
+            return [known.id_of[unknown]]
+    if not known.ids:
+        raise TokwidgetError(f"{old.name} has no tokens to start from.")
+    return known.ids[:: len(known.ids) // _STAND_INS + 1]
 
 
 def _place_and_bytes(tok: Tokenizer, token_id: int) -> tuple[_Place, bytes]:
