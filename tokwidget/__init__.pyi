@@ -12,7 +12,6 @@ from tokwidget.analysis.stats import stats as stats
 from tokwidget.analysis.word_scores import score_words as score_words
 from tokwidget.chat import Chat as Chat
 from tokwidget.editing.edit import edit as edit
-from tokwidget.editing.id_map import id_map as id_map
 from tokwidget.editing.learning.extend import extend as extend
 from tokwidget.editing.learning.train import train as train
 from tokwidget.editing.pruning.prune import prune as prune
@@ -21,6 +20,7 @@ from tokwidget.errors import TokwidgetError as TokwidgetError
 from tokwidget.samples import SAMPLES as SAMPLES
 from tokwidget.tokenizer import Tokenizer as Tokenizer
 from tokwidget.tokenizer.encoding import Encoding as Encoding
+from tokwidget.tokenizer.id_map import id_map as id_map
 from tokwidget.tokenizer.loading import load as load
 from tokwidget.widgets.compare.view import CompareView as CompareView
 from tokwidget.widgets.corpus.view import CorpusView as CorpusView

@@ -101,6 +101,8 @@ class AddedToken:
     verbatim: bool = False
     # False for tokens that no text produces, such as SentencePiece's control symbols.
     matched: bool = True
+    # Its content before any renaming, if an edit added or renamed it. No file stores that.
+    first_content: str = field(default="", compare=False, repr=False)
 
 
 @dataclass(frozen=True)
