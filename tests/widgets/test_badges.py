@@ -7,7 +7,7 @@ import pytest
 
 import tokwidget as tw
 from resources import hub, shared
-from tokwidget.analysis.badges import Badge, Flag, badge_among, badges
+from tokwidget.widgets.badges import Badge, badge_among, badges
 from tokwidget.widgets.corpus.summary import summary_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -86,7 +86,7 @@ def test_a_badge_is_true_among_any_tokenizers_that_are_switched_on():
     for _ in range(200):
         tokens = {name: generator.randint(1, 3) for name in "abcd"}
         flawed = {name for name in tokens if generator.random() < 0.4}
-        flags = {name: [Flag("", "", "slight" if name in flawed else "remark")] for name in tokens}
+        flags = {name: [{"severity": "flaw" if name in flawed else "remark"}] for name in tokens}
         earned = badges(tokens, flags)
         for on in (c for size in (1, 2, 3, 4) for c in itertools.combinations(tokens, size)):
             sound = [name for name in on if name not in flawed]

@@ -3,7 +3,7 @@ import pytest
 
 import tokwidget as tw
 from resources import hub
-from tokwidget.analysis import vocab_search
+from tokwidget.widgets.vocab import search as vocab_search
 
 
 def texts(view, query):

@@ -53,7 +53,7 @@ def sentence(text: str, style: str = "") -> Element:
     return element("div", *children, style=f"{style}overflow-wrap:anywhere;white-space:pre-wrap")
 
 
-def table(rows: Iterable[Sequence[Child]], header: Sequence[str] = ()) -> Element:
+def table(rows: Iterable[Sequence[Child]], header: Sequence[Child] = ()) -> Element:
     def row(cells: Iterable[Child], style: str) -> Element:
         return element("tr", *(element("td", cell, style=style) for cell in cells), style=ROW)
 

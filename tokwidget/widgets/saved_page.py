@@ -9,6 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from tokwidget.errors import TokwidgetError
+from tokwidget.widgets.markup import to_html
+from tokwidget.widgets.tables import warning
+from tokwidget.wording import counted
 
 UNPACK = """(packed) => new Response(
   new Blob([Uint8Array.from(atob(packed), (byte) => byte.charCodeAt(0))])
@@ -20,7 +23,7 @@ _PAGE = """<!doctype html>
 <meta name="viewport" content="width=device-width,initial-scale=1">
 <title>{title}</title>
 <body style="max-width:1100px;margin:16px auto;padding:0 12px;font-family:system-ui,sans-serif">
-<main>{static}</main>
+{notice}<main>{static}</main>
 <script type="module">
 {module}
 const state = JSON.parse(await unpack("{state}"));
@@ -56,7 +59,17 @@ def pack(text: str) -> str:
     return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
 
 
-def saved_page(title: str, static: str, module: str, state: dict[str, Any]) -> Page:
-    """`module` is a view's `bundle`; `static` is the HTML that stands in until it runs."""
+def saved_page(
+    title: str, static: str, module: str, state: dict[str, Any], documents: int | None
+) -> Page:
+    """`module` is a view's `bundle`; `static` is the HTML that stands in until it runs.
+
+    `documents` is the number of them in a page that holds more than it shows.
+    """
     packed = pack(json.dumps(state, separators=(",", ":"), allow_nan=False))
-    return Page(_PAGE.format(title=escape(title), static=static, module=module, state=packed))
+    notice = ""
+    if documents is not None:
+        held = f"This page holds text from {counted(documents, 'document')} of the corpus."
+        notice = f'<header style="font-size:13px">{to_html(warning(held))}</header>\n'
+    parts = {"title": escape(title), "notice": notice, "static": static, "module": module}
+    return Page(_PAGE.format(**parts, state=packed))

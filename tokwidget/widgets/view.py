@@ -78,9 +78,17 @@ class View(anywidget.AnyWidget):
     def _snapshot(self, roomy: bool) -> dict[str, Any]:
         """Bounded data for the traits as they are: small for a notebook, `roomy` for a file.
 
+        Of the user's documents and passages it has only those on screen, as do the traits.
         Under the key "holds" it may have a sentence on which part of the data that is.
         """
         raise NotImplementedError
+
+    def _report(self) -> dict[str, Any]:
+        """The roomy snapshot with the documents behind the figures, where a view lists any.
+
+        Under the key "documents" it then says how many those are.
+        """
+        return self._snapshot(roomy=True)
 
     def _static(self) -> markup.Element:
         """The view without scripts."""
@@ -89,14 +97,20 @@ class View(anywidget.AnyWidget):
     def _release(self) -> None:
         """Drops the tokenizers and data that the view holds."""
 
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+    def to_html(
+        self, path: str | os.PathLike[str] | None = None, *, documents: bool = False
+    ) -> str:
         """One self-contained page that opens as the view looks now, and works offline.
 
-        It is also written to `path`, if given. The result is a `str` whose `repr` is one line.
+        It holds only the documents that are on screen. With `documents=True` every figure that
+        lists documents opens one. The page is also written to `path`, if given. The result is a
+        `str` whose `repr` is one line.
         """
         self._require_open()
-        state = {**self._state(), "_held": self._snapshot(roomy=True)}
-        page = saved_page(type(self).__name__, markup.to_html(self._static()), self._esm, state)
+        held = self._report() if documents else self._snapshot(roomy=True)
+        static, state = markup.to_html(self._static()), {**self._state(), "_held": held}
+        count = held["documents"] if documents and "documents" in held else None
+        page = saved_page(type(self).__name__, static, self._esm, state, count)
         if path is not None:
             page.write(path)
         return page

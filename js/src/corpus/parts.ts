@@ -25,8 +25,8 @@ export function tokenizerName(name: string, flags: Flag[], badge?: Badge | null)
     "span",
     { class: "corpus-name" },
     shortName(name),
-    flags.map(({ text, meaning, tone }) =>
-      h("span", { class: `corpus-flag ${tone}`, title: meaning }, text),
+    flags.map(({ text, meaning, severity }) =>
+      h("span", { class: `corpus-flag ${severity}`, title: meaning }, text),
     ),
     badge && h("span", { class: "corpus-flag best", title: badge.meaning }, badge.text),
   );

@@ -1,9 +1,10 @@
-/** The flags and badges of `analysis/badges.py`, which decides them. */
+/** The flags and badges of `widgets/badges.py`, which decides them. */
 
 export interface Flag {
+  kind: string;
   text: string;
   meaning: string;
-  tone: "loss" | "slight" | "untold" | "remark";
+  severity: "loss" | "flaw" | "remark";
 }
 
 export interface Badge {
@@ -13,7 +14,7 @@ export interface Badge {
   unless: string[];
 }
 
-export const isFlaw = ({ tone }: Flag): boolean => tone !== "remark";
+export const isFlaw = ({ severity }: Flag): boolean => severity !== "remark";
 
 /** The badge that is shown when the tokenizers `names` are compared. */
 export function badgeAmong(earned: Badge[], names: string[]): Badge | undefined {

@@ -105,8 +105,18 @@ export function tabs(
 export function tooltip(parent: HTMLElement) {
   const tip = h("div", { class: "tooltip", role: "tooltip", hidden: true });
   parent.append(tip);
+  let shown: AbortController | undefined;
+  function hide(): void {
+    shown?.abort();
+    tip.hidden = true;
+  }
   return {
     show(anchor: DOMRect, ...content: Child[]): void {
+      hide();
+      // What it describes moves away under a resting pointer. No scroll leaves a shadow root.
+      const { signal } = (shown = new AbortController());
+      for (const around of [parent.getRootNode(), window])
+        around.addEventListener("scroll", hide, { capture: true, signal });
       fill(tip, content);
       tip.hidden = false;
       tip.style.left = "0";
@@ -119,6 +129,6 @@ export function tooltip(parent: HTMLElement) {
       tip.style.left = `${Math.max(0, left)}px`;
       tip.style.top = `${fitsBelow ? below : Math.max(0, above)}px`;
     },
-    hide: (): void => void (tip.hidden = true),
+    hide,
   };
 }

@@ -1,6 +1,7 @@
 /** The box around a view: a shadow root, the theme, and a line for problems. */
 import { fill, h } from "./dom";
 import type { Host } from "./host";
+import { guardPresses } from "./presses";
 import { sentence } from "./sentence";
 import theme from "./theme.css";
 
@@ -15,6 +16,22 @@ function followTheme(box: HTMLElement, signal: AbortSignal): void {
   observer.observe(document.documentElement, { attributeFilter: ["theme"] });
   signal.addEventListener("abort", () => observer.disconnect());
   apply();
+}
+
+/** Ctrl+S is the one shortcut that the notebook still gets. It is pressed again outside the box. */
+function passSaveKey(box: HTMLElement, outside: HTMLElement): void {
+  box.addEventListener("keydown", (event) => {
+    const isSave = event.keyCode === 83 && (event.ctrlKey || event.metaKey) && !event.altKey;
+    if (!isSave || event.defaultPrevented) return;
+    // A field applies what was typed when the focus leaves it.
+    const field = box.shadowRoot?.activeElement;
+    if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) {
+      field.blur();
+      field.focus();
+    }
+    event.stopPropagation();
+    if (!outside.dispatchEvent(new KeyboardEvent("keydown", event))) event.preventDefault();
+  });
 }
 
 export function frame(
@@ -36,6 +53,8 @@ export function frame(
   parent.append(box);
   signal.addEventListener("abort", () => box.remove());
   followTheme(box, signal);
+  guardPresses(root, signal);
+  passSaveKey(box, parent);
 
   const problems = new Map<unknown, string>();
   function report(source: unknown, problem: string | null): void {

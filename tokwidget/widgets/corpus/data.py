@@ -155,7 +155,7 @@ def _usual_limit(tokenizers: list[dict[str, Any]]) -> int:
 def _loss_note(tokenizer: dict[str, Any]) -> str:
     """What the bars of lost characters leave unsaid."""
     flags = tokenizer["flags"]
-    if untold := [flag["meaning"] for flag in flags if flag["tone"] == "untold"]:
+    if untold := [flag["meaning"] for flag in flags if flag["kind"] == "no_vocabulary"]:
         return f"{untold[0]}."
     if tokenizer["lost"]:
         return ""

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tokwidget.analysis.badges import Flag, badge_among, badges, flag_of_template, flags_of_features
 from tokwidget.analysis.repairs import marks_repair
 from tokwidget.analysis.stats import Stats, measurements
 from tokwidget.analysis.stats.fitting_length_and_floors import (
@@ -18,6 +17,15 @@ from tokwidget.analysis.stats.fitting_length_and_floors import (
     floors,
 )
 from tokwidget.analysis.stats.result import Measurements
+from tokwidget.findings import Finding
+from tokwidget.widgets.badges import (
+    TEMPLATE_DROPS,
+    badge_among,
+    badges,
+    described,
+    flag,
+    flags_of_features,
+)
 from tokwidget.wording import counted
 
 _MOST_REMARKS = 2
@@ -102,7 +110,10 @@ def summary_of(stats: Stats) -> dict[str, Any]:
     fitting = [fitting_length(usage.lengths, 95) for usage in measured.pooled.values()]
     summary = stats.summary.assign(fitting=fitting)
     sizes = summary.iloc[0]
-    flags = {name: _flags(measured, name, summary.loc[name]) for name in measured.tokenizers}
+    flags = {
+        name: list(map(described, _flags(measured, name, summary.loc[name])))
+        for name in measured.tokenizers
+    }
     earned = badges(dict(summary["tokens"]), flags)
     special = (
         ", special tokens included" if measured.add_special_tokens else ", without special tokens"
@@ -133,7 +144,7 @@ def summary_of(stats: Stats) -> dict[str, Any]:
         "tokenizers": [
             {
                 "name": name,
-                "flags": [flag._asdict() for flag in flags[name]],
+                "flags": flags[name],
                 "badge": (badge := badge_among(earned[name], flags)) and badge._asdict(),
                 "cells": {
                     column.key: "–" if pd.isna(row[column.key]) else column.format(row[column.key])
@@ -161,20 +172,18 @@ def _floor_remark(measured: Measurements, floor: Floor) -> str:
     )
 
 
-def _flags(measured: Measurements, name: str, row: Any) -> list[Flag]:
-    lost, breaks, flags = row["lost_rate"], row["newline_lost_rate"], []
-    if lost > 0:
-        meaning = f"It drops {share(lost)} of the text, or makes it unknown"
-        slight = Flag(f"loses {share(lost)}", meaning, "slight")
-        flags.append(Flag("lossy", meaning, "loss") if lost >= SLIGHT_LOSS else slight)
+def _flags(measured: Measurements, name: str, row: Any) -> list[Finding]:
+    lost, flags = row["lost_rate"], []
+    if lost >= SLIGHT_LOSS:
+        flags.append(flag("lost", "lossy"))
+    elif lost > 0:
+        flags.append(flag("slight_loss", f"loses {share(lost)}"))
     if math.isnan(row["vocab_used"]):
-        meaning = "Its vocabulary file is missing, so what it loses cannot be told"
-        flags.append(Flag("no vocab", meaning, "untold"))
-    if measured.chats and (dropping := measured.chats.dropping[name]):
-        flags.append(flag_of_template(dropping))
+        flags.append(flag("no_vocabulary", "no vocab"))
+    if measured.chats and measured.chats.dropping[name]:
+        flags.append(TEMPLATE_DROPS)
     if failed := int(row.get("failed", 0)):
-        meaning = "Its template refuses these conversations, and its figures leave them out"
-        flags.append(Flag(f"fails on {failed:,}", meaning, "slight"))
-    if breaks > 0:
-        flags.append(Flag("loses line breaks", f"No token keeps {share(breaks)} of them", "slight"))
+        flags.append(flag("refused", f"fails on {failed:,}"))
+    if row["newline_lost_rate"] > 0:
+        flags.append(flag("line_breaks", "loses line breaks"))
     return flags + flags_of_features(measured.tokenizers[name], measured.features[name])

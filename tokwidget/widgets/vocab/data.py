@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tokwidget.analysis.vocab_search import LONGEST_BYTES, NO_FINDING, VocabSearch
 from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.widgets import markup
 from tokwidget.widgets.chips import chip, visible
 from tokwidget.widgets.view import Handlers
+from tokwidget.widgets.vocab.search import LONGEST_BYTES, NO_FINDING, VocabSearch
 
 PAGE = 100
 ROWS_IN_A_NOTEBOOK = 500
