@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from tokwidget.analysis.diff import diff, overlap
-from tokwidget.analysis.vocab_search import search_tokens
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.vocabulary.spelling import FALLBACK_BYTES
+from tokwidget.widgets.vocab.search import search_tokens
 
 SIDES = ("a", "both", "b")
 _SIDE_OF = {"removed": "a", "same": "both", "remapped": "both", "added": "b"}

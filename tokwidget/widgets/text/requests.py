@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
-from tokwidget.analysis.badges import Flag, badges
 from tokwidget.chat import Chat
 from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.widgets.badges import badges
 from tokwidget.widgets.explain.selection import explanation_of
 from tokwidget.widgets.markup import Element, element
 from tokwidget.widgets.text.given import Values
@@ -230,6 +230,6 @@ class TextRequests:
 
 def _add_badges(rows: list[dict[str, Any]]) -> None:
     tokens = {row["name"]: row["counts"]["tokens"] for row in rows}
-    earned = badges(tokens, {row["name"]: [Flag(**flag) for flag in row["flags"]] for row in rows})
+    earned = badges(tokens, {row["name"]: row["flags"] for row in rows})
     for row in rows:
         row["badges"] = [badge._asdict() for badge in earned[row["name"]]]

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from tokwidget.analysis.badges import Flag, flag_of_template, flags_of_features
 from tokwidget.analysis.text_features import features_of
 from tokwidget.chat import Chat, layout_of
+from tokwidget.findings import Finding
 from tokwidget.pipeline.output.results import Fate
 from tokwidget.tokenizer import internals
 from tokwidget.tokenizer.encoding import labels_of
 from tokwidget.tokenizer.internal import choose_truncation
+from tokwidget.widgets.badges import TEMPLATE_DROPS, described, flag, flags_of_features
 from tokwidget.widgets.chips import PLAIN, TINTS, chip, chip_line, token_chip
 from tokwidget.widgets.explain.stage_table import findings_list
 from tokwidget.widgets.markup import MUTED, Element, element, muted, sentence
@@ -39,7 +40,7 @@ def row_of(tokenized: TokenizedText, window: Span, values: Values | None) -> dic
     overhead = tokenized.overhead
     return {
         "counts": tokenized.counts._asdict(),
-        "flags": [flag._asdict() for flag in flags_of_text(tokenized)],
+        "flags": list(map(described, flags_of_text(tokenized))),
         "given": tokenized.is_given,
         "start": start,
         "text": tokenized.text[start:end],
@@ -106,7 +107,7 @@ def static_row(row: dict[str, Any]) -> list[Element]:
     if "error" in row:
         return [sentence(row["error"], style=MUTED)]
     counts, chat = row["counts"], row["chat"]
-    flags = [flag["text"] for flag in row["flags"]] or ["nothing lost"] * (not row["given"])
+    flags = [each["text"] for each in row["flags"]] or ["nothing lost"] * (not row["given"])
     summary = ", ".join([counted(counts["tokens"], "token"), *flags])
     if chat and (kept := chat["kept"][1] - chat["kept"][0]) < counts["tokens"]:
         summary += f"; cut to {kept:,}"
@@ -158,19 +159,18 @@ def _static_chip(row: dict[str, Any], index: int) -> Element:
     return chip(text, style, values["texts"][index] or "", kind == "byte")
 
 
-def flags_of_text(tokenized: TokenizedText) -> list[Flag]:
+def flags_of_text(tokenized: TokenizedText) -> list[Finding]:
     """Lost characters come first. Ids that were given had no text to lose spacing from."""
     counts, flags = tokenized.counts, []
     if lost := counts.unknown + counts.dropped:
-        meaning = "They are dropped, or become the unknown token"
-        flags.append(Flag(f"{counted(lost, 'character')} lost", meaning, "loss"))
+        flags.append(flag("lost", f"{counted(lost, 'character')} lost"))
     if untold := counts.without_id:
         text = f"{counted(untold, 'token')} {'has' if untold == 1 else 'have'} no id"
-        flags.append(Flag(text, "The files do not say whether the model knows them", "untold"))
+        flags.append(flag("no_id", text))
     if breaks := counts.line_breaks_lost:
-        flags.append(Flag(f"{counted(breaks, 'line break')} lost", "No token keeps them", "slight"))
+        flags.append(flag("line_breaks", f"{counted(breaks, 'line break')} lost"))
     if tokenized.chat and layout_of(tokenized.chat).drops:
-        flags.append(flag_of_template(1))
+        flags.append(TEMPLATE_DROPS)
     if not tokenized.is_given:
         flags += flags_of_features(tokenized.tok, features_of(tokenized.text))
     return flags
