@@ -1,0 +1,4 @@
+"""The model's side: PyTorch models of `transformers` that the user has loaded.
+
+torch is no dependency. It is imported inside functions, once a model has been given.
+"""
