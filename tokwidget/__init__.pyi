@@ -17,6 +17,8 @@ from tokwidget.editing.learning.train import train as train
 from tokwidget.editing.pruning.prune import prune as prune
 from tokwidget.editing.pruning.size_curve import size_curve as size_curve
 from tokwidget.errors import TokwidgetError as TokwidgetError
+from tokwidget.models.adapt import adapt_model as adapt_model
+from tokwidget.models.surprisal import surprisal as surprisal
 from tokwidget.samples import SAMPLES as SAMPLES
 from tokwidget.tokenizer import Tokenizer as Tokenizer
 from tokwidget.tokenizer.encoding import Encoding as Encoding

@@ -27,8 +27,8 @@ Bits = NDArray[np.float32]
 
 # The keys and values of a longer window would take gigabytes.
 _LONGEST_WINDOW = 8192
-# For a model that names no limit.
-_USUAL_WINDOW = 2048
+# A model that cannot go on from a cache gives the logits of a whole window at once.
+_UNCACHED_WINDOW = 1024
 _LIMITS = ("max_position_embeddings", "max_seq_len", "context_length")
 # One call of the model gives at most this many logits: 256 MB as float32.
 _MOST_LOGITS = 2**26
@@ -75,9 +75,9 @@ class Predictor:
         self._first_id = _first_id(tok, config)
         stated = [tok.model_max_length, *(getattr(config, name, None) for name in _LIMITS)]
         limits = [limit for limit in stated if isinstance(limit, int) and limit > 0]
-        self._window = min(_LONGEST_WINDOW, *(limits or [_USUAL_WINDOW]))
+        self._cache = _cache_argument(found.model)
+        self._window = min([_LONGEST_WINDOW if self._cache else _UNCACHED_WINDOW, *limits])
         self._positions = min(max(_MOST_LOGITS // found.rows, 1), _MOST_POSITIONS)
-        self._has_cache = "past_key_values" in inspect.signature(found.model.forward).parameters
         if self._looks_ahead():
             raise self._not_causal()
 
@@ -86,12 +86,17 @@ class Predictor:
         return self.bits_of_many([ids], is_outdated)[0]
 
     def bits_of_many(
-        self, texts: Sequence[Ids], is_outdated: Callable[[], bool] = bool
+        self,
+        texts: Sequence[Ids],
+        is_outdated: Callable[[], bool] = bool,
+        report: Callable[[float], None] = lambda share: None,
     ) -> list[Bits]:
+        """`report` is told the share that is done."""
         import torch
 
         sequences = [self._sequence(ids) for ids in texts]
         results = [np.empty(len(ids), np.float32) for ids in texts]
+        done, total = 0, sum(map(len, texts))
         for batch in self._batches([len(ids) for ids in texts]):
             # A causal model does not see what follows, so padding on the right needs no mask.
             padded = np.full((len(batch), _length(batch[0]) + 1), self._first_id)
@@ -110,6 +115,8 @@ class Predictor:
                     del logits
             for own, (text, (start, scored, stop)) in zip(nats.numpy(), batch, strict=True):
                 results[text][scored:stop] = own[scored - start : stop - start] / math.log(2)
+                done += stop - scored
+            report(done / total)
         return results
 
     def guesses(self, ids: Ids, position: int) -> Guesses:
@@ -135,7 +142,7 @@ class Predictor:
         return sequence
 
     def _batches(self, lengths: list[int]) -> Iterator[list[tuple[int, Window]]]:
-        """The windows of all texts, each with its text's number. A batch starts with its longest."""
+        """All windows, each with its text's number. A batch starts with its longest."""
         waiting = [
             (text, window)
             for text, length in enumerate(lengths)
@@ -156,7 +163,7 @@ class Predictor:
     def _logits(self, inputs: Any, is_outdated: Callable[[], bool]) -> Iterator[tuple[slice, Any]]:
         """A stretch of positions at a time. The model's cache carries the context on."""
         count, width = inputs.shape
-        step = max(self._positions // count, 1) if self._has_cache else width
+        step = max(self._positions // count, 1) if self._cache else width
         carried: dict[str, Any] = {}
         for start in range(0, width, step):
             if is_outdated():
@@ -168,7 +175,7 @@ class Predictor:
                 use_cache=width > step,
                 **carried,
             )
-            carried = {"past_key_values": output.get("past_key_values")}
+            carried = {self._cache: output[self._cache]} if self._cache and width > step else {}
             yield part, output.logits
             del output
 
@@ -207,6 +214,13 @@ class Predictor:
 
 def _length(item: tuple[int, Window]) -> int:
     return item[1].stop - item[1].start
+
+
+def _cache_argument(model: Any) -> str | None:
+    """None for a recurrent model such as Mamba, whose cache may take only one token at a time."""
+    parameters = inspect.signature(model.forward).parameters
+    names = [name for name in ("cache", "past_key_values") if name in parameters]
+    return names[0] if names and not getattr(model, "_is_stateful", False) else None
 
 
 def _first_id(tok: Tokenizer, config: Any) -> int:
