@@ -3,14 +3,18 @@
 Code and tests choose a finding by its kind or severity. Users get `str(finding)`.
 """
 
+import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 # A "loss" is something given that left no trace. A "flaw" spoils a figure, an id or a training run
 # in another way. A "remark" is only worth knowing.
 Severity = Literal["loss", "flaw", "remark"]
 Where = TypeVar("Where")
+
+# The names that offered code may use besides `tw`.
+_MEANINGS = {"tok": "this tokenizer", "text": "the whole text", "corpus": "your corpus"}
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,7 @@ class Finding:
     kind: str
     severity: Severity
     text: str
-    # The Python call that removes the cause, if one does.
+    # The Python call that removes the cause, if one does. Users get it through `runnable`.
     repair: str | None = None
     # The entry of the vocabulary that it is about, if any.
     id: int | None = None
@@ -28,7 +32,39 @@ class Finding:
     def __str__(self) -> str:
         if self.repair is None:
             return self.text
-        return f"{self.text.removesuffix('.')}. Repair: `{self.repair}`"
+        return f"{self.text.removesuffix('.')}. Repair: `{runnable(self.repair)}`"
+
+    def about(self, source: str | None) -> "Finding":
+        """With the tokenizer's source, such as its Hub name, in place of `tok` in the repair."""
+        return replace(self, repair=with_source(self.repair, source)) if self.repair else self
+
+
+def runnable(call: str) -> str:
+    """The call with a comment that says what each of its names stands for.
+
+    >>> runnable("tw.extend(tok, [text])")
+    'tw.extend(tok, [text])  # tok: this tokenizer; text: the whole text'
+    """
+    used = {name.id for name in _names(call)}
+    meanings = [f"{name}: {meaning}" for name, meaning in _MEANINGS.items() if name in used]
+    return f"{call}  # {'; '.join(meanings)}" if meanings else call
+
+
+def with_source(call: str, source: str | None) -> str:
+    """
+    >>> with_source("tw.extend(tok, ['tok'])", "numbers-bpe")
+    "tw.extend('numbers-bpe', ['tok'])"
+    """
+    places = [name.col_offset for name in _names(call) if name.id == "tok"] if source else []
+    # `ast` counts bytes.
+    data = call.encode()
+    for at in sorted(places, reverse=True):
+        data = data[:at] + repr(source).encode() + data[at + len("tok") :]
+    return data.decode()
+
+
+def _names(call: str) -> Iterator[ast.Name]:
+    return (node for node in ast.walk(ast.parse(call)) if isinstance(node, ast.Name))
 
 
 class Counted(NamedTuple, Generic[Where]):
