@@ -21,6 +21,8 @@ from tokwidget.vocabulary import Vocabulary
 class Internals:
     def __init__(self, spec: Spec, model: Model | None = None) -> None:
         self.spec = spec
+        # The name that `load` gives just this tokenizer for, if there is one. For offered code.
+        self.source: str | None = None
         try:
             self.pipeline = Pipeline(spec, model)
             self.decoder = build_decoder(spec)

@@ -97,7 +97,12 @@ def _load(source: Any, name: str | None, revision: str | None, **options: Any) -
     path = location.path.absolute() if location else None
     key = source if path is None else path, location, repr(options)
     internal = recently_loaded.reuse(key, path, build)
-    return internal.fresh(name or default_name(source))
+    loaded = internal.fresh(name or default_name(source))
+    # Offered code goes into saved pages, where a path must not stand.
+    is_path = not isinstance(source, str) or os.path.lexists(source) or source.startswith("~")
+    if not is_path and all(value is None for value in (revision, *options.values())):
+        loaded.source = source
+    return loaded
 
 
 def _is_name(source: object) -> bool:
