@@ -50,6 +50,13 @@ def test_a_lazy_frame_has_the_same_rows(label_column, is_bag):
     )
 
 
+def test_a_lazy_frame_says_which_column_a_row_is_from():
+    corpus = dd.from_pandas(pd.DataFrame({"en": ["a b", "c"], "fr": ["d", "e"]}), 2)
+    frame = map_rows(corpus, ReadOptions(column=["en", "fr"]), words, META).frame.compute()
+    assert frame.column.tolist() == ["en", "en", "fr", "en", "fr"]
+    assert frame.index.tolist() == [0, 0, 0, 1, 1]
+
+
 def test_slow_work_stays_on_the_thread_that_an_interrupt_reaches_and_moves_the_bar(monkeypatch):
     steps = []
     monkeypatch.setattr(progress.ProgressBar, "update", lambda bar, step: steps.append(step))

@@ -12,7 +12,7 @@ import pyarrow.feather
 import pytest
 
 import tokwidget as tw
-from tokwidget.corpus.files import decoding
+from tokwidget.corpus.files import text_readers
 
 ROWS = [
     {"id": "7", "translation": {"en": "a", "fr": "b b"}, "meta": {"source": "web", "year": 2023}},
@@ -60,7 +60,7 @@ FORMS = {
 @pytest.fixture(params=FORMS)
 def table(request, tmp_path, monkeypatch):
     # Each line of JSON is then a block, and all but the first go through Arrow's parser.
-    monkeypatch.setattr(decoding, "READ_BYTES", 1)
+    monkeypatch.setattr(text_readers, "READ_BYTES", 1)
     return lambda rows: FORMS[request.param](rows, tmp_path)
 
 
@@ -209,3 +209,9 @@ def test_invalid_utf8_in_a_conversation_or_a_word(letters):
     for words in (invalid, pd.Series(pd.arrays.ArrowExtensionArray(invalid))):
         with pytest.raises(tw.TokwidgetError, match="not valid UTF-8"):
             tw.score_words(letters, words)
+
+
+def test_unread_replies_are_named(letters):
+    reply = {"text": "b", "role": "assistant", "replies": []}
+    with pytest.warns(UserWarning, match=r"not read: 'replies'\. "):
+        tw.stats(letters, [{"text": "a", "role": "prompter", "replies": [reply]}])

@@ -13,7 +13,7 @@ import pytest
 
 import tokwidget as tw
 from tokwidget.corpus import ReadOptions, open_corpus
-from tokwidget.corpus.files import decoding
+from tokwidget.corpus.files import text_readers
 
 FRAME = pd.DataFrame({"lang": ["en", "fr", "hi"] * 2, "text": ['a, "b"', "é\nà", "नमस्ते"] * 2})
 TABLE = pa.Table.from_pandas(FRAME)
@@ -69,7 +69,7 @@ def damaged(data, rng):
 
 @pytest.mark.parametrize("name", SOUND)
 def test_any_damage_gives_valid_text_or_an_error(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(decoding, "READ_BYTES", 40)
+    monkeypatch.setattr(text_readers, "READ_BYTES", 40)
     rng, path, refused = random.Random(name), tmp_path / name, 0
     options = ReadOptions(by="file" if name in ("a.txt", "a.md") else "lang")
     for _ in range(150):
@@ -127,7 +127,7 @@ def test_a_page_can_be_measured_on_purpose(letters, tmp_path):
 def test_a_label_with_a_lone_surrogate_is_refused(
     letters, tmp_path, monkeypatch, label, sound_rows
 ):
-    monkeypatch.setattr(decoding, "READ_BYTES", 1)
+    monkeypatch.setattr(text_readers, "READ_BYTES", 1)
     row = b'{"text": "a", "l": "%s"}\n'
     (tmp_path / "a.jsonl").write_bytes(row % b"x" * sound_rows + row % label)
     with pytest.raises(tw.TokwidgetError, match="surrogate"):

@@ -15,7 +15,7 @@ import pytest
 
 import tokwidget as tw
 from tokwidget.corpus import ReadOptions, open_corpus
-from tokwidget.corpus.files import csv_reader, decoding, json_reader
+from tokwidget.corpus.files import csv_reader, json_reader, text_readers
 
 WRITERS = {
     "csv": lambda frame, path: frame.to_csv(path, index=False),
@@ -115,7 +115,7 @@ def test_ways_of_saving_change_nothing(table, tmp_path, suffix, change):
         ("a.csv", 'tweet\n"a\n\nb,c\nd,e"\n', {}, ["a\n\nb,c\nd,e"]),
         ("a.csv", "tweet\na\n\nb; c\nd\ne\n", {}, ["a", "b; c", "d", "e"]),
         ("a.csv", ",tweet\n0,name\n1,b\n", {}, ["name", "b"]),
-        ("a.json", '{"text": "é🙂", "items": [{"text": "b"}]}', {}, ["é🙂"]),
+        ("a.json", '{"text": "é🙂", "items": [{"text": "b"}]}', {"column": "text"}, ["é🙂"]),
         ("a.json", '{"title": "a", "tags": ["b"]}', {}, ["a"]),
         ("a.json", '{"comment": "a", "data": [{"text": "b"}]}', {}, ["b"]),
         ("a.csv", "term\nrain\ntext\nwind\n", {}, ["rain", "text", "wind"]),
@@ -159,6 +159,16 @@ def test_documents(write, name, data, options, expected):
         ("a.json", '["a"] x', {}, "Line 1 .* not JSON"),
         ("a.fasta", "MKV\n>a\nMKV\n", {}, "line 1 .* not FASTA"),
         ("a.conllu", "1\ta\n\n1 b\n", {}, "line 3 .* not CoNLL-U"),
+        ("a.json", '{"text": "a", "data": [{"text": "b"}]}', {}, "records in 'data'"),
+        ("a.tsv", 'id\ttext\n1\t"a\n2\tb\n3\tc"\n4\td\n', {}, "look like whole rows"),
+        ("a.tsv", "1\tgood film\n0\tbad film\n", {}, "looks like data"),
+        ("a.csv", "the film was good\nit was bad\n", {}, "looks like data"),
+        ("a.tsv", "1\t这家酒店很好\n0\t不好\n", {}, "looks like data"),
+        ("a.csv", "good,7\nbad,3\nfine,7\n", {}, "looks like data"),
+        ("a.txt", "rain\tregen\n" * 30, {}, "have tabs"),
+        ("a.csv", "id,words\n1,\"['a', 'b']\"\n", {}, "written out as strings"),
+        ("a.txt", b"\x81", {"encoding": "windows-1252"}, "encoding='utf-8' or 'utf-16'"),
+        ("a.txt", b"\x81", {}, "encoding='cp1252' or 'utf-16'"),
         ("a.xls", "", {}, r"\.xlsx"),
         ("a.csv", "id,text\n1,a\n2,b, c\n", {}, "Line 3 .* 3 fields"),
         ("a.csv", "id,text\r1,a\r2,b, c\r", {}, "Line 3 .* 3 fields"),
@@ -223,19 +233,29 @@ def test_a_named_column_finds_the_header(write):
     assert documents(path, column="Weather") == ["Rain"]
 
 
-def test_a_workbook_reads_as_its_longest_sheet(letters, tmp_path, table, assert_same):
+def test_a_workbook_reads_as_its_one_sheet(letters, tmp_path, table, assert_same):
     pytest.importorskip("openpyxl")
+    table.loc[10] = [10, "en", "like\nrows, these, two"]
     with pd.ExcelWriter(path := tmp_path / "a.xlsx") as workbook:
         pd.DataFrame().to_excel(workbook, sheet_name="empty")
-        table[:2].to_excel(workbook, sheet_name="old")
         table.to_excel(workbook, sheet_name="log", index=False, startrow=2, startcol=1)
         workbook.sheets["log"]["B1"] = "Harbour log"
-    with pytest.warns(UserWarning, match="Sheets skipped .*: 1, such as 'old'"):
-        assert_same(tw.stats(letters, tmp_path, by="lang"), tw.stats(letters, table, by="lang"))
+    (tmp_path / "README.md").write_text("a")
+    assert_same(tw.stats(letters, tmp_path, by="lang"), tw.stats(letters, table, by="lang"))
+    assert documents(path, column="id") == list(map(str, range(11)))
     (tmp_path / "b.txt").write_text("a\n")
-    with pytest.warns(UserWarning, match="Workbooks skipped"):
-        assert tw.stats(letters, tmp_path).summary.documents.item() == 1
-    assert documents(path, column="id") == list(map(str, range(10)))
+    with pytest.raises(tw.TokwidgetError, match="different kinds"):
+        documents(tmp_path)
+    with pd.ExcelWriter(path, mode="a") as workbook:
+        table[:2].to_excel(workbook, sheet_name="old")
+    with pytest.raises(tw.TokwidgetError, match="several sheets: 'log', 'old'"):
+        documents(path)
+
+
+def test_one_text_that_looks_like_rows_does_not_condemn_a_file(write, monkeypatch):
+    monkeypatch.setattr(text_readers, "READ_BYTES", 1)
+    texts = ["a\nb", "Hello\nThanks, Jo", "c\nd"]
+    assert documents(write("a.csv", pd.DataFrame({"text": texts}).to_csv())) == texts
 
 
 def test_a_workbook_needs_the_extra(write, monkeypatch):
@@ -245,15 +265,19 @@ def test_a_workbook_needs_the_extra(write, monkeypatch):
 
 
 @pytest.mark.parametrize("layout", ["%s", '{"data": %s}'])
-def test_a_json_array_takes_a_few_times_its_size(write, monkeypatch, layout):
-    monkeypatch.setattr(decoding, "READ_BYTES", 1 << 16)
+def test_a_json_array_takes_the_memory_that_json_does(write, monkeypatch, layout):
+    def with_peak(work):
+        tracemalloc.start()
+        result, (_, peak) = work(), tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return result, peak
+
+    monkeypatch.setattr(text_readers, "READ_BYTES", 1 << 16)
     rows = [{"text": "🙂"}] + [{"text": "a" * 150, "spans": [[], [], {}, {}]}] * 10_000
     path = write("a.json", layout % json.dumps(rows, ensure_ascii=False))
-    tracemalloc.start()
-    read = sum(len(each.texts) for each in open_corpus(path, ReadOptions()).rows)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert read == len(rows) and peak < 4 * path.stat().st_size
+    read, peak = with_peak(lambda: sum(len(r.texts) for r in open_corpus(path, ReadOptions()).rows))
+    _, usual = with_peak(lambda: json.loads(path.read_bytes()))
+    assert read == len(rows) and peak < 1.25 * usual
 
 
 @pytest.mark.parametrize("indent", [None, 1])
@@ -283,7 +307,7 @@ def test_labels_of_a_csv_match_a_numeric_reference(letters, write):
 @pytest.mark.parametrize("seed", range(20))
 def test_rows_survive_any_block_boundary(tmp_path, monkeypatch, seed):
     rng = random.Random(seed)
-    monkeypatch.setattr(decoding, "READ_BYTES", rng.randint(1, 30))
+    monkeypatch.setattr(text_readers, "READ_BYTES", rng.randint(1, 30))
     texts = ["".join(rng.choices('a,"\n é', k=rng.randint(1, 40))) for _ in range(30)]
     with (tmp_path / "a.csv").open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator=rng.choice(["\n", "\r\n"]))
@@ -298,7 +322,7 @@ def test_an_open_quote_is_refused_at_the_row_limit(write, monkeypatch):
 
 
 def test_an_endless_line_is_refused_before_it_is_all_read(write, monkeypatch):
-    monkeypatch.setattr(decoding, "MAX_DOCUMENT_BYTES", 1 << 20)
+    monkeypatch.setattr(text_readers, "MAX_DOCUMENT_BYTES", 1 << 20)
     with pytest.raises(tw.TokwidgetError, match="line of more than 1 MiB"):
         documents(write("a.txt", "a" * (3 << 20)))
 
@@ -306,9 +330,3 @@ def test_an_endless_line_is_refused_before_it_is_all_read(write, monkeypatch):
 def test_a_saved_index_is_not_a_text_column(tmp_path):
     pd.DataFrame({"text": ["a"]}, index=["first"]).to_parquet(tmp_path / "a.parquet")
     assert documents(tmp_path / "a.parquet") == ["a"]
-
-
-def test_records_beside_an_objects_own_text_are_named(write):
-    path = write("a.json", '{"text": "a", "data": [{"text": "b"}]}')
-    with pytest.warns(UserWarning, match="not read.*'data' of"):
-        assert tw.split("french-bpe", path, 9).text.tolist() == ["a"]

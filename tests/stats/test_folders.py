@@ -73,22 +73,55 @@ def test_files_that_are_not_text_are_skipped_aloud(letters, folder):
         assert tw.stats(letters, folder).summary.documents.item() == 5
 
 
-def test_a_readme_among_tables_is_never_measured_or_skipped_unsaid(letters, tmp_path):
-    (tmp_path / "README.md").write_text("b b b")
+@pytest.mark.parametrize("name", ["a.jsonl", "a.txt"])
+def test_a_card_is_no_part_of_its_dataset(letters, tmp_path, name):
+    for card in ("README.md", "LICENSE", "readme.txt", "dataset_infos.json"):
+        (tmp_path / card).write_text("b b b")
+    (tmp_path / name).write_text('"a"')
+    stats = tw.stats(letters, tmp_path, by="file")
+    assert documents(stats) == {name: 1} and "describe the data: 4" in stats.notes[0]
+
+
+def test_other_files_among_tables_are_refused_with_ways_out_that_work(letters, tmp_path):
+    (tmp_path / "load.py").write_text("b b b")
     (tmp_path / "a.jsonl").write_text('{"text": "a"}')
-    with pytest.warns(UserWarning, match=r"measured along with the tables: 1, .*README"):
-        assert tw.stats(letters, tmp_path).summary.tokens.item() == 4
-    with pytest.warns(UserWarning, match=r"no columns: 1, .*README"):
+    with pytest.raises(tw.TokwidgetError, match=r"different kinds .*'\*\.jsonl'"):
+        tw.stats(letters, tmp_path)
+    for corpus, options in ((sorted(tmp_path.iterdir()), {}), (tmp_path, {"document": "file"})):
+        assert tw.stats(letters, corpus, **options).summary.documents.item() == 2
+    with pytest.warns(UserWarning, match=r"no columns: 1, .*load\.py"):
         assert tw.stats(letters, tmp_path, column="text").summary.tokens.item() == 1
 
 
-def test_files_that_differ_in_their_text_column_say_so(letters, tmp_path):
+def test_files_that_differ_in_their_text_column_are_refused(letters, tmp_path):
     (tmp_path / "a.jsonl").write_text('{"text": "a"}')
     (tmp_path / "b.jsonl").write_text('{"title": "a"}')
-    with pytest.warns(UserWarning, match="not the same throughout"):
-        assert (
-            tw.stats(letters, tmp_path).notes[0] == "The text is from the columns 'text', 'title'."
-        )
+    with pytest.raises(tw.TokwidgetError, match="from 'title', but what came before from 'text'"):
+        tw.stats(letters, tmp_path)
+
+
+def test_a_folder_of_pdfs_is_not_measured_by_its_index(letters, tmp_path):
+    for name in ("a.pdf", "b.docx", "index.md"):
+        (tmp_path / name).write_text("a")
+    with pytest.raises(tw.TokwidgetError, match=r"files like a\.pdf"):
+        tw.stats(letters, tmp_path)
+
+
+def test_the_desktop_ini_of_windows_is_skipped(letters, tmp_path):
+    (tmp_path / "a.md").write_text("one")
+    (tmp_path / "desktop.ini").write_text("[.ShellClassInfo]\r\n", encoding="utf-16")
+    for corpus in (tmp_path, f"{tmp_path}/*"):
+        assert tw.stats(letters, corpus).summary.documents.item() == 1
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_no_note_holds_a_folders_name(letters, tmp_path):
+    (folder := tmp_path / "Patient 7").joinpath("inner").mkdir(parents=True)
+    files = {"a.csv": "Log\n\nid,text\n1,a\n,\nid,text\n", "b.csv": "", "c": "\0", "README": "a"}
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    notes = tw.stats(letters, [folder / "*", folder / "a.csv"]).notes
+    assert len(notes) == 9 and "Patient" not in " ".join(notes)
 
 
 def test_folders_that_libraries_write(letters, tmp_path):
@@ -120,7 +153,7 @@ def test_wrong_folders(letters, folder, tmp_path, monkeypatch):
     (tmp_path / "empty").mkdir()
     with pytest.raises(tw.TokwidgetError, match="no text files"):
         tw.stats(letters, tmp_path / "empty")
-    monkeypatch.setattr("tokwidget.corpus.files.text_reader.MAX_DOCUMENT_BYTES", 3)
+    monkeypatch.setattr("tokwidget.corpus.files.text_readers.MAX_DOCUMENT_BYTES", 3)
     with pytest.raises(tw.TokwidgetError, match=r"README\.md has more than .* document='line'"):
         tw.stats(letters, folder)
 
@@ -133,13 +166,16 @@ def test_the_caches_of_a_saved_dataset_are_not_measured(letters, tmp_path):
         assert tw.stats(letters, corpus).summary.documents.item() == 2
 
 
-def test_stale_shards_and_splits_of_a_saved_dataset_are_not_read(letters, tmp_path):
+def test_stale_shards_and_splits_of_a_saved_dataset_are_refused(letters, tmp_path):
     rows = datasets.Dataset.from_dict({"text": list("abcdeabcd")})
     datasets.DatasetDict(train=rows, old=rows).save_to_disk(tmp_path, num_shards={"train": 3})
     datasets.DatasetDict(train=rows.select(range(2))).save_to_disk(tmp_path)
-    for corpus, stale in ((tmp_path, 4), (f"{tmp_path}/train/*.arrow", 3)):
-        with pytest.warns(UserWarning, match=f"earlier save_to_disk left them: {stale}"):
-            assert tw.stats(letters, corpus).summary.documents.item() == 2
+    with pytest.raises(tw.TokwidgetError, match="two different saves"):
+        tw.stats(letters, f"{tmp_path}/train/*.arrow")
+    for shard in tmp_path.glob("train/*-of-00003.arrow"):
+        shard.unlink()
+    with pytest.raises(tw.TokwidgetError, match="old is a split of an earlier save"):
+        tw.stats(letters, tmp_path)
     assert tw.stats(letters, tmp_path / "old").summary.documents.item() == 9
 
 
@@ -162,8 +198,9 @@ def test_a_file_is_read_once(letters, tmp_path):
         with pytest.warns(UserWarning, match="read only once"):
             assert tw.stats(letters, corpus).summary.documents.item() == 1
     path.with_name("a.txt.gz").write_bytes(gzip.compress(b"a\n"))
-    with pytest.warns(UserWarning, match=r"may be a copy: 1, .*a\.txt\.gz"):
+    with pytest.raises(tw.TokwidgetError, match=r"a\.txt\.gz may be copies"):
         tw.stats(letters, tmp_path)
+    assert tw.stats(letters, sorted(path.parent.iterdir())).summary.documents.item() == 2
 
 
 def test_a_link_into_a_hidden_folder_is_followed(letters, tmp_path):

@@ -8,7 +8,7 @@
 {'a': 3, 'b': 5}
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any, NamedTuple
@@ -64,14 +64,17 @@ def map_rows(
             each file is one document, the labels are then the files' names.
         slow_batch_bytes: As in `Job`.
         after: An earlier pass over the same Dask corpus, which has counted its rows and warned.
+            Its `measure` must itself say which column a document is from.
     """
     job = Job(measure, _Frames, slow_batch_bytes)
     if is_lazy(corpus):
         lazy = open_lazy(corpus, options)
         warn([] if after else lazy.reader.log.warnings)
+        columns = [] if after else lazy.reader.log.column_groups or []
+        take = partial(_partition_rows, meta, label_column, columns)
         frame = lazy.lazy_frame(
-            partial(_partition_frame, job, meta, label_column),
-            _Frames().labelled(lazy.index, meta, label_column),
+            partial(_partition_frame, job, take),
+            take(_Frames(), lazy.index),
             after.partition_rows if after else None,
         )
         selection = lazy.reader.selection
@@ -101,10 +104,14 @@ class _Frames:
     def as_subtotal(self) -> Any:
         raise NotImplementedError("Rows stay in their partition.")
 
+    @property
+    def documents(self) -> pd.Index:
+        """The number of each row's document."""
+        return pd.RangeIndex(0).append(self._documents)
+
     def labelled(self, labels: pd.Index, meta: pd.DataFrame, column: str | None) -> pd.DataFrame:
         frame = pd.concat(self._frames or [meta], ignore_index=True)
-        documents = pd.RangeIndex(0).append(self._documents)
-        if not documents.equals(pd.RangeIndex(len(labels))):
+        if not (documents := self.documents).equals(pd.RangeIndex(len(labels))):
             labels = labels.take(np.asarray(documents))
         if column is None:
             frame.index = labels
@@ -113,11 +120,24 @@ class _Frames:
         return frame
 
 
-def _partition_frame(
-    job: Job[_Frames], meta: pd.DataFrame, label_column: str | None, partition: Corpus, first: int
-) -> pd.DataFrame:
+def _partition_frame(job: Job[_Frames], take: Callable, partition: Corpus, first: int) -> Any:
     passed = pass_locally(partition, job, None)
-    return passed.total.labelled(_partition_index(passed, first), meta, label_column)
+    return take(passed.total, _partition_index(passed, first))
+
+
+def _partition_rows(
+    meta: pd.DataFrame,
+    label_column: str | None,
+    columns: list[Hashable],
+    frames: _Frames,
+    labels: pd.Index,
+) -> pd.DataFrame:
+    """With several `columns`, a column stands in for the level that Dask's index cannot have."""
+    frame = frames.labelled(labels, meta, label_column)
+    if columns:
+        names = pd.array(list(map(str, columns)), "string")
+        frame.insert(1 if label_column else 0, "column", names[frames.documents % len(columns)])
+    return frame
 
 
 def _partition_index(passed: PassResult, first: int) -> pd.Index:

@@ -10,12 +10,11 @@ import pandas as pd
 import pyarrow as pa
 
 from tokwidget.corpus.batches import CorpusBatch, Rows, to_batches
-from tokwidget.corpus.column_choice import Selection
 from tokwidget.corpus.files import finding
 from tokwidget.corpus.options import FILE_OPTIONS, ReadOptions
 from tokwidget.corpus.reading_log import ReadingLog
 from tokwidget.corpus.table_fields import SAMPLED_ROWS, schema_fields
-from tokwidget.corpus.table_reader import TableReader
+from tokwidget.corpus.table_reader import ChosenFields, TableReader
 from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer.text_column import arrow_column
 
@@ -36,7 +35,7 @@ class Corpus:
         return to_batches(self.rows, most_bytes)
 
 
-def open_corpus(source: Any, options: ReadOptions, selection: Selection | None = None) -> Corpus:
+def open_corpus(source: Any, options: ReadOptions, selection: ChosenFields | None = None) -> Corpus:
     """`selection` is for a Dask partition, whose fields were chosen for the whole collection."""
     log = ReadingLog()
     if isinstance(source, str | os.PathLike):

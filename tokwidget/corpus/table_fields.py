@@ -1,9 +1,17 @@
-"""What the columns of any table hold, nested ones included, and the values of one of them.
+"""What the columns of any table hold, nested ones included, and which of them to read.
 
 A table is a DataFrame, Arrow data or a list of dicts. Bare texts have one nameless field.
+
+>>> fields = fields_of([{"id": "7", "page": {"words": "Gulls circle", "views": 3}}])
+>>> [(field.name, field.content.name) for field in fields]
+[('id', 'TEXT'), ('page.words', 'TEXT'), ('page.views', 'OTHER')]
+>>> plain_choice(fields, fields).path
+('page', 'words')
 """
 
 import enum
+import re
+import unicodedata
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -13,12 +21,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tokwidget.corpus.conversations import are_message_keys
+from tokwidget.corpus.options import listed
 from tokwidget.pipeline.text.arrow import ArrowColumn, is_text
 from tokwidget.pipeline.text.batch import NotTextError
 from tokwidget.tokenizer.text_column import arrow_column
 
 SAMPLED_ROWS = 1000
 _MAX_DEPTH = 8
+_TEXT_NAME = re.compile(
+    r"(?!n_|num_)(.*[_ ])?(text|content|body|document|sentence|paragraph|passage|article|review"
+    r"|comment)|(source[_ ])?code"
+)
+# These say which row it is, or where and when it is from.
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[_. -])?(id|uid|uuid|guid|idx|url|timestamp|date|created_at))|.*[a-z](Id|ID)"
+)
+_LABEL = re.compile(
+    r"(.*_)?(lang|language|label|source|category|split|name|version|type|code|role)"
+)
+_METADATA = re.compile(r"meta(data)?|info|attributes")
 
 KeyPath = tuple[Hashable, ...]
 
@@ -32,8 +53,8 @@ class Content(enum.IntEnum):
     # Lists of strings.
     WORDS = 3
     RECORDS = 4
-    CONVERSATIONS = 5
-    TEXT = 6
+    TEXT = 5
+    CONVERSATIONS = 6
 
 
 LIST_CONTENTS = Content.LISTS, Content.WORDS, Content.RECORDS
@@ -48,6 +69,10 @@ class TableField(NamedTuple):
     @property
     def name(self) -> Hashable:
         return self.path[0] if len(self.path) == 1 else ".".join(map(str, self.path))
+
+
+class ColumnError(Exception):
+    """What is wrong with a table, as the rest of a sentence that starts with its name."""
 
 
 def fields_of(table: Any, path: KeyPath = ()) -> list[TableField]:
@@ -144,3 +169,117 @@ def _entry(row: Any, key: Hashable) -> Any:
         f"The corpus mixes dicts that hold {key!r} with values of type {type(row).__name__}. "
         "Give one kind only."
     )
+
+
+def folded(name: Hashable) -> str:
+    return unicodedata.normalize("NFC", str(name)).strip().casefold()
+
+
+def is_text_name(name: Hashable) -> bool:
+    return bool(_TEXT_NAME.fullmatch(folded(name)))
+
+
+def is_usual_name(name: str) -> bool:
+    """Whether columns are often called so, be it for a text, an identifier or a label."""
+    is_other = _IDENTIFIER.fullmatch(name.strip()) or _LABEL.fullmatch(folded(name))
+    return bool(is_other) or is_text_name(name)
+
+
+def fields_named(name: Hashable, fields: list[TableField]) -> list[TableField]:
+    exact = [field for field in fields if field.name == name]
+    return exact or [
+        field for field in fields if field.is_loose and folded(field.name) == folded(name)
+    ]
+
+
+def field_named(name: Hashable, fields: list[TableField], offer: str = "") -> TableField:
+    matches = fields_named(name, fields)
+    if not matches:
+        raise ColumnError(f"has no column {name!r}. Its columns: {_listed(fields)}.{offer}")
+    if len(matches) > 1:
+        raise ColumnError(f"has several columns {name!r}. Rename all but one.")
+    return matches[0]
+
+
+def plain_choice(others: list[TableField], fields: list[TableField]) -> TableField:
+    """The field to read when none is named. `others` are those that are not grouped by."""
+    if len(fields) == 1:
+        return fields[0]
+    candidates = list(filter(_may_be_text, others))
+    outer = [
+        field for field in candidates if field.content == Content.TEXT and len(field.path) == 1
+    ]
+    chats = [field for field in candidates if field.content == Content.CONVERSATIONS]
+    if len(outer) == 1 and is_text_name(outer[0].name):
+        return outer[0]
+    if len(chats) == 1:
+        return chats[0]
+    if plain := [field for field in outer if folded(field.name) == "text"]:
+        return field_named("text", plain) if plain[1:] else plain[0]
+    lists = [field for field in others if field.content in LIST_CONTENTS]
+    texts = [field for field in candidates if field not in lists]
+    if lists and all(_LABEL.fullmatch(folded(field.name)) for field in texts):
+        raise ColumnError(
+            f"has no plain text column among {_listed(fields)}, but {advice_on_lists(lists[0])} "
+            "Or name one with column=."
+        )
+    if len(candidates) > 1:
+        raise ColumnError(
+            f"has several text columns: {_listed(candidates)}. Choose one with column=."
+        )
+    if not candidates:
+        raise ColumnError(
+            f"has no text column. Its columns: {_listed(fields)}. Name one with column=."
+        )
+    return candidates[0]
+
+
+def may_be_document(field: TableField) -> bool:
+    """Whether to say so if it is left unread."""
+    is_label = _LABEL.fullmatch(folded(field.name))
+    return field.content >= Content.RECORDS and _may_be_text(field) and not is_label
+
+
+def _may_be_text(field: TableField) -> bool:
+    if _IDENTIFIER.fullmatch(str(field.name).strip()):
+        return False
+    if len(field.path) > 1 and _METADATA.fullmatch(folded(field.path[0])):
+        return False
+    return field.content >= Content.RECORDS or is_text_name(field.name)
+
+
+def advice_on_lists(field: TableField) -> str:
+    if field.content == Content.RECORDS:
+        return (
+            f"lists of records in {field.name!r}. Load it, and pass those records as one list, "
+            "or flatten them with pandas.json_normalize. Messages need 'role' and 'content'."
+        )
+    return (
+        f"lists in {field.name!r}. Load it, and make each item a document with Series.explode, "
+        "or each list with Series.str.join."
+    )
+
+
+def _listed(fields: list[TableField]) -> str:
+    return listed([field.name for field in fields])
+
+
+def word_cells(
+    named: list[TableField], fields: list[TableField], labels: Hashable
+) -> tuple[tuple[str, TableField], ...]:
+    if labels is not None and not any(field.path for field in fields):
+        raise ColumnError("has no columns, so labels= does not apply to it.")
+    beside = [] if labels is None else [field_named(labels, fields)]
+    lists = [field for field in fields if field.content == Content.WORDS and field not in beside]
+    usual = [field for field in lists if folded(field.name) in ("tokens", "words")]
+    # A column whose first lists are all empty does not show what they hold.
+    words = named or usual or lists or [field for field in fields if field not in beside]
+    if len(words) > 1 and (named or lists):
+        raise ColumnError(f"has lists of words in {_listed(words)}. Choose one with column=.")
+    if len(words) != 1 or words[0].content > Content.WORDS:
+        raise ColumnError(
+            f"has no lists of words{f' in {_listed(words)}' * any(f.path for f in words)}. Give "
+            "each document as a list of str. If Dask made the lists strings, set its option "
+            "'dataframe.convert-string' to False."
+        )
+    return tuple(zip(("words", "labels"), words + beside, strict=False))

@@ -1,9 +1,10 @@
 """Reads the chosen fields of any table into `Rows`: documents with their groups."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from itertools import islice
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,47 +13,106 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tokwidget.corpus.batches import READ_BYTES, Grouping, Rows
-from tokwidget.corpus.column_choice import (
-    ColumnError,
-    Selection,
-    choose,
-    passed_over,
-    unread_beside_chats,
-)
-from tokwidget.corpus.conversations import Conversation, plain_cells
+from tokwidget.corpus.chat_rows import ChatRows
 from tokwidget.corpus.options import ReadOptions, listed
 from tokwidget.corpus.reading_log import ReadingLog
-from tokwidget.corpus.row_layouts import RowLayout, overrides_system
-from tokwidget.corpus.table_fields import SAMPLED_ROWS, Content, TableField, fields_of, values_at
+from tokwidget.corpus.table_fields import (
+    LIST_CONTENTS,
+    SAMPLED_ROWS,
+    ColumnError,
+    TableField,
+    advice_on_lists,
+    field_named,
+    fields_named,
+    fields_of,
+    folded,
+    may_be_document,
+    plain_choice,
+    values_at,
+    word_cells,
+)
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Finding
 from tokwidget.pipeline.text.arrow import ArrowColumn, checked_texts, joined_texts, text_bytes
 from tokwidget.pipeline.text.batch import checked_strings, utf8
 
 _SLICE_BYTES = 4 * READ_BYTES
 _FIRST_ROWS, _MOST_ROWS, _CHAT_ROWS, _LIST_ROWS = 16, 1 << 16, 256, 4096
 # How conversations start in JSON, and any list of strings or dict as Python prints it.
-_SPELT = {
-    "conversations": re.compile(rb"""\[\s*\{\s*["'](role|content|from)["']"""),
-    "lists or dicts": re.compile(rb"(\['.*'\]|\[?\{'\w+': .*\}\]?)$"),
-}
-_PASSED_OVER = (
-    "Other columns hold text or messages too, and were not read: {place}. Choose with column=."
+_SPELT = re.compile(rb"""\[\s*\{\s*["'](role|content|from)["']|(\['.*'\]|\[?\{'\w+': .*\}\]?)$""")
+_SPELT_TEXTS = Finding(
+    "spelt_texts",
+    "flaw",
+    "The texts of {place} are lists, dicts or conversations written out as strings, and were "
+    "measured as they stand. If that is not meant, parse them first.",
 )
-_UNREAD = "Fields that hold messages or text, and were not read into the conversations: {place}."
-_UNREAD_LATER = "Later rows have more fields with messages or text that were not read: {place}."
-_OVERRIDDEN = (
-    "Rows whose `system` was not read, since their conversation opens with another system "
-    "message: {count}, first in {place}."
+_PASSED_OVER = Finding(
+    "unread_columns",
+    "loss",
+    "Other columns hold text, messages or records, and were not read: {place}. "
+    "Choose with column=.",
 )
-_PADDED = (
-    "Rows whose tools, calls or parts hold nulls: {count}, first in {place}. Arrow and Parquet "
-    "give each object the keys of all the others, so the nulls were left out. A trainer that reads "
-    "this table renders them: keep the rows as JSON, or train on the ids of tw.encode_chats."
-)
-_SPELT_WARNING = (
-    " written out as strings, and were measured as they stand. Parse them first or, if Dask made "
-    "them strings, set its option 'dataframe.convert-string' to False."
-)
+
+
+class ChosenFields(NamedTuple):
+    """The fields of a table that are read."""
+
+    # Each gives a document of every row.
+    texts: list[TableField]
+    # What `by` names: a field, or one of the source's own labels, such as "file".
+    keys: list[TableField | str]
+    chats: ChatRows | None = None
+    # The fields that are handed over as they are, by their name in `Cells`.
+    cells: tuple[tuple[str, TableField], ...] = ()
+
+    @property
+    def fields(self) -> list[TableField]:
+        named = [*self.texts, *self.keys, *(self.chats.fields if self.chats else ())]
+        named += (field for _, field in self.cells)
+        return [field for field in named if isinstance(field, TableField)]
+
+    @property
+    def roots(self) -> list[Hashable]:
+        """The outermost columns, which are all that needs to be read."""
+        return list(dict.fromkeys(field.path[0] for field in self.fields))
+
+    @property
+    def is_chat(self) -> bool:
+        return self.chats is not None
+
+    @property
+    def is_text(self) -> bool:
+        return not (self.chats or self.cells)
+
+
+def choose(fields: list[TableField], options: ReadOptions, labels: Collection[str]) -> ChosenFields:
+    """`labels` are the names that `by` can use besides the table's own."""
+    offer = f" It can be grouped by {listed(list(labels))}." if labels else ""
+    bare = [field for field in fields if not field.path]
+    if bare and (options.columns or not set(options.keys) <= set(labels)):
+        raise ColumnError(
+            f"has no columns, so {'column' if options.columns else 'by'}= does not apply to it."
+            + offer
+        )
+    keys = [
+        str(name)
+        if name in labels and not fields_named(name, fields)
+        else field_named(name, fields, offer)
+        for name in options.keys
+    ]
+    texts = bare or [field_named(name, fields) for name in options.columns]
+    if options.words:
+        cells = word_cells(texts, fields, options.labels)
+        return ChosenFields([cells[0][1]], keys, cells=cells)
+    if not texts:
+        others = [field for field in fields if field not in keys]
+        if options.conversations and (chats := ChatRows.found(others, fields)):
+            return ChosenFields(chats.answers, keys, chats)
+        texts = [field_named(plain_choice(others, fields).name, fields)]
+    for field in texts:
+        if field.path and field.content in LIST_CONTENTS:
+            raise ColumnError(f"has, in place of texts, {advice_on_lists(field)}")
+    return ChosenFields(texts, keys, ChatRows.of_columns(texts, fields, options))
 
 
 class TableReader:
@@ -60,60 +120,65 @@ class TableReader:
 
     def __init__(
         self,
-        subject: str,
+        source: str | Path,
         options: ReadOptions,
         log: ReadingLog,
         labels: Mapping[str, str] | None = None,
-        selection: Selection | None = None,
+        selection: ChosenFields | None = None,
     ) -> None:
-        """`labels` are what the source itself offers to group by, such as a file's name."""
-        self.subject, self.options, self.log = subject, options, log
-        self.selection = selection
-        self.labels = labels or {}
+        """`labels` are what the source itself offers to group by, such as a file's name.
+
+        `selection` is for a Dask partition, whose fields were chosen for the whole collection.
+        """
+        # What an error calls the source, and what a note does.
+        self.subject, self.place = str(source), source.name if isinstance(source, Path) else source
+        self.options, self.log, self.labels = options, log, labels or {}
+        self.selection, self._is_partition = selection, selection is not None
         self._position, self._slice_rows = 0, _FIRST_ROWS
 
-    def select(self, fields: list[TableField], hint: str = "") -> Selection:
+    def select(self, fields: list[TableField], hint: str = "") -> ChosenFields:
+        subject = re.sub("^the ", "The ", self.subject)
         try:
-            self.selection = choose(fields, self.options, self.labels)
+            self.selection = chosen = choose(fields, self.options, self.labels)
         except ColumnError as error:
-            subject = re.sub("^the ", "The ", self.subject)
             raise TokwidgetError(f"{subject} {error}{hint}") from None
         if self.log.column_groups not in (None, self._column_groups):
             raise TokwidgetError(
                 f"Only some of the corpus holds preference pairs, and {self.subject} differs from "
                 "what came before. Read each kind alone."
             )
-        self.log.column_groups, texts = self._column_groups, self.selection.texts
-        if layout := self.selection.layout:
-            texts = [layout.prompt, *texts] if layout.prompt else texts
-            if beside := [field.name for field in layout.beside.values() if field]:
-                self.log.choices[f"Each conversation is read with its row's {listed(beside)}."] = (
-                    None
+        self.log.column_groups = self._column_groups
+        others = [field for field in fields if field not in chosen.keys]
+        if chosen.chats:
+            chosen.chats.describe(others, self.log)
+        main = chosen.chats.main_fields if chosen.chats else chosen.texts
+        names = tuple(field.name for field in main if field.path)
+        if not names or self.options.columns:
+            return chosen
+        earlier = next(iter(self.log.columns), names)
+        self.log.columns[names] = None
+        if chosen.is_text:
+            if list(map(folded, earlier)) != list(map(folded, names)):
+                raise TokwidgetError(
+                    f"{subject} would be read from {listed(names)}, but what came before from "
+                    f"{listed(earlier)}. Name a column that all have with column=, or read each "
+                    "kind of file alone."
                 )
-            if unread := unread_beside_chats(fields, self.selection):
-                self.log.add_warning(_UNREAD, listed(unread))
-        names = tuple(text.name for text in texts if text.path)
-        if names and not self.options.columns:
-            self.log.columns[names] = None
-            if others := passed_over(fields, self.selection):
-                self.log.add_warning(_PASSED_OVER, listed(others))
-        return self.selection
+            outer = [field for field in others if len(field.path) == 1 and field not in main]
+            if unread := [field.name for field in outer if may_be_document(field)]:
+                self.log.add(_PASSED_OVER, listed(unread))
+        return chosen
 
     @property
     def _column_groups(self) -> list[Hashable]:
-        layout = self.selection and self.selection.layout
-        is_pair = layout and layout.is_pair
-        return (
-            [side.name for side in layout.answers]
-            if layout and is_pair
-            else self.options.column_groups
-        )
+        chats = self.selection and self.selection.chats
+        return (chats and chats.column_groups) or self.options.column_groups
 
     def read(self, table: Any) -> Iterator[Rows]:
         """Yields a slice at a time, sized by how long the last slice's texts were."""
         selection = self.selection or self.select(fields_of(table))
-        if selection.layout and isinstance(table, list):
-            selection = self._with_later_fields(selection, selection.layout, table)
+        if selection.chats and isinstance(table, list):
+            selection = selection._replace(chats=selection.chats.with_later_fields(table, self.log))
         columns = {named: values_at(table, named.path) for named in selection.fields}
         is_in_place = [isinstance(columns[text], ArrowColumn) for text in selection.texts] == [True]
         start = 0
@@ -140,12 +205,12 @@ class TableReader:
             most = SAMPLED_ROWS if isinstance(table[0], Mapping | list) else _MOST_ROWS
             table = list(islice(rest, min(self._slice_rows, most)))
 
-    def _rows(self, selection: Selection, values: dict[TableField, Any], rows: int) -> Rows:
+    def _rows(self, selection: ChosenFields, values: dict[TableField, Any], rows: int) -> Rows:
         """With several text columns, a row's documents follow each other."""
         grouping = self._grouping(selection, values, rows)
-        if selection.layout:
+        if selection.chats:
             try:
-                held = self._conversations(selection.layout, values, rows)
+                held = selection.chats.read(values, rows, self.log, self.place)
             except UnicodeError:
                 raise TokwidgetError(
                     f"A conversation of {self.subject} is not valid UTF-8, in rows "
@@ -162,37 +227,9 @@ class TableReader:
             texts = joined_texts([texts, *others]).take(order)
         return Rows(texts, grouping, rows)
 
-    def _with_later_fields(self, selection: Selection, layout: RowLayout, rows: list) -> Selection:
-        """A dict may have keys that the first rows lacked, such as `tools`."""
-        dicts = [row for row in rows if isinstance(row, Mapping)]
-        if not (later := set().union(*dicts) - selection.first_keys):
-            return selection
-        found = {name: TableField((name,), Content.OTHER) for name in later & layout.beside.keys()}
-        fields = fields_of([{key: row[key] for key in row if key in later} for row in dicts])
-        if unread := unread_beside_chats(fields, selection):
-            self.log.add_warning(_UNREAD_LATER, listed(unread))
-        return selection._replace(layout=layout._replace(beside=layout.beside | found))
-
-    def _conversations(
-        self, layout: RowLayout, values: dict[TableField, Any], rows: int
-    ) -> list[Conversation | None]:
-        cells, padded = {}, set()
-        for field in layout.fields:
-            cells[field], own = plain_cells(values[field])
-            padded |= own
-        self.log.add_warning(_PADDED, self.subject, len(padded))
-        columns = [(name, cells[field]) for name, field in layout.beside.items() if field]
-        prompts = cells[layout.prompt] if layout.prompt else [None] * rows
-        held = []
-        for row, prompt in enumerate(prompts):
-            beside = {name: column[row] for name, column in columns}
-            for answer in layout.answers:
-                held.append(layout.conversation(answer, cells[answer][row], prompt, beside))
-            if overrides_system(held[-1], beside.get("system")):
-                self.log.add_warning(_OVERRIDDEN, self.subject)
-        return held
-
-    def _grouping(self, selection: Selection, values: dict[TableField, Any], rows: int) -> Grouping:
+    def _grouping(
+        self, selection: ChosenFields, values: dict[TableField, Any], rows: int
+    ) -> Grouping:
         grouping = Grouping.alike(rows)
         for key in selection.keys:
             if isinstance(key, str):
@@ -212,14 +249,25 @@ class TableReader:
             rows = values if isinstance(values, list) else np.asarray(values, object).tolist()
             strings, missing = checked_strings(rows, self._position, name)
             texts = _as_arrow(utf8(strings, self._position, name), missing)
-        if self._position == 0:
-            first = joined_texts([texts[:1]]).view(pa.large_binary())[0].as_py() or b""
-            if kind := next((kind for kind in _SPELT if _SPELT[kind].match(first)), None):
-                self.log.add_warning(f"The texts of {{place}} are {kind}{_SPELT_WARNING}", name)
+        if self._position == 0 and _are_spelt(texts):
+            # Bare strings are what the user passed, unless Dask has made them.
+            if text.path or (self._is_partition and isinstance(values, ArrowColumn)):
+                raise TokwidgetError(
+                    f"The texts of {name} are lists, dicts or conversations written out as "
+                    "strings. Parse them first or, if Dask made them strings, set its option "
+                    "'dataframe.convert-string' to False. To measure them as they stand, pass "
+                    "them as a list or a Bag."
+                )
+            self.log.add(_SPELT_TEXTS, self.place)
         return texts
 
     def _name(self, named: TableField) -> str:
         return f"column {named.name!r} of {self.subject}" if named.path else self.subject
+
+
+def _are_spelt(texts: ArrowColumn) -> bool:
+    first = joined_texts([texts[:_FIRST_ROWS]]).drop_null().view(pa.large_binary())
+    return len(first) > 0 and all(_SPELT.match(text.as_py()) for text in first)
 
 
 def _as_cells(values: Any) -> Any:

@@ -35,9 +35,8 @@ def scan_records(
 
     With `is_spaced`, spaces may stand before a field's opening quote.
 
-    Returns where the sound rows end, `fields`, the next row's fault, that row's fields, and the
-    rows that a stray quote seems to have merged. A row of several lines can look so by chance, so
-    they count only if most such rows do.
+    Returns where the sound rows end, `fields`, the next row's fault, that row's fields, and a
+    lead: the rows of several lines that a stray quote seems to have merged, less the other ones.
     """
     size = len(text)
     end = 0
@@ -74,4 +73,4 @@ def scan_records(
         else:
             return end, fields, BAD_QUOTE, found, 0
         i += 1
-    return end, fields, SOUND, found, merged if 2 * merged > long_rows else 0
+    return end, fields, SOUND, found, 2 * merged - long_rows

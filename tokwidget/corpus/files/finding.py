@@ -13,6 +13,7 @@ from tokwidget.corpus.files.opening import (
     BINARY_TABLES,
     DATA_SUFFIXES,
     DELIMITED,
+    PACKED,
     TABLES,
     CorpusFile,
     suffixes,
@@ -20,8 +21,11 @@ from tokwidget.corpus.files.opening import (
 from tokwidget.corpus.options import ReadOptions
 from tokwidget.corpus.reading_log import ReadingLog
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Finding
 
 _FILE_LABELS = ("file", "folder", "suffix")
+# Windows hides these, though their names do not start with a dot.
+_SYSTEM_FILES = ("desktop.ini", "thumbs.db")
 # What Spark, Dask and `datasets` write beside Parquet and Arrow files, and Excel beside an open
 # workbook. Each `map` or `filter` of a dataset leaves a cache file, which may be a whole copy.
 _SIDE_FILE = re.compile(
@@ -34,22 +38,36 @@ _SPLIT = re.compile(
     r"(?i)(?<![^-._/\d])(?:(?P<train>train(ing)?)|(?P<validation>valid(ation)?|val|dev)"
     r"|(?P<test>test(ing|[ab])?|eval(uation)?))(?![^-._/\d])"
 )
-_REPEATED = "Files read only once, though they were reached again: {count}, such as {place}."
-_STALE = "Files skipped because an earlier save_to_disk left them: {count}, such as {place}."
-_COPIES = (
-    "Files measured beside one of the same name in another format, which may be a copy: {count}, "
-    "such as {place}. Choose one format with a glob."
+# What describes a dataset, beside its files.
+_CARD = re.compile(
+    r"(?i)(readme|licen[cs]e|copying|notice|citation|changelog|contributing)"
+    r"(\.(md|txt|rst|cff|bib))?|dataset_infos?\.json"
 )
-_WORKBOOKS = (
-    "Workbooks skipped beside other files: {count}, such as {place}. Name them to read them."
+_REPEATED = Finding(
+    "repeated_files",
+    "flaw",
+    "Files read only once, though they were reached again: {count}, such as {place}.",
 )
-_NOT_TEXT = "Files skipped because they are not text: {count}, such as {place}."
-_NO_COLUMNS = "Files skipped because they have no columns: {count}, such as {place}."
-_EMPTY = "Files that are empty, as after a failed download: {count}, such as {place}."
-_FOLDERS = "Folders skipped by {place}: {count}. To read them too, name their parent or use **."
-_MIXED = (
-    "Files that are not tables were measured along with the tables: {count}, such as {place}. "
-    "Leave them out with column= or a glob or, for source code, pass document='file'."
+_CARDS = Finding(
+    "cards", "remark", "Files skipped because they describe the data: {count}, such as {place}."
+)
+_NOT_TEXT = Finding(
+    "binary_files", "loss", "Files skipped because they are not text: {count}, such as {place}."
+)
+_NO_COLUMNS = Finding(
+    "files_without_columns",
+    "loss",
+    "Files skipped because they have no columns: {count}, such as {place}.",
+)
+_EMPTY = Finding(
+    "empty_files",
+    "flaw",
+    "Files that are empty, as after a failed download: {count}, such as {place}.",
+)
+_FOLDERS = Finding(
+    "folders",
+    "loss",
+    "Folders skipped by {place}: {count}. To read them too, name their parent or use **.",
 )
 
 
@@ -84,7 +102,7 @@ def find(
 
 
 def _refuse_splits(labelled: list[tuple[CorpusFile, dict[str, str]]], options: ReadOptions) -> None:
-    holds_splits = functools.cache(lambda folder: (folder / "dataset_dict.json").is_file())
+    holds_splits = functools.cache(_saved_splits)
     splits: dict[str, list[CorpusFile]] = {}
     for file, labels in labelled:
         folder, shard = file.path.absolute().parent, _SHARD.fullmatch(file.path.name)
@@ -125,7 +143,7 @@ def _each_once(found: list[CorpusFile], log: ReadingLog) -> list[CorpusFile]:
     by_target: dict[Path, CorpusFile] = {}
     for file in found:
         if by_target.setdefault(file.path.resolve(), file) is not file:
-            log.add_warning(_REPEATED, str(file.path))
+            log.add(_REPEATED, file.path.name)
     return list(by_target.values())
 
 
@@ -144,81 +162,104 @@ def _check_together(found: list[CorpusFile], options: ReadOptions, log: ReadingL
         options.refuse(["sep"], subject, ". Only a file named .csv or .tsv is read as cells")
     if kinds <= set(BINARY_TABLES):
         options.refuse(["encoding", "document"], subject)
-    names: dict[tuple[Path, str], str] = {}
     for file in found:
-        name = file.path.name.lower()
-        if file.suffix in DATA_SUFFIXES and (stem := name.rpartition(file.suffix)[0]):
-            is_copy = names.setdefault((file.path.parent, stem), name) != name
-            log.add_warning(_COPIES, str(file.path), is_copy)
-        log.add_warning(_EMPTY, str(file.path), file.size == 0 and file.suffix in DATA_SUFFIXES)
-    plain = [file for file in found if file.suffix not in TABLES]
-    if options.document is None and 0 < len(plain) < len(found):
-        log.add_warning(_MIXED, str(plain[0].path), len(plain))
+        log.add(_EMPTY, file.path.name, file.size == 0 and file.suffix in DATA_SUFFIXES)
 
 
 def _readable(
     paths: list[Path], pattern: Any, options: ReadOptions, log: ReadingLog
 ) -> list[CorpusFile]:
+    """The corpus among the files of a folder or a glob."""
+    paths = [path for path in paths if path.name.lower() not in _SYSTEM_FILES]
     if any(suffixes(path)[0] in BINARY_TABLES for path in paths):
         paths = [path for path in paths if not _SIDE_FILE.fullmatch(path.name)] or paths
-    files = list(map(CorpusFile, _without_stale_shards(paths, log)))
-    needs_columns = options.columns or not set(options.keys) <= set(_FILE_LABELS)
-    skips_plain = needs_columns and any(file.suffix in TABLES for file in files)
-    kept = []
-    for file in files:
-        if file.is_binary(options):
-            log.add_warning(_NOT_TEXT, str(file.path))
-        elif skips_plain and file.suffix not in TABLES:
-            log.add_warning(_NO_COLUMNS, str(file.path))
-        else:
-            kept.append(file)
-    # A workbook among other files is mostly their source or their description.
-    if others := [file for file in kept if file.suffix != ".xlsx"]:
-        for file in kept:
-            log.add_warning(_WORKBOOKS, str(file.path), file.suffix == ".xlsx")
-        return others
-    if not kept:
+    _refuse_two_saves(paths)
+    files = list(map(CorpusFile, paths))
+
+    def skip(finding: Finding, skipped: list[CorpusFile]) -> list[CorpusFile]:
+        if skipped:
+            log.add(finding, skipped[0].path.name, len(skipped))
+        gone = set(skipped)
+        return [file for file in files if file not in gone]
+
+    packed = [file for file in files if file.suffix in PACKED]
+    files = skip(_NOT_TEXT, [file for file in files if file.is_binary(options)])
+    data = [file for file in files if not _CARD.fullmatch(file.path.name)]
+    if packed and len(packed) >= len(data):
+        raise TokwidgetError(
+            f"{pattern} has no more text files than files like {packed[0].path.name}, which are "
+            "not read. Unpack or convert those, or leave them out with a glob."
+        )
+    if not files:
         raise TokwidgetError(
             f"{pattern} has no text files or tables. Check the name, or convert its files."
         )
-    return kept
+    has_tables = any(file.suffix in TABLES for file in data)
+    is_dataset = has_tables or (data and all(file.suffix in DATA_SUFFIXES for file in data))
+    if is_dataset and options.document is None:
+        files = skip(_CARDS, [file for file in files if _CARD.fullmatch(file.path.name)])
+    if has_tables and (options.columns or not set(options.keys) <= set(_FILE_LABELS)):
+        files = skip(_NO_COLUMNS, [file for file in files if file.suffix not in TABLES])
+    if any(file.suffix != ".xlsx" for file in files) and options.document:
+        files = skip(_NOT_TEXT, [file for file in files if file.suffix == ".xlsx"])
+    if options.document != "file":
+        _refuse_copies(files)
+    if options.document is None:
+        _refuse_mixed_kinds(files)
+    return files
 
 
-def _without_stale_shards(paths: list[Path], log: ReadingLog) -> list[Path]:
+def _refuse_copies(files: list[CorpusFile]) -> None:
+    firsts: dict[tuple[Path, str], Path] = {}
+    for file in files:
+        stem = file.path.name.lower().rpartition(file.suffix or "/")[0]
+        if stem and file.suffix in DATA_SUFFIXES:
+            first = firsts.setdefault((file.path.parent, stem), file.path)
+            if first.name.lower() != file.path.name.lower():
+                raise TokwidgetError(
+                    f"{first} and {file.path.name} may be copies of each other. Choose one format "
+                    f"with a glob such as '*{first.suffix}' or, to read both, list their Paths."
+                )
+
+
+def _refuse_mixed_kinds(files: list[CorpusFile]) -> None:
+    """A workbook or a page among tables is mostly their source or their description."""
+    kinds = {(file.suffix in TABLES, file.suffix == ".xlsx"): file for file in reversed(files)}
+    if len(kinds) > 1:
+        first, second, *_ = sorted(kinds.values(), key=lambda file: -file.size)
+        raise TokwidgetError(
+            f"{first.path} and {second.path.name} are different kinds of file. Choose one with a "
+            f"glob such as '*{first.path.suffix}', or list the Paths to read. For source code, "
+            "pass document='file'."
+        )
+
+
+def _refuse_two_saves(paths: list[Path]) -> None:
     """Saving a dataset over an older one leaves the shards and splits that it does not replace."""
-    listed = functools.cache(_listed_in)
-    kept = []
     totals: dict[tuple[Path, str, str], tuple[str, Path]] = {}
     for path in paths:
-        folder = path.absolute().parent
-        shards = listed(folder / "state.json", "_data_files") if path.suffix == ".arrow" else None
-        splits = shards and listed(folder.parent / "dataset_dict.json", "splits")
-        is_old_split = splits and folder.name not in splits and _has_other_folders(paths, path)
-        if shards and ({"filename": path.name} not in shards or is_old_split):
-            log.add_warning(_STALE, str(path))
-            continue
         if shard := _SHARD.fullmatch(path.name):
-            total, other = totals.setdefault((folder, shard[1], shard[3]), (shard[2], path))
+            total, other = totals.setdefault((path.parent, shard[1], shard[3]), (shard[2], path))
             if total != shard[2]:
                 raise TokwidgetError(
                     f"{other} and {path.name} are shards of two different saves. Delete the older "
                     f"ones, or choose with a glob such as '*-of-{total}*'."
                 )
-        kept.append(path)
-    return kept
+    folders = sorted({path.absolute().parent for path in paths if path.suffix == ".arrow"})
+    for folder in folders if len(folders) > 1 else []:
+        if folder.name not in (_saved_splits(folder.parent) or [folder.name]):
+            raise TokwidgetError(
+                f"{folder} is a split of an earlier save. Delete it, or pass what "
+                "datasets.load_from_disk gives."
+            )
 
 
-def _has_other_folders(paths: list[Path], path: Path) -> bool:
-    """False if the user named only this file's folder, and so means it."""
-    return not paths[0].parent == paths[-1].parent == path.parent
-
-
-def _listed_in(path: Path, key: str) -> list[Any] | None:
-    """A list in one of the JSON files of `datasets`, if this is such a file."""
+def _saved_splits(folder: Path) -> list[Any]:
+    """Those of the `DatasetDict` that was saved in the folder, if any was."""
     try:
-        return list(json.loads(path.read_bytes())[key])
+        return list(json.loads((folder / "dataset_dict.json").read_bytes())["splits"])
     except (OSError, ValueError, LookupError, TypeError):
-        return None
+        return []
 
 
 def _visible(folder: Path, seen: set[Path]) -> Iterator[Path]:
@@ -269,7 +310,7 @@ def _named(pattern: Any, log: ReadingLog) -> list[str]:
     files = [match for match in matches if not Path(match).is_dir()]
     # With `**` the folders' own files are among the matches.
     if 0 < len(files) < len(matches) and "**" not in str(pattern):
-        log.add_warning(_FOLDERS, str(pattern), len(matches) - len(files))
+        log.add(_FOLDERS, Path(pattern).name, len(matches) - len(files))
     return files or matches
 
 

@@ -11,21 +11,25 @@ import pyarrow as pa
 import pyarrow.json
 
 from tokwidget.corpus.batches import Rows
-from tokwidget.corpus.column_choice import ColumnError, Selection, choose, is_text_name
-from tokwidget.corpus.files.decoding import joined_blocks, line_blocks
-from tokwidget.corpus.table_fields import LIST_CONTENTS, Content, KeyPath, fields_of, values_at
-from tokwidget.corpus.table_reader import TableReader
+from tokwidget.corpus.files.text_readers import joined_blocks, line_blocks
+from tokwidget.corpus.table_fields import (
+    LIST_CONTENTS,
+    ColumnError,
+    Content,
+    KeyPath,
+    fields_of,
+    is_text_name,
+    values_at,
+)
+from tokwidget.corpus.table_reader import ChosenFields, TableReader, choose
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Finding
 
 MAX_ARRAY_BYTES = 512 << 20
 # The first value is no array or object, or it ends with its line and another follows.
 _LINES = re.compile(rb"\s*+(?:[^\[{]|\Z|[^\n]*[\]}][ \t]*\n\s*+[^,\]}])")
 _WRAPPERS = ("data", "rows", "records", "items", "examples", "texts", "documents", "results")
-_UNREAD = (
-    "Arrays of records that were not read, since the object around them has a text of its own: "
-    "{count}, such as {place}. To read one, load the file and pass that array."
-)
-_SPACE = re.compile(r"[ \t\n]*")
+_WRAPPED = Finding("wrapped_rows", "remark", "The rows are those under {place}.")
 _LABEL_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 
 
@@ -34,105 +38,39 @@ def read_json(stream: IO[bytes], reader: TableReader, *, unwraps: bool = False) 
     name = reader.subject
     blocks = line_blocks(stream, name, reader.options.encoding, longest=MAX_ARRAY_BYTES)
     start = b"".join(islice(blocks, 2))
-    if _LINES.match(start):
-        return _read_lines(chain([start], blocks), reader)
+    is_lines, blocks = _LINES.match(start) is not None, chain(iter([start]), blocks)
+    # It may be the whole file.
+    del start
+    if is_lines:
+        return _read_lines(blocks, reader)
     advice = "Save it as JSON Lines, which is streamed."
-    data = joined_blocks(chain([start], blocks), name, MAX_ARRAY_BYTES, advice)
-    return reader.read_stream(_rows_of_value(_Cursor(data), reader, unwraps))
+    value = _parsed(joined_blocks(blocks, name, MAX_ARRAY_BYTES, advice), name, 1)
+    if isinstance(value, list):
+        return reader.read_stream(value)
+    key = _wrapper_key(value, reader) if unwraps else None
+    if key is None:
+        return reader.read_stream([value])
+    reader.log.add(_WRAPPED, repr(key))
+    return reader.read_stream(value[key])
 
 
-class _Cursor:
-    """Parses one JSON value an item at a time, since all its objects would take ten times its size.
-
-    The text is held as Latin-1: as UTF-8, one emoji would make every character take four bytes.
-    """
-
-    def __init__(self, data: bytes) -> None:
-        self.text, self.at = data.decode("latin-1"), 0
-        self._decode = json.JSONDecoder().raw_decode
-
-    def peek(self) -> str:
-        self.at = _SPACE.match(self.text, self.at).end()  # type: ignore[union-attr]
-        return self.text[self.at : self.at + 1]
-
-    def take(self, *expected: str) -> str:
-        if (found := self.peek()) not in expected:
-            wanted = " or ".join(repr(sign) if sign else "the end" for sign in expected)
-            raise json.JSONDecodeError(f"Expecting {wanted}", self.text, self.at)
-        self.at += 1
-        return found
-
-    def value(self) -> Any:
-        self.peek()
-        start, (value, self.at) = self.at, self._decode(self.text, self.at)
-        source = self.text[start : self.at]
-        return value if source.isascii() else json.loads(source.encode("latin-1"))
-
-    def entries(self, opening: str, closing: str) -> Iterator[None]:
-        """Stops before each entry of an array or object, which the caller then reads."""
-        self.take(opening)
-        if self.peek() == closing:
-            self.take(closing)
-            return
-        yield
-        while self.take(",", closing) == ",":
-            yield
-
-    def items(self) -> Iterator[Any]:
-        return (self.value() for _ in self.entries("[", "]"))
-
-
-def _rows_of_value(cursor: _Cursor, reader: TableReader, unwraps: bool) -> Iterator[Any]:
-    try:
-        if cursor.peek() == "[":
-            yield from cursor.items()
-            cursor.take("")
-            return
-        sample, arrays = _members(cursor)
-        key = _wrapper_key(sample, reader) if unwraps else None
-        if key is None:
-            cursor.at = 0
-            yield cursor.value()
-        else:
-            reader.log.choices[f"The rows are those under {key!r}."] = None
-            cursor.at = arrays[key]
-            yield from cursor.items()
-    except TokwidgetError:
-        raise
-    except (ValueError, RecursionError) as error:
-        raise _not_json(error, reader.subject, 1) from None
-
-
-def _members(cursor: _Cursor) -> tuple[dict[str, Any], dict[str, int]]:
-    """An object with only the first item of each array, and where each array starts."""
-    sample, arrays = {}, {}
-    for _ in cursor.entries("{", "}"):
-        key = str(cursor.value())
-        cursor.take(":")
-        if cursor.peek() == "[":
-            arrays[key] = cursor.at
-            sample[key] = [item for number, item in enumerate(cursor.items()) if number == 0]
-        else:
-            sample[key] = cursor.value()
-    cursor.take("")
-    return sample, arrays
-
-
-def _wrapper_key(sample: dict[str, Any], reader: TableReader) -> str | None:
+def _wrapper_key(whole: dict[str, Any], reader: TableReader) -> str | None:
     """The key of the array that holds the rows. None if the object is itself a row."""
-    fields = fields_of([sample])
+    fields = fields_of([whole])
     outer = {str(field.name): field.content for field in fields if len(field.path) == 1}
     usual = [key for key in _WRAPPERS if outer.get(key) in LIST_CONTENTS]
     with contextlib.suppress(ColumnError):
         row = choose(fields, reader.options, reader.labels)
-        if row.is_chat or row.cells or reader.options.columns:
+        if not row.is_text or reader.options.columns:
             return None
         # A `comment` or a `content` beside `data` describes the file.
         name = row.texts[0].name
         if name == "text" or (is_text_name(name) and outer.get("data") != Content.RECORDS):
-            for key in usual:
-                place = f"{key!r} of {reader.subject}"
-                reader.log.add_warning(_UNREAD, place, outer[key] == Content.RECORDS)
+            if records := [key for key in usual if outer[key] == Content.RECORDS]:
+                raise TokwidgetError(
+                    f"{reader.subject} has a text in {name!r}, and records in {records[0]!r}. Pass "
+                    f"column={name!r} for the first, or load the file and pass that array."
+                )
             return None
     keys = usual or [key for key, content in outer.items() if content == Content.RECORDS]
     return keys[0] if len(keys) == 1 else None
@@ -152,12 +90,12 @@ def _read_lines(blocks: Iterator[bytes], reader: TableReader) -> Iterator[Rows]:
         line += block.count(b"\n")
 
 
-def _schema(selection: Selection, rows: list[Any]) -> pa.Schema | None:
+def _schema(selection: ChosenFields, rows: list[Any]) -> pa.Schema | None:
     """Given types keep texts and labels that look like dates from being read as dates.
 
     Conversations have none, since Arrow would give all their objects the same keys.
     """
-    if selection.is_chat or selection.cells or not selection.texts[0].path:
+    if not selection.is_text or not selection.texts[0].path:
         return None
     kinds = {}
     for field in selection.fields:

@@ -15,40 +15,34 @@ from typing import IO, Any
 import pyarrow as pa
 
 from tokwidget.corpus.batches import Rows
-from tokwidget.corpus.files import (
-    arrow_reader,
-    csv_reader,
-    excel_reader,
-    json_reader,
-    record_readers,
-    text_reader,
-)
+from tokwidget.corpus.files import binary_readers, csv_reader, json_reader, text_readers
 from tokwidget.corpus.options import ReadOptions
 from tokwidget.corpus.reading_log import ReadingLog
 from tokwidget.corpus.table_reader import TableReader
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Finding
 
 FileReader = Callable[[IO[bytes], TableReader], Iterator[Rows]]
 
 DELIMITED: dict[str, FileReader] = {".csv": csv_reader.read_csv, ".tsv": csv_reader.read_tsv}
 BINARY_TABLES: dict[str, FileReader] = {
-    ".parquet": arrow_reader.read_parquet,
-    ".arrow": arrow_reader.read_arrow_file,
-    ".feather": arrow_reader.read_arrow_file,
-    ".xlsx": excel_reader.read_excel,
+    ".parquet": binary_readers.read_parquet,
+    ".arrow": binary_readers.read_arrow_file,
+    ".feather": binary_readers.read_arrow_file,
+    ".xlsx": binary_readers.read_excel,
 }
 TABLES: dict[str, FileReader] = {
     **DELIMITED,
     **dict.fromkeys((".jsonl", ".ndjson"), json_reader.read_json),
     ".json": functools.partial(json_reader.read_json, unwraps=True),
     **BINARY_TABLES,
-    **dict.fromkeys((".fasta", ".fa", ".faa", ".fna"), record_readers.read_fasta),
-    ".conllu": record_readers.read_conllu,
+    **dict.fromkeys((".fasta", ".fa", ".faa", ".fna"), text_readers.read_fasta),
+    ".conllu": text_readers.read_conllu,
 }
 # Files of many documents, as against pages and source files.
 DATA_SUFFIXES = (*TABLES, ".txt")
 # These hold text, but read as text they would be measured wrong.
-_PACKED = (".xls", ".ods", ".docx", ".pdf", ".pkl", ".tar", ".tgz", ".7z")
+PACKED = (".xls", ".ods", ".docx", ".pdf", ".pkl", ".tar", ".tgz", ".7z")
 _ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 _COMPRESSIONS = (*_ARROW_CODECS, ".xz", ".zip")
 _READ_ERRORS = (
@@ -62,6 +56,9 @@ _READ_ERRORS = (
     zlib.error,
     zipfile.BadZipFile,
     pa.ArrowException,
+)
+_WHOLE_FILES = Finding(
+    "whole_files", "remark", "Each file is one document. With document='line', each line is."
 )
 _HEAD_BYTES = 4096
 _GZIP = b"\x1f\x8b"
@@ -95,8 +92,8 @@ class CorpusFile:
 
     def is_binary(self, options: ReadOptions) -> bool:
         """Whether it has a NUL near the start, as Git decides. UTF-16 with a BOM is text."""
-        if self.suffix in DATA_SUFFIXES or self.suffix in _PACKED:
-            return self.suffix in _PACKED
+        if self.suffix in DATA_SUFFIXES or self.suffix in PACKED:
+            return self.suffix in PACKED
         with self._explained(), self.path.open("rb") as raw, self._decompressed(raw) as stream:
             head = stream.read(_HEAD_BYTES)
         if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -119,13 +116,13 @@ class CorpusFile:
             with self._decompressed(raw) as stream:
                 if self._compression:
                     self._check_download(stream.peek(_HEAD_BYTES), options)
-                for rows in read(stream, TableReader(str(self.path), options, log, labels)):
+                for rows in read(stream, TableReader(self.path, options, log, labels)):
                     position = max(raw.tell(), reported)
                     yield rows._replace(progress=position - reported)
                     reported = position
 
     def _reader(self, options: ReadOptions, log: ReadingLog) -> FileReader:
-        if self.suffix in _PACKED:
+        if self.suffix in PACKED:
             raise TokwidgetError(
                 f"{self.path} is neither plain text nor one of {', '.join(TABLES)}. "
                 "Unpack or convert it, or load it and pass the texts."
@@ -133,10 +130,10 @@ class CorpusFile:
         if self.suffix in (BINARY_TABLES if options.document else TABLES):
             return TABLES[self.suffix]
         if not self.is_document(options):
-            return text_reader.read_lines
+            return text_readers.read_lines
         if options.document is None:
-            log.choices["Each file is one document. With document='line', each line is."] = None
-        return text_reader.read_whole
+            log.add(_WHOLE_FILES)
+        return text_readers.read_whole
 
     def _check_download(self, head: bytes, options: ReadOptions) -> None:
         is_data = self.suffix in (BINARY_TABLES if options.document else DATA_SUFFIXES)
