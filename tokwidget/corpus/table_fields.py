@@ -37,7 +37,7 @@ _IDENTIFIER = re.compile(
     r"(?i:(.*[_. -])?(id|uid|uuid|guid|idx|url|timestamp|date|created_at))|.*[a-z](Id|ID)"
 )
 _LABEL = re.compile(
-    r"(.*_)?(lang|language|label|source|category|split|name|version|type|code|role)"
+    r"(.*_)?(lang|language|label|source|category|split|name|version|type|code|role|script)"
 )
 _METADATA = re.compile(r"meta(data)?|info|attributes")
 
