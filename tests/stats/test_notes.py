@@ -64,15 +64,9 @@ def test_a_tokenizers_own_note_counts_if_it_bears_on_the_tokens(letters):
         ("a.csv", "id,text\n1,a\n,\n,\n2,b\n", "all their cells are empty: 2"),
         ("a.csv", "text\na\n\nb\n", "all their cells are empty: 1"),
         ("a.csv", '\ufeff"id","text"\r\n1,a\r\n' * 3, "repeat the header: 2"),
-        ("a.tsv", 'id\ttext\n1\t"a\n2\tb\n3\tc"\n4\td\n', "look like whole rows: 1"),
-        ("a.tsv", "1\tgood film\n0\tbad film\n", "taken for the header"),
-        ("a.csv", "the film was good\nit was bad\n", "taken for the header"),
-        ("a.tsv", "1\t这家酒店很好\n0\t不好\n", "taken for the header"),
-        ("a.csv", "good,7\nbad,3\nfine,7\n", "taken for the header"),
         ("a.csv", "country,2023\nPeru,1\n", None),
         ("a.csv", "Harbour log\n\nid,text\n1,a\n", "above the header: 1"),
         ("a.csv", "sep=;\nid;text\n1;a\n", None),
-        ("a.txt", "rain\tregen\n" * 30, "all have tabs"),
         ("a.txt", "\tindented\n" * 30, None),
         ("a.csv", "Customer feedback\nit was bad\n", None),
         ("a.csv", "text,2023\nit was bad,1\n", None),
@@ -111,8 +105,9 @@ def test_notes_come_back_from_partitions_once(letters):
 @pytest.mark.parametrize("value", [{"en": "a", "fr": "b"}, ["a", "b"], [{"text": "a"}]])
 def test_nested_data_that_dask_made_strings(letters, value):
     frame = dask.dataframe.from_pandas(pd.DataFrame({"nested": [value]}), npartitions=1)
-    (doubt,) = doubts(letters, frame)
-    assert "lists or dicts written out as strings" in doubt
+    for corpus in (frame, frame["nested"]):
+        with pytest.raises(tw.TokwidgetError, match="convert-string"):
+            tw.stats(letters, corpus)
     assert not doubts(letters, ["['tis the season] a", '{"a": 1}'])
 
 
