@@ -1,13 +1,18 @@
-"""Turns an edited `Spec` into the `Tokenizer` that an edit returns, with its notes."""
+"""The last steps of every edit: ids close up, and the `Spec` becomes a `Tokenizer` with notes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from tokwidget import spec
 from tokwidget.findings import Finding
 from tokwidget.formats.after_edit import after_edit
+from tokwidget.kernels.memory import Ints, Longs
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.wording import listed
+
+_GONE = -1
 
 
 def edited(tok: Tokenizer, result: spec.Spec, name: str, notes: Sequence[Finding]) -> Tokenizer:
@@ -27,3 +32,64 @@ def edited(tok: Tokenizer, result: spec.Spec, name: str, notes: Sequence[Finding
     return Tokenizer(
         after_edit(before, replace(result, name=name, added_tokens=tuple(added)), [*notes, note])
     )
+
+
+def named_ids(tok: Tokenizer) -> Longs:
+    """The ids of added tokens, roles, padding, templates and the unknown token, ascending."""
+    source, pipeline = internals(tok).spec, internals(tok).pipeline
+    ids = {token.content: token.id for token in source.added_tokens}
+    named = {*ids.values(), pipeline.unk_id, source.padding.pad_id if source.padding else None}
+    named |= {pipeline.model.vocab.get(t) for t in source.special_tokens.values() if t not in ids}
+    for step in source.post_processors:
+        if isinstance(step, spec.Template):
+            items = step.single + (step.pair or ())
+            named |= {item.id for item in items if isinstance(item, spec.TemplateToken)}
+    return np.array(sorted(i for i in named if i is not None), np.int64)
+
+
+def renumbered(source: spec.Spec, kept: Longs) -> spec.Spec:
+    """`kept` ascends, and has all of `named_ids`. Merges must be among kept tokens only."""
+    # The last entry stands for all higher ids.
+    new_ids = np.full(kept.max(initial=0) + 2, _GONE, np.int32)
+    new_ids[kept] = np.arange(len(kept))
+    padding = source.padding
+    return replace(
+        source,
+        model=_model(source.model, new_ids),
+        added_tokens=tuple(replace(t, id=int(new_ids[t.id])) for t in source.added_tokens),
+        post_processors=tuple(_processor(step, new_ids) for step in source.post_processors),
+        padding=padding and replace(padding, pad_id=int(new_ids[padding.pad_id])),
+    )
+
+
+def _model(model: spec.Model, new_ids: Ints) -> spec.Model:
+    if isinstance(model, spec.Unigram):
+        rows = np.flatnonzero(new_ids[: len(model.pieces)] != _GONE)
+        return replace(
+            model,
+            pieces=[model.pieces[row] for row in rows.tolist()],
+            scores=model.scores[rows],
+            unk_id=None if model.unk_id is None else int(new_ids[model.unk_id]),
+            unmatched=frozenset(new_ids.take(list(model.unmatched), mode="clip").tolist())
+            - {_GONE},
+        )
+    ids = new_ids.take(np.fromiter(model.vocab.values(), np.intp, len(model.vocab)), mode="clip")
+    vocab = {t: i for t, i in zip(model.vocab, ids.tolist(), strict=True) if i != _GONE}
+    if isinstance(model, spec.BPE):
+        merges = spec.Merges.of(*new_ids[model.merges.ids].T).ranked(model.merges.rank)
+        return replace(model, vocab=vocab, merges=merges)
+    return replace(model, vocab=vocab)
+
+
+def _processor(step: spec.PostProcessor, new_ids: Ints) -> spec.PostProcessor:
+    if not isinstance(step, spec.Template):
+        return step
+
+    def moved(
+        item: spec.TemplateText | spec.TemplateToken,
+    ) -> spec.TemplateText | spec.TemplateToken:
+        if isinstance(item, spec.TemplateToken):
+            return replace(item, id=int(new_ids[item.id]))
+        return item
+
+    return spec.Template(tuple(map(moved, step.single)), step.pair and tuple(map(moved, step.pair)))

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tokwidget.analysis.disagreements.advice import (
+    Setting,
+    differing_settings,
+    pre_tokenizer_advice,
+)
 from tokwidget.analysis.disagreements.chat_templates import TemplatePair
-from tokwidget.analysis.disagreements.corpus_pass import Differing, search, spread
 from tokwidget.analysis.disagreements.examples import Example, ExampleRow, find_examples
-from tokwidget.analysis.disagreements.gguf_advice import pre_tokenizer_advice
-from tokwidget.analysis.disagreements.pair import TokenizerPair
-from tokwidget.analysis.disagreements.settings import Setting, differing_settings
+from tokwidget.analysis.disagreements.search import Differing, TokenizerPair, search, spread
 from tokwidget.corpus import Reading, ReadOptions, takes_reading_options
 from tokwidget.display import Displayed
 from tokwidget.errors import TokwidgetError

@@ -10,7 +10,7 @@ import numpy as np
 
 from tokwidget.analysis.disagreements.causes import Cause, find_cause, post_processor_cause
 from tokwidget.analysis.disagreements.chat_templates import TemplateDifference
-from tokwidget.analysis.disagreements.pair import TokenizerPair
+from tokwidget.analysis.disagreements.search import TokenizerPair
 from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer import Tokenizer
 from tokwidget.tokenizer.differences import shrink

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tokwidget import spec
-from tokwidget.editing.dropping_ids import renumbered
+from tokwidget.editing.edited_tokenizer import renumbered
 from tokwidget.editing.pruning.learning_order import learning_order
 from tokwidget.formats.fields import Fields, Invalid, check_text
 from tokwidget.formats.settings import ROLE_ORDER, parse_settings

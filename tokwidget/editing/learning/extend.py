@@ -6,20 +6,21 @@ from typing import Any, Unpack
 from tokwidget import spec
 from tokwidget.corpus import Reading, ReadOptions, takes_reading_options
 from tokwidget.editing.arguments import require_within, whole_number
+from tokwidget.editing.corpus_words import ModelWords, read_corpus
 from tokwidget.editing.edited_tokenizer import edited
 from tokwidget.editing.learning import notes
-from tokwidget.editing.learning.appending_tokens import Request, encoder, with_tokens
-from tokwidget.editing.learning.bpe import learn_bpe
 from tokwidget.editing.learning.forbidden_joins import ForbiddenJoins
-from tokwidget.editing.learning.missing_characters import (
+from tokwidget.editing.learning.merges import learn_bpe, learn_wordpiece
+from tokwidget.editing.learning.new_tokens import (
+    Request,
+    encoder,
     is_spelled_in_bytes,
     missing_tokens,
     smallest_tokens,
     with_room_for,
+    with_tokens,
 )
-from tokwidget.editing.learning.trainer_input import ModelWords, read_corpus
 from tokwidget.editing.learning.unigram import learn_unigram
-from tokwidget.editing.learning.wordpiece import learn_wordpiece
 from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.loading import load

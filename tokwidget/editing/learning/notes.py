@@ -7,10 +7,8 @@ import numpy as np
 
 from tokwidget import spec, unicode
 from tokwidget.analysis.repairs import find_repair, with_repair
-from tokwidget.editing.learning.appending_tokens import encoder
-from tokwidget.editing.learning.missing_characters import missing_tokens
-from tokwidget.editing.learning.trainer_input import ModelWords, ReadCorpus
-from tokwidget.editing.token_counts import WordTokens
+from tokwidget.editing.corpus_words import ModelWords, ReadCorpus, WordTokens
+from tokwidget.editing.learning.new_tokens import encoder, missing_tokens
 from tokwidget.findings import Finding
 from tokwidget.tokenizer import Tokenizer
 from tokwidget.vocabulary.spelling import Spelling, readable

@@ -9,18 +9,20 @@ import numpy as np
 from tokwidget import spec
 from tokwidget.corpus import Reading, ReadOptions, takes_reading_options
 from tokwidget.editing.arguments import require_within, whole_number
-from tokwidget.editing.dropping_ids import named_ids, renumbered
+from tokwidget.editing.corpus_words import ModelWords, read_corpus
 from tokwidget.editing.edit.tokens import with_roles
-from tokwidget.editing.edited_tokenizer import edited
+from tokwidget.editing.edited_tokenizer import edited, named_ids, renumbered
 from tokwidget.editing.learning import notes
-from tokwidget.editing.learning.appending_tokens import Request, encoder, with_tokens
-from tokwidget.editing.learning.bpe import learn_bpe
-from tokwidget.editing.learning.default_stages import default_stages
 from tokwidget.editing.learning.forbidden_joins import ForbiddenJoins
-from tokwidget.editing.learning.missing_characters import smallest_tokens, with_room_for
-from tokwidget.editing.learning.trainer_input import ModelWords, read_corpus
+from tokwidget.editing.learning.merges import learn_bpe, learn_wordpiece
+from tokwidget.editing.learning.new_tokens import (
+    Request,
+    encoder,
+    smallest_tokens,
+    with_room_for,
+    with_tokens,
+)
 from tokwidget.editing.learning.unigram import learn_unigram
-from tokwidget.editing.learning.wordpiece import learn_wordpiece
 from tokwidget.errors import TokwidgetError
 from tokwidget.findings import Finding
 from tokwidget.formats.fields import reading as reading_of
@@ -33,6 +35,13 @@ from tokwidget.vocabulary.spelling import FALLBACK_BYTES, Spelling
 
 _KINDS: dict[str, type[spec.Model]] = {kind.__name__: kind for kind in get_args(spec.Model)}
 _UNKNOWN_PENALTY = 10
+# Marks and joiners count as letters. Without that, a Tamil or Hindi word is cut at each vowel.
+_LETTER = r"\p{L}\p{M}\x{200C}\x{200D}"
+_WORDS_WITH_SPACES = (
+    rf"'(?i:[sdmt]|ll|ve|re)|[^\r\n{_LETTER}\p{{N}}]?[{_LETTER}]+|\p{{N}}{{1,3}}"
+    rf"| ?[^\s{_LETTER}\p{{N}}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+_WORDS_AND_SIGNS = rf"[{_LETTER}\p{{N}}]+|\S"
 
 
 @takes_reading_options
@@ -213,3 +222,23 @@ def _require_size(vocab_size: int | None, least: int) -> None:
     if vocab_size is not None:
         reason = "The bytes or characters and the added tokens come first."
         require_within(vocab_size, "vocab_size", max(least, 1), spec.MAX_ID, reason)
+
+
+def default_stages(kind: type[spec.Model]) -> spec.Spec:
+    """With an empty model that only says how its tokens are spelled."""
+    no_tokens = spec.BPE({}, spec.NO_MERGES)
+    with_spaces = spec.Split(spec.Pattern(_WORDS_WITH_SPACES, "oniguruma"))
+    without_spaces = spec.WhitespaceSplit(), spec.Split(spec.Pattern(_WORDS_AND_SIGNS, "oniguruma"))
+    if kind is spec.BPE:
+        spelling: spec.ByteLevel | spec.Metaspace = spec.ByteLevel()
+    elif kind is spec.Unigram:
+        # Without a marker before the first word, decoding gives back a text's leading space too.
+        spelling = spec.Metaspace("▁", "never", split=False)
+    elif kind is spec.WordPiece:
+        model, decoder = spec.WordPiece({}, "[UNK]"), spec.WordPieceDecoder("##", cleanup=True)
+        return spec.Spec("trained", model, pre_tokenizers=without_spaces, decoders=(decoder,))
+    else:
+        return spec.Spec("trained", no_tokens, pre_tokenizers=without_spaces)
+    return spec.Spec(
+        "trained", no_tokens, pre_tokenizers=(with_spaces, spelling), decoders=(spelling,)
+    )

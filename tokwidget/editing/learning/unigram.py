@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from tokwidget import spec, unicode
 from tokwidget.corpus.progress import ProgressBar
-from tokwidget.editing.learning.appending_tokens import Request, most_used
-from tokwidget.editing.learning.trainer_input import ModelWords
+from tokwidget.editing.corpus_words import ModelWords
+from tokwidget.editing.learning.new_tokens import Request, most_used
 from tokwidget.kernels import unigram_training as kernels
 from tokwidget.kernels.memory import Flags, Ints, Longs
 from tokwidget.kernels.unigram_training import END, LONGEST_PIECE, LONGEST_WORD, NONE, UNIT

@@ -10,12 +10,16 @@ import numpy as np
 from tokwidget import spec
 from tokwidget.corpus import Reading, ReadOptions, takes_reading_options
 from tokwidget.editing.arguments import require_within, whole_number
+from tokwidget.editing.corpus_words import (
+    characters_of,
+    count_words,
+    encode_words,
+    require_text,
+    uses_by_group,
+)
 from tokwidget.editing.edited_tokenizer import edited
 from tokwidget.editing.pruning.learning_order import LearningOrder, learning_order
-from tokwidget.editing.pruning.required_tokens import foreign_ids
-from tokwidget.editing.pruning.wordpiece_dead_ends import ids_against_dead_ends
-from tokwidget.editing.token_counts import characters_of, encode_words, uses_by_group
-from tokwidget.editing.word_counts import count_words, require_text
+from tokwidget.editing.pruning.required_tokens import foreign_ids, ids_against_dead_ends
 from tokwidget.errors import TokwidgetError
 from tokwidget.findings import Finding
 from tokwidget.tokenizer import Tokenizer, internals

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tokwidget.analysis.disagreements import Disagreements, outcome_of
 from tokwidget.analysis.disagreements.examples import Example
-from tokwidget.analysis.disagreements.pair import TokenizerPair
+from tokwidget.analysis.disagreements.search import TokenizerPair
 from tokwidget.tokenizer.encoding import Encoding, labels_of
 from tokwidget.vocabulary.spelling import readable
 from tokwidget.widgets import markup

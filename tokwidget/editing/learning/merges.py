@@ -1,5 +1,6 @@
-"""Learns further merges of a BPE model."""
+"""Learns further tokens by merging the commonest pairs, for BPE and for WordPiece."""
 
+import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import compress, islice
@@ -9,7 +10,7 @@ import numpy as np
 
 from tokwidget import spec
 from tokwidget.corpus.progress import ProgressBar
-from tokwidget.editing.learning.appending_tokens import Request, encoder, with_tokens
+from tokwidget.editing.learning.appending_tokens import Request, encoder, most_used, with_tokens
 from tokwidget.kernels.bpe_training import learn_merges, start_training
 
 # Between two calls of the kernel, Python can report progress and take an interrupt.
@@ -79,3 +80,17 @@ def commonest_pairs(model: spec.BPE | spec.WordPiece, request: Request) -> Itera
                         taken.add(token)
                         yield Merge(token, left, right, count)
             bar.update(learned)
+
+
+def learn_wordpiece(model: spec.WordPiece, request: Request) -> spec.WordPiece:
+    """BPE needs `unbelie` on its way to `unbelievable`. WordPiece does not, so more are learned."""
+    model_with = functools.partial(with_tokens, model, request.next_id)
+    size = request.wanted + request.wanted // 2
+    merges = commonest_pairs(model, request._replace(wanted=size))
+    candidates: list[str] = []
+    while True:
+        candidates += (merge.token for merge in islice(merges, size - len(candidates)))
+        kept = most_used(candidates, model_with, request)
+        if len(kept) == request.wanted or len(candidates) < size:
+            return model_with(kept)
+        size *= 2
