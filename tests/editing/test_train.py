@@ -17,7 +17,7 @@ from format_checks import awkward_texts
 from resources import corpus, hub, shared
 from tiny_configs import BYTE_LEVEL, METASPACE, WHITESPACE, added, bpe, config, unigram, wordpiece
 from tokwidget.analysis.audit.unreachable import unreachable
-from tokwidget.editing import word_counts
+from tokwidget.editing import corpus_words
 from tokwidget.kernels import bpe_training
 
 
@@ -101,7 +101,7 @@ def test_every_form_of_corpus_gives_the_same_tokenizer(tmp_path, monkeypatch):
     frame = pd.DataFrame({"text": texts, "title": "other words"})
     frame.to_parquet(tmp_path / "corpus.parquet")
     # Each thread's table of words starts afresh after every batch.
-    monkeypatch.setattr(word_counts, "_MOST_PER_THREAD", 10)
+    monkeypatch.setattr(corpus_words, "_MOST_PER_THREAD", 10)
     for form in (tmp_path / "corpus.parquet", dd.from_pandas(frame, npartitions=3)):
         pd.testing.assert_frame_equal(tw.train(form, 600, column="text").vocab(), expected)
 
@@ -127,7 +127,7 @@ def test_what_cannot_be_trained_is_refused():
 
 
 def test_distinct_words_past_the_limit_are_refused(monkeypatch):
-    monkeypatch.setattr(word_counts, "MOST_BYTES", 20)
+    monkeypatch.setattr(corpus_words, "MOST_BYTES", 20)
     assert len(tw.train(["one two"] * 100, 257)) == 257
     with pytest.raises(tw.TokwidgetError, match="distinct words are past the limit"):
         tw.train(["one two three four five six"], 257)
@@ -213,7 +213,14 @@ def test_wordlevel_takes_the_commonest_words_and_names_the_rest():
 def test_each_default_loses_nothing_and_works_in_transformers(model, size, tmp_path):
     texts = [*awkward_texts(["</s>"])[:60], "ab" * 1500, " தமிழ்\0 語", *corpus("english")[:2]]
     tok = tw.train(texts, size, model=model, special_tokens={"eos": "</s>", "pad": "<pad>"})
-    assert len(tok) <= (size or len(tok))
+    if size is None and model != "WordLevel":
+        learned = tok.vocab().query("kind == 'normal'")["token"].str.removeprefix("##")
+        assert learned.str.len().max() == 1
+    elif model == "WordLevel":
+        words = {word for text in texts for word in tok.encode(text).tokens}
+        assert set(tok.vocab()["token"]) == words | set(tok.special_tokens.values())
+    else:
+        assert len(tw.train(texts, model=model)) + 500 < len(tok) <= size
     assert tw.stats(tok, texts).summary["lost_rate"].item() == 0
     theirs = AutoTokenizer.from_pretrained(tok.save(tmp_path))
     assert (theirs.eos_token_id, theirs.pad_token_id) == (0, 1)

@@ -1,4 +1,10 @@
-"""A corpus as its distinct words and their counts: all that training and pruning need of it."""
+"""A corpus as its distinct words and their counts: all that training and pruning need of it.
+
+>>> import tokwidget as tw
+>>> read = read_corpus(tw.load("numbers-bpe"), ["one two", "one"], ReadOptions(), "")
+>>> read.words.sorted().strings(), read.words.sorted().counts.tolist()
+(['one', 'two'], [2, 1])
+"""
 
 import functools
 import weakref
@@ -10,7 +16,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from tokwidget.corpus import CorpusBatch, Place, ReadOptions, run_pass
 from tokwidget.corpus.sparse_counts import Counter, Counts, counts_by_group
@@ -58,7 +63,7 @@ def count_words(
     tok: Tokenizer, corpus: Any, options: ReadOptions, *, find_dropped: bool = False
 ) -> CountedWords:
     counter = _WordCounter(tok, find_dropped)
-    done = run_pass(corpus, options, counter, _Total, title="Counting words")
+    done = run_pass(corpus, options, counter, _CorpusWords, title="Counting words")
     total = done.total.as_subtotal()
     return CountedWords(
         total.words,
@@ -80,10 +85,11 @@ def require_text(counted: CountedWords, advice: str) -> None:
 
 def model_inputs(tok: Tokenizer, words: Batch) -> Iterator[PreTokenized]:
     """The words after the remaining stages, as the model gets them, a batch at a time."""
-    splitter = internals(tok).pipeline.bulk.splitter
-    for start, stop in batch_bounds(words.offsets[1:]):
-        offsets = words.offsets[start : stop + 1]
-        yield splitter.finish(Batch(words.text[offsets[0] : offsets[-1]], offsets - offsets[0]))
+    return map(internals(tok).pipeline.bulk.splitter.finish, _blocks(words))
+
+
+def _blocks(words: Batch) -> list[Batch]:
+    return [words.sliced(*bounds) for bounds in batch_bounds(words.offsets[1:])] or [words]
 
 
 def dropped_examples(tok: Tokenizer, texts: Batch, may_lose: Flags) -> dict[str, str]:
@@ -99,7 +105,7 @@ def dropped_examples(tok: Tokenizer, texts: Batch, may_lose: Flags) -> dict[str,
     return examples
 
 
-class _Subtotal(NamedTuple):
+class _BatchWords(NamedTuple):
     words: Batch
     counts: Counts
     added: Counts
@@ -115,7 +121,7 @@ class _WordCounter:
         self._tok, self._find_dropped = tok, find_dropped
         self._idle: list[WordTable] = []
 
-    def __call__(self, batch: CorpusBatch) -> _Subtotal:
+    def __call__(self, batch: CorpusBatch) -> _BatchWords:
         pipeline = internals(self._tok).pipeline
         split = pipeline.bulk.splitter.split(batch.texts, flag_losses=self._find_dropped)
         try:
@@ -129,7 +135,7 @@ class _WordCounter:
         counts = counts_by_group(numbers, split.first, batch.groups, len(words))
         added, texts = _added_counts(split, batch.groups), batch.texts
         dropped = {} if split.lossy is None else dropped_examples(self._tok, texts, split.lossy)
-        return _Subtotal(words, counts, added, _sample(texts), len(texts), dropped, table)
+        return _BatchWords(words, counts, added, _sample(texts), len(texts), dropped, table)
 
 
 def _added_counts(split: PreTokenized, groups: Ints) -> Counts:
@@ -150,14 +156,14 @@ def _sample(batch: Batch) -> str:
     return next(filter(str.strip, openings), "")[:_SAMPLE_CHARACTERS]
 
 
-class _Total:
+class _CorpusWords:
     def __init__(self) -> None:
         self._table, self._counts, self._added, self._sample = WordTable(), Counter(), Counter(), ""
         self._documents = 0
         self._dropped: dict[str, str] = {}
         self._numbers: weakref.WeakKeyDictionary[WordTable, Ints] = weakref.WeakKeyDictionary()
 
-    def add(self, subtotal: _Subtotal, place: Place) -> None:
+    def add(self, subtotal: _BatchWords, place: Place) -> None:
         keys = subtotal.counts.groups << 32 | self._own_numbers(subtotal)[subtotal.counts.values]
         self._counts.add(Counts(keys, subtotal.counts.counts), place.groups)
         self._added.add(subtotal.added, place.groups)
@@ -166,11 +172,11 @@ class _Total:
         for character, example in subtotal.dropped.items():
             self._dropped.setdefault(character, example)
 
-    def as_subtotal(self) -> _Subtotal:
+    def as_subtotal(self) -> _BatchWords:
         counts = self._table.words(), self._counts.counts(), self._added.counts()
-        return _Subtotal(*counts, self._sample, self._documents, self._dropped)
+        return _BatchWords(*counts, self._sample, self._documents, self._dropped)
 
-    def _own_numbers(self, subtotal: _Subtotal) -> Ints:
+    def _own_numbers(self, subtotal: _BatchWords) -> Ints:
         """Maps the subtotal's word numbers to this total's."""
         numbers = np.empty(0, np.int32)
         if subtotal.table is not None:
@@ -200,53 +206,36 @@ class WordTokens(NamedTuple):
 def encode_words(tok: Tokenizer, words: Batch, model: Model | None = None) -> WordTokens:
     """The ids of each word, by `model` if one is given and else by the tokenizer's own."""
     encoder = model or internals(tok).pipeline.model
-
-    def encode(block: PreTokenized) -> tuple[Ints, Ints, Flags]:
-        tokens = encoder.encode(block)
-        block.note_losses(tokens.lossy, tokens.marks)
-        assert block.lossy is not None
-        return tokens.ids, np.diff(tokens.first[block.first]), block.lossy
-
-    blocks = list(model_inputs(tok, words))
-    encoded = (ordered_map if len(blocks) > 1 else map)(encode, blocks)
-    ids, sizes, lossy = map(np.concatenate, zip(*encoded, strict=True))
-    first = np.append(0, np.cumsum(sizes))
+    ids, first, _ = tokens = _encoded(encoder, list(model_inputs(tok, words)))
     if encoder.can_fail and ABSENT in ids:
         word = words.document(int(np.searchsorted(first, np.argmax(ids == ABSENT), "right")) - 1)
         raise TokwidgetError(
             f"{tok.name} cannot encode {word[:40]!r}: that needs the unknown token, which its "
             "vocabulary lacks. Leave such text out of the corpus."
         )
-    return WordTokens(ids, first, lossy)
+    return tokens
+
+
+def _encoded(model: Model, blocks: list[PreTokenized]) -> WordTokens:
+    """Each document of a block is a word, and each block flags its losses."""
+
+    def encode(block: PreTokenized) -> tuple[Ints, Ints, Flags]:
+        tokens = model.encode(block)
+        absent = np.flatnonzero(tokens.ids == ABSENT)
+        tokens.lossy[np.searchsorted(tokens.first, absent, "right") - 1] = True
+        block.note_losses(tokens.lossy, tokens.marks)
+        assert block.lossy is not None
+        return tokens.ids, np.diff(tokens.first[block.first]), block.lossy
+
+    encoded = (ordered_map if len(blocks) > 1 else map)(encode, blocks)
+    ids, sizes, lossy = map(np.concatenate, zip(*encoded, strict=True))
+    return WordTokens(ids, np.append(0, np.cumsum(sizes)), lossy)
 
 
 def characters_of(tok: Tokenizer, words: Batch) -> set[str]:
     """Those that reach the model."""
     inputs = model_inputs(tok, words)
     return {c for split in inputs for c in set("".join(split.spell(split.starts, split.ends)))}
-
-
-def uses_by_group(counted: CountedWords, tokens: WordTokens, id_limit: int) -> Iterator[Longs]:
-    """For each group in turn, how often the model gives each id. Added tokens do not count."""
-    for words in _split(counted.counts, len(counted.labels)):
-        owners, places = ranges(tokens.first, words.values)
-        uses = np.zeros(id_limit, np.int64)
-        np.add.at(uses, tokens.ids[places], words.counts[owners])
-        yield uses
-
-
-def ranges(first: NDArray, items: NDArray) -> tuple[Longs, Longs]:
-    """For the rows that `items` own under `first`: each one's position in `items`, and the row."""
-    sizes = first[items + 1] - first[items]
-    owners = np.repeat(np.arange(len(items)), sizes)
-    return owners, np.arange(len(owners)) + (first[items] - np.cumsum(sizes) + sizes)[owners]
-
-
-def _split(counts: Counts, groups: int) -> Iterator[Counts]:
-    if groups > 1:
-        counts = counts.sorted()
-    bounds = np.searchsorted(counts.groups, np.arange(groups + 1)).tolist()
-    return (Counts(counts.keys[a:b], counts.counts[a:b]) for a, b in pairwise(bounds))
 
 
 @dataclass(frozen=True)
@@ -305,18 +294,7 @@ class ModelWords:
         return {chr(key // 4).join(affixes[key % 4]): int(counts[key]) for key in found}
 
     def encode(self, model: Model) -> WordTokens:
-        def encode(bounds: tuple[int, int]) -> tuple[Ints, Ints, Flags]:
-            offsets = self.texts.offsets[bounds[0] : bounds[1] + 1]
-            batch = Batch(self.texts.text[offsets[0] : offsets[-1]], offsets - offsets[0])
-            tokens = model.encode(PreTokenized(batch))
-            absent = np.flatnonzero(tokens.ids == ABSENT)
-            tokens.lossy[np.searchsorted(tokens.first, absent, "right") - 1] = True
-            return tokens.ids, np.diff(tokens.first), tokens.lossy
-
-        bounds = list(batch_bounds(self.texts.offsets[1:])) or [(0, 0)]
-        encoded = (ordered_map if len(bounds) > 1 else map)(encode, bounds)
-        ids, sizes, lossy = map(np.concatenate, zip(*encoded, strict=True))
-        return WordTokens(ids, np.append(0, np.cumsum(sizes)), lossy)
+        return _encoded(model, [PreTokenized(b, flag_losses=True) for b in _blocks(self.texts)])
 
 
 @dataclass(frozen=True)

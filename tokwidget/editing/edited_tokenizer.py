@@ -1,4 +1,4 @@
-"""The last steps of every edit: ids close up, and the `Spec` becomes a `Tokenizer` with notes."""
+"""What all edits share: a check of sizes, ids that close up, and the `Tokenizer` at the end."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,22 +6,31 @@ from dataclasses import replace
 import numpy as np
 
 from tokwidget import spec
+from tokwidget.errors import TokwidgetError
 from tokwidget.findings import Finding
 from tokwidget.formats.after_edit import after_edit
 from tokwidget.kernels.memory import Ints, Longs
 from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.tokenizer.internal import Internals
+from tokwidget.vocabulary.tables import ids_in_use
 from tokwidget.wording import listed
 
 _GONE = -1
 
 
+def require_within(value: int, argument: str, low: int, high: int, reason: str = "") -> None:
+    if not low <= value <= high:
+        raise TokwidgetError(
+            f"{argument} is {value:,}, but must be from {low:,} to {high:,}. {reason}".rstrip()
+        )
+
+
 def edited(tok: Tokenizer, result: spec.Spec, name: str, notes: Sequence[Finding]) -> Tokenizer:
     before = internals(tok).spec
-    changed = Tokenizer(after_edit(before, replace(result, name=name), notes))
-    parts = internals(changed)
+    parts = _built(internals(tok), after_edit(before, replace(result, name=name), notes))
     erased = [t for t in parts.spec.added_tokens if not parts.pipeline.added_spellings[t.id]]
     if not erased:
-        return changed
+        return Tokenizer(parts)
     # `tokenizers` panics on a token that is normalized to nothing.
     added = (replace(t, normalized=False) if t in erased else t for t in parts.spec.added_tokens)
     note = spec.note(
@@ -29,22 +38,22 @@ def edited(tok: Tokenizer, result: spec.Spec, name: str, notes: Sequence[Finding
         f"The normalizer deletes all of {listed(token.content for token in erased)}, so such a "
         "token is looked for in the text as it is typed.",
     )
-    return Tokenizer(
-        after_edit(before, replace(result, name=name, added_tokens=tuple(added)), [*notes, note])
-    )
+    result = replace(result, name=name, added_tokens=tuple(added))
+    return Tokenizer(_built(parts, after_edit(before, result, [*notes, note])))
+
+
+def _built(earlier: Internals, source: spec.Spec) -> Internals:
+    """A model is slow to build, so one that has not changed is shared."""
+    is_same = source.model is earlier.spec.model and source.quirks == earlier.spec.quirks
+    if isinstance(source.model, spec.WordLevel):
+        is_same &= source.added_tokens == earlier.spec.added_tokens
+    return Internals(source, earlier.pipeline.model if is_same else None)
 
 
 def named_ids(tok: Tokenizer) -> Longs:
     """The ids of added tokens, roles, padding, templates and the unknown token, ascending."""
-    source, pipeline = internals(tok).spec, internals(tok).pipeline
-    ids = {token.content: token.id for token in source.added_tokens}
-    named = {*ids.values(), pipeline.unk_id, source.padding.pad_id if source.padding else None}
-    named |= {pipeline.model.vocab.get(t) for t in source.special_tokens.values() if t not in ids}
-    for step in source.post_processors:
-        if isinstance(step, spec.Template):
-            items = step.single + (step.pair or ())
-            named |= {item.id for item in items if isinstance(item, spec.TemplateToken)}
-    return np.array(sorted(i for i in named if i is not None), np.int64)
+    source = internals(tok).spec
+    return np.array(sorted({*ids_in_use(source), *(t.id for t in source.added_tokens)}), np.int64)
 
 
 def renumbered(source: spec.Spec, kept: Longs) -> spec.Spec:

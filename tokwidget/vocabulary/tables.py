@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import compress, count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tokwidget import spec as specs
 from tokwidget import unicode
+from tokwidget.formats.vocab import token_ids
 from tokwidget.pipeline.alphabet import BYTE_TO_CHAR
 from tokwidget.pipeline.engine import Pipeline
 from tokwidget.vocabulary.spelling import FALLBACK_BYTES, Spelling, readable
@@ -160,6 +161,37 @@ class Vocabulary:
         for side, parents in (("left", left), ("right", right)):
             frame[side] = frame["token"].reindex(parents).set_axis(merged).reindex(index)
         return frame
+
+
+class Use(NamedTuple):
+    """What relies on a token's id, as "the pad token", and how a call of `edit` can end that."""
+
+    user: str
+    way_out: str
+
+
+def ids_in_use(spec: specs.Spec) -> dict[int, Use]:
+    """The ids that the padding, a role, the post-processor or the model itself names."""
+    model, uses = spec.model, dict[int | None, Use]()
+    ids = token_ids(spec, spec.special_tokens.values())
+    if spec.padding:
+        uses[spec.padding.pad_id] = Use("the padding", "Add special_tokens={'pad': None}.")
+    for role, token in spec.special_tokens.items():
+        uses[ids.get(token)] = Use(f"the {role} token", f"Add special_tokens={{{role!r}: None}}.")
+    for item in template_tokens(spec):
+        uses[item.id] = Use("inserted by the post-processor", "Give a post_processor without it.")
+    if isinstance(model, specs.Unigram):
+        unk_id = model.unk_id
+    else:
+        unk_id = None if model.unk_token is None else model.vocab.get(model.unk_token)
+    uses[unk_id] = Use("the model's unknown token", "Leave it out of remove.")
+    return {token_id: use for token_id, use in uses.items() if token_id is not None}
+
+
+def template_tokens(spec: specs.Spec) -> list[specs.TemplateToken]:
+    templates = [step for step in spec.post_processors if isinstance(step, specs.Template)]
+    items = [item for each in templates for item in (*each.single, *(each.pair or ()))]
+    return [item for item in items if isinstance(item, specs.TemplateToken)]
 
 
 def _is_utf8(data: bytes) -> bool:

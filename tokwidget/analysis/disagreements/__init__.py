@@ -9,16 +9,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tokwidget.analysis.disagreements.advice import (
-    Setting,
     differing_settings,
     pre_tokenizer_advice,
 )
 from tokwidget.analysis.disagreements.chat_templates import TemplatePair
-from tokwidget.analysis.disagreements.examples import Example, ExampleRow, find_examples
+from tokwidget.analysis.disagreements.examples import ExampleRow, ShrunkText, find_examples
 from tokwidget.analysis.disagreements.search import Differing, TokenizerPair, search, spread
 from tokwidget.corpus import Reading, ReadOptions, takes_reading_options
 from tokwidget.display import Displayed
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Finding
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.differences import all_probes
 from tokwidget.tokenizer.loading import load
@@ -42,8 +42,8 @@ class Outcome(NamedTuple):
     documents: int
     # What those are: "probe", "document" or "conversation".
     noun: str
-    examples: list[Example]
-    settings: list[Setting]
+    examples: list[ShrunkText]
+    settings: list[Finding]
     notes: list[str]
 
     @property
@@ -57,7 +57,7 @@ class Outcome(NamedTuple):
             if not self.settings:
                 return f"agree on {total}"
             compared = "tokens" if self.pair.by_tokens else "ids"
-            names = joined(list(dict.fromkeys(setting.name for setting in self.settings)))
+            names = joined(list(dict.fromkeys(setting.kind for setting in self.settings)))
             return f"give the same {compared} for {total}, but differ in their {names}"
         share = min(max(self.rate, 0.001), 1 if self.rate == 1 else 0.999)
         about = "under " * (share > self.rate) + "over " * (share < self.rate)
@@ -148,7 +148,7 @@ def disagreements(
         pair, noun = TokenizerPair(encoders[0], encoders[1], False, pair.by_tokens), "conversation"
     texts = [document.decode() for document in found.kept]
     examples = find_examples(pair, texts, found.by_templates or ())
-    notes = [*(setting.note for setting in settings), *_advice(pair, found)]
+    notes = [*(str(setting) for setting in settings), *_advice(pair, found)]
     outcome = pair, found.rows, found.documents, noun, examples, settings, notes + reading_notes
     return Disagreements(Outcome(*outcome))
 

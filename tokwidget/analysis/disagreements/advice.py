@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from tokwidget.analysis.disagreements.chat_templates import PROBE_CONVERSATIONS, TemplatePair
-from tokwidget.analysis.disagreements.pair import TokenizerPair
+from tokwidget.analysis.disagreements.search import TokenizerPair
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Finding
 from tokwidget.formats.gguf.bpe import under_other_names
 from tokwidget.pipeline.models.base import Model
 from tokwidget.pipeline.output.results import StageText
@@ -16,19 +16,13 @@ from tokwidget.tokenizer.internal import Internals
 from tokwidget.wording import listed, quoted
 
 
-class Setting(NamedTuple):
-    """One that differs."""
-
-    name: str
-    note: str
-
-
-def differing_settings(pair: TokenizerPair, templates: TemplatePair) -> list[Setting]:
+def differing_settings(pair: TokenizerPair, templates: TemplatePair) -> list[Finding]:
+    """The kind of each names the setting, as "eos token" does."""
     a, b = pair.a, pair.b
     return [*_roles(pair), *_chat_template(a, b, templates), *_special_tokens(a, b)]
 
 
-def _roles(pair: TokenizerPair) -> Iterator[Setting]:
+def _roles(pair: TokenizerPair) -> Iterator[Finding]:
     both = pair.a, pair.b
     # A bare tokenizer.json or rank file says nothing of roles.
     if not all(tok.special_tokens.keys() - {"unk"} for tok in both):
@@ -48,14 +42,14 @@ def _roles(pair: TokenizerPair) -> Iterator[Setting]:
         note = (
             f"The {role} token is {sides[0]} in {both[0].name}, and {sides[1]} in {both[1].name}."
         )
-        yield Setting(f"{role} token", note + " Generation stops at it." * (role == "eos"))
+        yield Finding(f"{role} token", "flaw", note + " Generation stops at it." * (role == "eos"))
 
 
-def _chat_template(a: Tokenizer, b: Tokenizer, templates: TemplatePair) -> Iterator[Setting]:
+def _chat_template(a: Tokenizer, b: Tokenizer, templates: TemplatePair) -> Iterator[Finding]:
     is_given = "chat_template" in templates.renderers[0].arguments
     having = [tok.name for tok in (a, b) if is_given or tok.chat_template]
     if len(having) == 1:
-        yield Setting("chat template", f"Only {having[0]} has a chat template.")
+        yield Finding("chat template", "flaw", f"Only {having[0]} has a chat template.")
     given = [(internals(tok).spec.chat_templates, tok.special_tokens) for tok in (a, b)]
     if len(having) < 2 or given[0] == given[1]:
         return
@@ -63,16 +57,18 @@ def _chat_template(a: Tokenizer, b: Tokenizer, templates: TemplatePair) -> Itera
         rendered = templates.render(list(PROBE_CONVERSATIONS.values()))
     except TokwidgetError as error:
         if a.chat_template != b.chat_template and not is_given:
-            yield Setting("chat template", f"The chat templates differ, and one fails: {error}")
+            yield Finding(
+                "chat template", "flaw", f"The chat templates differ, and one fails: {error}"
+            )
         return
     for row, probe in enumerate(PROBE_CONVERSATIONS):
         if difference := templates.difference(rendered, row):
             note = f"The chat template renders {probe} otherwise: {difference.description}"
-            yield Setting("chat template", note)
+            yield Finding("chat template", "flaw", note)
             return
 
 
-def _special_tokens(a: Tokenizer, b: Tokenizer) -> Iterator[Setting]:
+def _special_tokens(a: Tokenizer, b: Tokenizer) -> Iterator[Finding]:
     # Some formats do not list the unknown token as a special one.
     unknown = {internals(tok).vocabulary.unknown_token for tok in (a, b)}
     special = [
@@ -86,7 +82,7 @@ def _special_tokens(a: Tokenizer, b: Tokenizer) -> Iterator[Setting]:
     for tok, own, theirs in ((a, special[0], set(special[1])), (b, special[1], set(special[0]))):
         if only := [token for token in own if token not in theirs]:
             note = f"Special only in {tok.name}, so only its decoding skips: {listed(only)}."
-            yield Setting("special tokens", note)
+            yield Finding("special tokens", "flaw", note)
 
 
 def pre_tokenizer_advice(pair: TokenizerPair, differing: list[str]) -> Iterator[str]:

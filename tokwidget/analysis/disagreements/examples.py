@@ -28,7 +28,7 @@ class ExampleRow(NamedTuple):
     cause: str
 
 
-class Example(NamedTuple):
+class ShrunkText(NamedTuple):
     """An example, with all that a picture of it needs."""
 
     text: str
@@ -59,7 +59,7 @@ class Example(NamedTuple):
 
 def find_examples(
     pair: TokenizerPair, texts: Iterable[str], by_templates: Iterable[TemplateDifference] = ()
-) -> list[Example]:
+) -> list[ShrunkText]:
     """One of each cause first, the shortest leading; then a second of each, and so on."""
     texts = list(dict.fromkeys(texts))
     first = [_template_example(pair, difference) for difference in by_templates]
@@ -75,11 +75,11 @@ def find_examples(
     return first + [_example(pair, t, causes[t]) for t in chosen[: MAX_EXAMPLES - len(first)]]
 
 
-def _template_example(pair: TokenizerPair, difference: TemplateDifference) -> Example:
+def _template_example(pair: TokenizerPair, difference: TemplateDifference) -> ShrunkText:
     sides = zip((pair.a, pair.b), difference.excerpts, strict=True)
     a, b = (None if text is None else _encode(tok, text, False) for tok, text in sides)
     text = next(filter(None, difference.excerpts), "")
-    return Example(
+    return ShrunkText(
         text, (a, b), Cause(f"Chat template: {difference.description}", is_of_templates=True)
     )
 
@@ -106,9 +106,9 @@ def _cause(pair: TokenizerPair, text: str) -> Cause:
         return Cause(f"Model: {' and '.join(failing)} cannot encode it, lacking an unknown token.")
 
 
-def _example(pair: TokenizerPair, text: str, cause: Cause) -> Example:
+def _example(pair: TokenizerPair, text: str, cause: Cause) -> ShrunkText:
     framed = pair.add_special_tokens
-    return Example(text, (_encode(pair.a, text, framed), _encode(pair.b, text, framed)), cause)
+    return ShrunkText(text, (_encode(pair.a, text, framed), _encode(pair.b, text, framed)), cause)
 
 
 def _encode(tok: Tokenizer, text: str, add_special_tokens: bool) -> Encoding | None:

@@ -9,10 +9,10 @@ from jinja2 import TemplateSyntaxError
 
 from tokwidget import spec
 from tokwidget.chat.sandbox import compile_template
-from tokwidget.editing.arguments import require_within, whole_number
 from tokwidget.editing.edit import tokens
 from tokwidget.editing.edit.side_effects import with_side_effects
-from tokwidget.editing.edited_tokenizer import edited
+from tokwidget.editing.edited_tokenizer import edited, require_within
+from tokwidget.errors import whole_number
 from tokwidget.formats.fields import MAX_COUNT, Invalid, check_text, reading
 from tokwidget.formats.tokenizer_json.stage_lists import ROLES, with_stages
 from tokwidget.tokenizer import Tokenizer, internals

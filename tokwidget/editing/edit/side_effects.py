@@ -9,11 +9,12 @@ from typing import Any
 
 from tokwidget import spec
 from tokwidget.analysis.audit.unreachable import proven_causes, suspect_ids
-from tokwidget.editing.edit.tokens import as_mapping, as_roles, template_tokens
+from tokwidget.editing.edit.tokens import as_mapping, as_roles
 from tokwidget.errors import TokwidgetError
 from tokwidget.samples import example_text
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.differences import HARD_CASES
+from tokwidget.vocabulary.tables import template_tokens
 from tokwidget.wording import counted, listed, quoted
 
 # Of a long list of new tokens, this many are tried in words and in `decode`.

@@ -22,6 +22,7 @@ from tokwidget.formats.vocab import (
     token_ids,
 )
 from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.vocabulary.tables import ids_in_use
 
 FLAGS = ("special", "normalized", "single_word", "lstrip", "rstrip")
 _LISTED = 8
@@ -169,35 +170,15 @@ def without_tokens(tok: Tokenizer, source: spec.Spec, given: Any) -> spec.Spec:
         is_gone[wholes[is_gone[parts]]] = True
     # An added token is found whole, so it outlives its parts.
     is_gone[list(vocabulary.added)] = is_named[list(vocabulary.added)]
-    for token_id, (user, way_out) in _ids_in_use(tok, source).items():
+    for token_id, (user, way_out) in ids_in_use(source).items():
         if is_gone[token_id]:
             raise Invalid(f"{vocabulary.tokens[token_id]!r} is {user}, so it must stay. {way_out}")
     model = source.model
     if isinstance(model, spec.BPE):
         model = replace(model, merges=model.merges[~is_gone[model.merges.ids].any(axis=1)])
     added = tuple(token for token in source.added_tokens if not is_gone[token.id])
-    ids = np.union1d(vocabulary.ids, list(_ids_in_use(tok, source))).astype(np.int64)
+    ids = np.union1d(vocabulary.ids, list(ids_in_use(source))).astype(np.int64)
     return renumbered(replace(source, model=model, added_tokens=added), ids[~is_gone[ids]])
-
-
-def _ids_in_use(tok: Tokenizer, source: spec.Spec) -> dict[int, tuple[str, str]]:
-    """By id: what relies on the token, and how to end that."""
-    uses: dict[int | None, tuple[str, str]] = {}
-    if source.padding:
-        uses[source.padding.pad_id] = "the padding", "Add special_tokens={'pad': None}."
-    for role, token in source.special_tokens.items():
-        way_out = f"Add special_tokens={{{role!r}: None}}."
-        uses[tok.token_to_id(token)] = f"the {role} token", way_out
-    for item in template_tokens(source):
-        uses[item.id] = "inserted by the post-processor", "Give a post_processor without it."
-    uses[internals(tok).pipeline.unk_id] = "the model's unknown token", "Leave it out of remove."
-    return {token_id: use for token_id, use in uses.items() if token_id is not None}
-
-
-def template_tokens(source: spec.Spec) -> list[spec.TemplateToken]:
-    templates = [step for step in source.post_processors if isinstance(step, spec.Template)]
-    items = [item for each in templates for item in (*each.single, *(each.pair or ()))]
-    return [item for item in items if isinstance(item, spec.TemplateToken)]
 
 
 def _with_tokens(source: spec.Spec, new: list[spec.AddedToken]) -> spec.Spec:

@@ -5,9 +5,8 @@ from typing import Any, Unpack
 
 from tokwidget import spec
 from tokwidget.corpus import Reading, ReadOptions, takes_reading_options
-from tokwidget.editing.arguments import require_within, whole_number
 from tokwidget.editing.corpus_words import ModelWords, read_corpus
-from tokwidget.editing.edited_tokenizer import edited
+from tokwidget.editing.edited_tokenizer import edited, require_within
 from tokwidget.editing.learning import notes
 from tokwidget.editing.learning.forbidden_joins import ForbiddenJoins
 from tokwidget.editing.learning.merges import learn_bpe, learn_wordpiece
@@ -21,7 +20,7 @@ from tokwidget.editing.learning.new_tokens import (
     with_tokens,
 )
 from tokwidget.editing.learning.unigram import learn_unigram
-from tokwidget.errors import TokwidgetError
+from tokwidget.errors import TokwidgetError, whole_number
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.loading import load
 from tokwidget.vocabulary.character_filter import find_filter

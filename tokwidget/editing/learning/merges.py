@@ -10,7 +10,7 @@ import numpy as np
 
 from tokwidget import spec
 from tokwidget.corpus.progress import ProgressBar
-from tokwidget.editing.learning.appending_tokens import Request, encoder, most_used, with_tokens
+from tokwidget.editing.learning.new_tokens import Request, encoder, most_used, with_tokens
 from tokwidget.kernels.bpe_training import learn_merges, start_training
 
 # Between two calls of the kernel, Python can report progress and take an interrupt.

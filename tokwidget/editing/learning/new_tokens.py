@@ -9,8 +9,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from tokwidget import spec
+from tokwidget.editing.corpus_words import ModelWords
 from tokwidget.editing.learning.forbidden_joins import ForbiddenJoins
-from tokwidget.editing.learning.trainer_input import ModelWords
 from tokwidget.pipeline.models import Model, build_model
 
 # Each step of `most_used` divides the surplus by this.

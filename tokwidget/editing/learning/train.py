@@ -8,10 +8,9 @@ import numpy as np
 
 from tokwidget import spec
 from tokwidget.corpus import Reading, ReadOptions, takes_reading_options
-from tokwidget.editing.arguments import require_within, whole_number
 from tokwidget.editing.corpus_words import ModelWords, read_corpus
 from tokwidget.editing.edit.tokens import with_roles
-from tokwidget.editing.edited_tokenizer import edited, named_ids, renumbered
+from tokwidget.editing.edited_tokenizer import edited, named_ids, renumbered, require_within
 from tokwidget.editing.learning import notes
 from tokwidget.editing.learning.forbidden_joins import ForbiddenJoins
 from tokwidget.editing.learning.merges import learn_bpe, learn_wordpiece
@@ -23,7 +22,7 @@ from tokwidget.editing.learning.new_tokens import (
     with_tokens,
 )
 from tokwidget.editing.learning.unigram import learn_unigram
-from tokwidget.errors import TokwidgetError
+from tokwidget.errors import TokwidgetError, whole_number
 from tokwidget.findings import Finding
 from tokwidget.formats.fields import reading as reading_of
 from tokwidget.formats.vocab import model_ids

@@ -1,6 +1,5 @@
 """`prune`: a smaller vocabulary that still has every token its other tokens are built from."""
 
-import functools
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Unpack
@@ -9,18 +8,16 @@ import numpy as np
 
 from tokwidget import spec
 from tokwidget.corpus import Reading, ReadOptions, takes_reading_options
-from tokwidget.editing.arguments import require_within, whole_number
 from tokwidget.editing.corpus_words import (
     characters_of,
     count_words,
     encode_words,
     require_text,
-    uses_by_group,
 )
-from tokwidget.editing.edited_tokenizer import edited
+from tokwidget.editing.edited_tokenizer import edited, require_within
 from tokwidget.editing.pruning.learning_order import LearningOrder, learning_order
 from tokwidget.editing.pruning.required_tokens import foreign_ids, ids_against_dead_ends
-from tokwidget.errors import TokwidgetError
+from tokwidget.errors import TokwidgetError, whole_number
 from tokwidget.findings import Finding
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.loading import load
@@ -72,8 +69,11 @@ def prune(
         if not keep_alphabet:
             foreign = foreign_ids(tok, characters_of(tok, counted.words))
             order = LearningOrder(tok, foreign)
-        by_group = uses_by_group(counted, encode_words(tok, counted.words), order.id_limit)
-        needs = order.needs(functools.reduce(np.add, by_group))[order.ids]
+        tokens = encode_words(tok, counted.words)
+        counts = np.repeat(counted.pooled(), np.diff(tokens.first))
+        needs = order.needs(np.bincount(tokens.ids, counts, order.id_limit).astype(np.int64))[
+            order.ids
+        ]
         # The sort is stable, so a part still comes before its whole.
         ids = order.ids[np.lexsort((np.isin(order.ids, list(foreign)), -needs))]
         length = np.count_nonzero(needs)

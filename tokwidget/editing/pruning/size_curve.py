@@ -4,8 +4,9 @@ Merges apply in the order of their ranks, so a smaller vocabulary stops each wor
 that a token was made, on the way or in the end, it saved one token.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -15,15 +16,12 @@ from numpy.typing import NDArray
 from tokwidget import spec
 from tokwidget.corpus import Reading, ReadOptions, takes_reading_options
 from tokwidget.corpus.sparse_counts import Counts
-from tokwidget.editing.arguments import bpe_model
 from tokwidget.editing.corpus_words import (
     CountedWords,
     WordTokens,
     count_words,
     encode_words,
-    ranges,
     require_text,
-    uses_by_group,
 )
 from tokwidget.editing.pruning.learning_order import (
     UNRANKED,
@@ -67,7 +65,12 @@ def size_curve(
 
 
 def measure_curve(tok: Tokenizer, corpus: Any, options: ReadOptions) -> Curve:
-    model = bpe_model(tok, "A size curve", _COMPARE)
+    model = internals(tok).spec.model
+    if not isinstance(model, spec.BPE):
+        kind = type(model).__name__
+        raise TokwidgetError(
+            f"A size curve works only for BPE, and {tok.name} is {kind}. {_COMPARE}"
+        )
     if model.ignore_merges and has_affix(model):
         raise _no_curve(tok, "has both ignore_merges and a word affix")
     order = learning_order(tok)
@@ -84,7 +87,7 @@ def measure_curve(tok: Tokenizer, corpus: Any, options: ReadOptions) -> Curve:
     if len(order.graph.affix_merges):
         _refuse_affix_merges(tok, replace(model, merges=order.graph.merges), counted, tokens)
     totals = _totals(order, counted, tokens)
-    recount_tied_merges(tok, counted, tokens, totals)
+    _recount_tied_merges(tok, counted, tokens, totals)
     is_grouped = options.by is not None or labels != [None]
     columns = pd.Index(labels if is_grouped else ["tokens"])
     frame = pd.DataFrame(totals[:, order.lengths(order.ids)].T, sizes, columns)
@@ -97,7 +100,7 @@ def _totals(order: LearningOrder, counted: CountedWords, tokens: WordTokens) -> 
     part_counts = np.bincount(order.graph.links().wholes, minlength=order.id_limit)
     savings = np.maximum(part_counts - 1, 0)
     totals = np.empty((len(counted.labels), len(order.ids) + 1), np.int64)
-    for row, uses in zip(totals, uses_by_group(counted, tokens, order.id_limit), strict=True):
+    for row, uses in zip(totals, _uses_by_group(counted, tokens, order.id_limit), strict=True):
         saved = (order.made(uses) * savings)[order.ids]
         row[:] = uses.sum() + saved.sum() - np.append(0, np.cumsum(saved))
     # An added token is found whole at every size, also if the model could merge its text.
@@ -118,10 +121,16 @@ def _no_curve(tok: Tokenizer, cause: str) -> TokwidgetError:
     return TokwidgetError(f"{tok.name} {cause}, so one pass cannot tell its sizes. {_COMPARE}")
 
 
-def recount_tied_merges(
+def _recount_tied_merges(
     tok: Tokenizer, counted: CountedWords, tokens: WordTokens, totals: Longs
 ) -> None:
-    """Corrects `totals[g, n]`, the tokens of group g when the first n learned ids are kept."""
+    """Corrects `totals[g, n]`, the tokens of group g when the first n learned ids are kept.
+
+    SentencePiece's runs of spaces tie in rank, and so does a token that outranks its own part. Such
+    merges take turns within a word, so dropping one changes how often the others apply: with `aa`
+    and `aaa`, the word `aaaa` makes each once, but with `aa` alone it makes that twice. Those words
+    are encoded again.
+    """
     order = learning_order(tok)
     ranks = order.ranks[order.ids]
     starts = np.flatnonzero(np.diff(ranks, prepend=-2))
@@ -140,7 +149,7 @@ def recount_tied_merges(
     for start, stop in zip(starts[is_tie].tolist(), stops[is_tie].tolist(), strict=True):
         words = made.words_making(order.ids[start:stop])
         ids = np.union1d(made.tokens_made_in(words), order.ids[start:stop])
-        texts, (owners, rows) = _select(counted.words, words), ranges(rows_first, words)
+        texts, (owners, rows) = _select(counted.words, words), _ranges(rows_first, words)
         costs = []
         for length in range(start, stop):
             model = _small_model(tok, ids, places[ids] < length)
@@ -160,7 +169,7 @@ class _MadeTokens:
         made: list[tuple[NDArray, NDArray]] = [(words, tokens.ids)]
         while len(made[-1][0]):
             words, ids = made[-1]
-            owners, rows = ranges(parts_first, ids)
+            owners, rows = _ranges(parts_first, ids)
             made.append((words[owners], parts[rows]))
         words, ids = map(np.concatenate, zip(*made, strict=True))
         self._by_word = _grouped(words, ids, len(tokens.first) - 1)
@@ -168,11 +177,11 @@ class _MadeTokens:
 
     def words_making(self, ids: Longs) -> Longs:
         first, words = self._by_token
-        return np.unique(words[ranges(first, ids)[1]])
+        return np.unique(words[_ranges(first, ids)[1]])
 
     def tokens_made_in(self, words: Longs) -> Longs:
         first, ids = self._by_word
-        return ids[ranges(first, words)[1]]
+        return ids[_ranges(first, words)[1]]
 
 
 def _grouped(keys: NDArray, values: NDArray, limit: int) -> tuple[Longs, Longs]:
@@ -183,7 +192,7 @@ def _grouped(keys: NDArray, values: NDArray, limit: int) -> tuple[Longs, Longs]:
 
 def _select(words: Batch, numbers: Longs) -> Batch:
     offsets = np.append(0, np.cumsum(np.diff(words.offsets)[numbers])).astype(np.int32)
-    return Batch(words.text[ranges(words.offsets, numbers)[1]], offsets)
+    return Batch(words.text[_ranges(words.offsets, numbers)[1]], offsets)
 
 
 def _small_model(tok: Tokenizer, ids: Longs, is_learned: Flags) -> BPEModel:
@@ -195,3 +204,26 @@ def _small_model(tok: Tokenizer, ids: Longs, is_learned: Flags) -> BPEModel:
     stored = internals(tok).pipeline.model.tokens
     vocab = {stored[i] or "": i for i in np.flatnonzero(kept).tolist()}
     return BPEModel(replace(model, vocab=vocab, merges=order.merges_among(kept, learned)))
+
+
+def _uses_by_group(counted: CountedWords, tokens: WordTokens, id_limit: int) -> Iterator[Longs]:
+    """For each group in turn, how often the model gives each id. Added tokens do not count."""
+    for words in _split(counted.counts, len(counted.labels)):
+        owners, places = _ranges(tokens.first, words.values)
+        uses = np.zeros(id_limit, np.int64)
+        np.add.at(uses, tokens.ids[places], words.counts[owners])
+        yield uses
+
+
+def _ranges(first: NDArray, items: NDArray) -> tuple[Longs, Longs]:
+    """For the rows that `items` own under `first`: each one's position in `items`, and the row."""
+    sizes = first[items + 1] - first[items]
+    owners = np.repeat(np.arange(len(items)), sizes)
+    return owners, np.arange(len(owners)) + (first[items] - np.cumsum(sizes) + sizes)[owners]
+
+
+def _split(counts: Counts, groups: int) -> Iterator[Counts]:
+    if groups > 1:
+        counts = counts.sorted()
+    bounds = np.searchsorted(counts.groups, np.arange(groups + 1)).tolist()
+    return (Counts(counts.keys[a:b], counts.counts[a:b]) for a, b in pairwise(bounds))

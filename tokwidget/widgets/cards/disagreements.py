@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tokwidget.analysis.disagreements import Disagreements, outcome_of
-from tokwidget.analysis.disagreements.examples import Example
+from tokwidget.analysis.disagreements.examples import ShrunkText
 from tokwidget.analysis.disagreements.search import TokenizerPair
 from tokwidget.tokenizer.encoding import Encoding, labels_of
 from tokwidget.vocabulary.spelling import readable
@@ -48,7 +48,7 @@ def _bar(rate: float) -> Element:
     return element("div", element("div", style=filled), style=f"{shape}{PLAIN}margin:2px 0 6px")
 
 
-def _sections(pair: TokenizerPair, examples: list[Example]) -> Iterator[Element]:
+def _sections(pair: TokenizerPair, examples: list[ShrunkText]) -> Iterator[Element]:
     by_cause = defaultdict(list)
     for example in examples:
         by_cause[example.cause.sentence].append(_row(_cells(pair, example)))
@@ -77,7 +77,7 @@ def _row(cells: list[Element]) -> Element:
     return element("div", *boxes, style="max-width:900px")
 
 
-def _cells(pair: TokenizerPair, example: Example) -> list[Element]:
+def _cells(pair: TokenizerPair, example: ShrunkText) -> list[Element]:
     sides = zip(example.encodings, example.parted_tokens(pair), strict=True)
     spans, cells = [], []
     for side, (encoding, parted) in enumerate(sides):
