@@ -24,6 +24,9 @@ NoteKind = Literal[
     "side_effect",
     "size",
     "floor",
+    "ids_moved",
+    "coverage",
+    "not_inserted",
     "decoding",
     "ties",
     "usage",
@@ -70,6 +73,10 @@ _RULES: dict[str, _Rule] = {
     "size": _Rule("remark", ("model", "added_tokens")),
     # The pre-tokenizer is what keeps a learned vocabulary from saving more.
     "floor": _Rule("remark", ("model", *_STAGES)),
+    "ids_moved": _Rule("remark", ()),
+    # What a learned or pruned vocabulary does to text other than its corpus.
+    "coverage": _Rule("remark", ("model", *_STAGES)),
+    "not_inserted": _Rule("remark", ("post_processors", "special_tokens")),
     "decoding": _Rule("remark", ("decoders",)),
     # These three follow from the `Spec` alone, and are written anew after each edit.
     "missing": _Rule("flaw", _ANY_EDIT),
