@@ -78,7 +78,7 @@ def encode_chats(
         lists = dict.fromkeys(("input_ids", "labels"), pd.ArrowDtype(pa.list_(pa.int32())))
         meta = _EncodedRows().take(pd.RangeIndex(0)).astype(lists)
         return lazy_frame(collection, reader, job, _EncodedRows.take, meta)
-    passed = run_pass(corpus, options, *job, title="Encoding chats")
+    passed = run_pass(corpus, options, job.measure, job.start, title="Encoding chats")
     rows = passed.total.take(passed.document_index(options))
     remarks = [
         n.text for n, _, _ in passed.total.row_notes if n.severity == "remark" and n.kind != "eos"
