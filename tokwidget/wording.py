@@ -1,5 +1,6 @@
 """Quotes and names characters, texts and stages for findings and notes, at a bounded length."""
 
+import math
 import unicodedata
 from collections.abc import Iterable
 from itertools import takewhile
@@ -64,7 +65,7 @@ def percent(share: float) -> str:
     """Never rounds a part to none or to all, as `percent` in js/src/shared/format.ts."""
     if 0 < share < 0.001:
         return "<0.1%"
-    return ">99.9%" if 0.999 < share < 1 else f"{round(share * 100, 1):g}%"
+    return ">99.9%" if 0.999 < share < 1 else f"{math.floor(share * 1000 + 0.5) / 10:g}%"
 
 
 def is_mark(character: str) -> bool:

@@ -42,7 +42,8 @@ def test_without_its_last_merge_a_token_is_unreachable():
     numbers["model"]["merges"].pop()
     detail = (
         "no merge builds it: it comes out as “hundre” “d”. "
-        "Repair: `tw.edit(tok, add=[{'content': 'hundred', 'normalized': False}])`"
+        "Repair: `tw.edit(tok, add=[{'content': 'hundred', 'normalized': False}])"
+        "  # tok: this tokenizer`"
     )
     assert tw.audit(numbers).to_numpy().tolist() == [[78, "hundred", "unreachable", detail]]
 
@@ -244,7 +245,7 @@ def test_duplicates_and_gaps():
     assert details(frame, "duplicate").keys() == {"a", "b"}
     gaps = frame[frame.finding == "id_gap"]
     assert gaps.detail.tolist() == ["no token has the ids 1 to 3", "no token has id 5"]
-    assert gaps.id.tolist() == [1, 5]
+    assert gaps.id.tolist() == [1, 5] and gaps.token.tolist() == ["", ""]
 
     twice = tw.audit(config(unigram([("<unk>", 0), ("a", -1), ("a", -2)])))
     assert twice[["id", "token", "finding"]].to_numpy().tolist() == [[1, "a", "duplicate"]]

@@ -4,6 +4,7 @@ import pytest
 import tokenizers
 
 import tokwidget as tw
+from offered_code import explained
 from resources import corpus, hub, shared
 from tiny_configs import WHITESPACE, added, bpe, config, wordlevel, wordpiece
 
@@ -12,37 +13,51 @@ GPT2 = "openai-community/gpt2"
 XLMR = "FacebookAI/xlm-roberta-base"
 
 
-def assert_finding(tok, text, *parts):
-    findings = tw.explain(tok, text).findings
-    assert any(all(part in finding for part in parts) for finding in findings), findings
+def assert_finding(tok, text, kind, *parts):
+    sentence = str(explained(tok, text, kind)[0])
+    assert sentence in tw.explain(tok, text).findings
+    assert [part for part in parts if part not in sentence] == [], sentence
 
 
 def test_a_missing_continuation_makes_the_whole_word_unknown():
     assert_finding(
-        "protein-wordpiece", "MKVLA", "whole word “MKVLA”", "no “##K”", "work: “M K V L A”"
+        "protein-wordpiece",
+        "MKVLA",
+        "unknown",
+        "whole word “MKVLA”",
+        "no “##K”",
+        "work: “M K V L A”",
     )
     assert tw.explain("protein-wordpiece", "M K V L A").findings == []
 
 
 def test_advice_is_given_only_if_it_works():
     assert not any("work" in line for line in tw.explain("protein-wordpiece", "M5").findings)
-    assert_finding("numbers-bpe", "Two", "no token for “T”", "Lower case works: “two”")
+    assert_finding("numbers-bpe", "Two", "unknown", "no token for “T”", "Lower case works: “two”")
 
 
 def test_deleted_text_names_the_stage():
-    assert_finding("gujarati-tts", "2024 ok", "Replace normalizer deleted “2024” and “ok”")
+    assert_finding(
+        "gujarati-tts", "2024 ok", "dropped", "Replace normalizer deleted “2024” and “ok”"
+    )
 
 
 def test_stripped_marks():
     assert_finding(
-        hub(BERT), "हिंदी कुत्ता", "BertNormalizer stripped", "VIRAMA", "“कुत्ता”", "no unknown token"
+        hub(BERT),
+        "हिंदी कुत्ता",
+        "dropped",
+        "BertNormalizer stripped",
+        "VIRAMA",
+        "“कुत्ता”",
+        "no unknown token",
     )
-    assert_finding(hub(BERT), "café", "stripped the marks", "U+0301", "“café”")
+    assert_finding(hub(BERT), "café", "dropped", "stripped the marks", "U+0301", "“café”")
 
 
 def test_swallowed_spaces():
-    assert_finding("arabic-ctc", "b aa b", "“aa” swallows", "word boundaries")
-    assert not any("swallow" in line for line in tw.explain("arabic-ctc", "baab b").findings)
+    assert_finding("arabic-ctc", "b aa b", "swallowed_spaces", "“aa” swallows", "word boundaries")
+    assert not explained("arabic-ctc", "baab b", "swallowed_spaces")
 
 
 def test_tokens_without_ids_are_not_called_unknown():
@@ -51,20 +66,26 @@ def test_tokens_without_ids_are_not_called_unknown():
 
 
 def test_changed_text_and_its_decoding():
-    assert_finding(hub(BERT), "Hello World", "BertNormalizer changed “H” and “W”", "“hello”")
-    assert_finding(hub(BERT), "Hello World", "decode", "returns as “hello world”")
-    assert_finding(hub(BERT), "a  b", "decode", "Only the whitespace")
-    assert_finding(hub(BERT), "a " * 100 + "B", "decode", "from character 188")
+    assert_finding(
+        hub(BERT), "Hello World", "changed", "BertNormalizer changed “H” and “W”", "“hello”"
+    )
+    assert_finding(hub(BERT), "Hello World", "not_decoded", "decode", "returns as “hello world”")
+    assert_finding(hub(BERT), "a  b", "not_decoded", "decode", "Only the whitespace")
+    assert_finding(hub(BERT), "a " * 100 + "B", "not_decoded", "decode", "from character 188")
 
 
 def test_without_a_decoder_only_the_words_are_expected_back():
     assert tw.explain("numbers-bpe", "twenty  two").findings == []
-    assert_finding("numbers-bpe", "ninetyten", "returns as “ninety ten”", "no decoder")
+    assert_finding(
+        "numbers-bpe", "ninetyten", "not_decoded", "returns as “ninety ten”", "no decoder"
+    )
 
 
 def test_a_model_without_an_unknown_token_drops_text():
-    assert_finding(hub("HuggingFaceTB/SmolLM2-135M-Instruct"), "a\x04b", "BPE", "U+0004", "drops")
-    assert_finding(config(bpe("ab")), "axb", "BPE has no token for “x”", "drops")
+    assert_finding(
+        hub("HuggingFaceTB/SmolLM2-135M-Instruct"), "a\x04b", "dropped", "BPE", "U+0004", "drops"
+    )
+    assert_finding(config(bpe("ab")), "axb", "dropped", "BPE has no token for “x”", "drops")
 
 
 def test_the_normalizer_that_makes_a_known_word_unknown_is_blamed(tmp_path):
@@ -76,7 +97,7 @@ def test_the_normalizer_that_makes_a_known_word_unknown_is_blamed(tmp_path):
     )
     assert foreign.startswith("WordPiece turns the whole word “cat”")
     dropping = config(bpe("Ab"), normalizer={"type": "Lowercase"})
-    assert_finding(dropping, "Ab", "Lowercase normalizer turns “A”", "BPE drops it")
+    assert_finding(dropping, "Ab", "made_unknown", "Lowercase normalizer turns “A”", "BPE drops it")
 
 
 def test_the_normalizer_that_turns_a_character_into_a_space_is_blamed():
@@ -88,7 +109,7 @@ def test_the_normalizer_that_turns_a_character_into_a_space_is_blamed():
 def test_an_added_token_that_cuts_words_is_named():
     stored = tokenizers.Tokenizer.from_file(str(hub(GPT2) / "tokenizer.json"))
     stored.add_tokens(["ing"])
-    assert_finding(stored, "morning things", "added token “ing” cuts", "“morning”")
+    assert_finding(stored, "morning things", "cut_words", "added token “ing” cuts", "“morning”")
     assert tw.explain(stored, "an ing").findings == []
     whole = config(bpe("abc"), added_tokens=[added(3, "bc", single_word=True)])
     whole["decoder"] = {"type": "Fuse"}
@@ -98,50 +119,60 @@ def test_an_added_token_that_cuts_words_is_named():
 def test_text_that_is_not_composed():
     tok, text = tw.load(hub(GPT2)), unicodedata.normalize("NFD", "a café")
     counts = f"takes {tok.count('a café')} tokens, not {tok.count(text)}"
-    assert_finding(tok, text, "not composed", f"“{text[2:]}”", counts)
-    assert not any("not composed" in line for line in tw.explain(hub(BERT), text).findings)
-    assert_finding("french-bpe", "e\u0301", "composed form (NFC) works")
+    assert_finding(tok, text, "not_composed", "not composed", f"“{text[2:]}”", counts)
+    assert not explained(hub(BERT), text, "not_composed")
+    assert_finding("french-bpe", "e\u0301", "unknown", "composed form (NFC) works")
 
 
 def test_text_that_spells_a_control_token():
-    assert_finding(hub(XLMR), "a＜s＞", "Unigram reads “＜s＞” as the special “<s>”")
+    assert_finding(
+        hub(XLMR), "a＜s＞", "spelled_control", "Unigram reads “＜s＞” as the special “<s>”"
+    )
     pieces = tw.load(shared("tokenizers/mistral-v0.3/tokenizer.model"))
     assert 2 not in pieces.encode("a</s>").ids
-    assert_finding(pieces, "a</s>", "spells the special “</s>”", "ordinary text")
-    assert_finding(shared("tokenizers/qwen3"), "a <think>", "“<think>” as the chat template's")
+    assert_finding(
+        pieces, "a</s>", "unmatched_control", "spells the special “</s>”", "ordinary text"
+    )
+    assert_finding(
+        shared("tokenizers/qwen3"), "a <think>", "typed_special", "“<think>” as the chat template's"
+    )
 
 
 def test_a_decoder_that_changes_the_text_is_named():
-    assert_finding(hub("facebook/wav2vec2-base-960h"), "COFFEE", "“COFE”", "the CTC decoder")
+    assert_finding(
+        hub("facebook/wav2vec2-base-960h"), "COFFEE", "not_decoded", "“COFE”", "the CTC decoder"
+    )
     steps = [{"type": "Replace", "pattern": {"String": "b"}, "content": "c"}, {"type": "Fuse"}]
     tok = config(bpe("ab"), decoder={"type": "Sequence", "decoders": steps})
-    assert_finding(tok, "ab", "the Replace decoder alters")
+    assert_finding(tok, "ab", "not_decoded", "the Replace decoder alters")
     for text in ("Hello", "a  b"):
         assert not any("decoder" in line for line in tw.explain(hub(BERT), text).findings)
 
 
 def test_a_long_run_of_marks():
-    assert_finding(hub(BERT), "a" + "\u0301\u0323" * 100_000, "stripped the marks")
+    assert_finding(hub(BERT), "a" + "\u0301\u0323" * 100_000, "dropped", "stripped the marks")
 
 
 def test_a_pre_tokenizer_can_delete():
     split = {"type": "Split", "pattern": {"String": "-"}, "behavior": "Removed", "invert": False}
     tok = config(bpe("ab"), pre_tokenizer=split)
-    assert_finding(tok, "a-b", "Split pre-tokenizer deleted “-”")
+    assert_finding(tok, "a-b", "dropped", "Split pre-tokenizer deleted “-”")
 
 
 def test_other_causes_of_unknown_words():
     short = config(wordpiece(["[UNK]", "a", "##a"], max_input_chars_per_word=3))
-    assert_finding(short, "aaaa", "4 characters", "limit is 3")
-    assert_finding(short, "ba", "no “b” to start")
+    assert_finding(short, "aaaa", "unknown", "4 characters", "limit is 3")
+    assert_finding(short, "ba", "unknown", "no “b” to start")
     words = config(wordlevel(["[UNK]", "cat"]), pre_tokenizer=WHITESPACE)
-    assert_finding(words, "cat dog", "WordLevel", "no entry “dog”")
+    assert_finding(words, "cat dog", "unknown", "WordLevel", "no entry “dog”")
 
 
 def test_bytes_blanks_and_special_tokens():
-    assert_finding(hub(GPT2), "a न", "cuts “न” into bytes")
-    assert_finding(hub(GPT2), "a<|endoftext|>", "“<|endoftext|>” as a special token")
-    assert_finding("gujarati-tts", "કે મ", "inserted “|”", "5 tokens of 9")
+    assert_finding(hub(GPT2), "a न", "bytes", "cuts “न” into bytes")
+    assert_finding(
+        hub(GPT2), "a<|endoftext|>", "typed_special", "“<|endoftext|>” as a special token"
+    )
+    assert_finding("gujarati-tts", "કે મ", "inserted", "inserted “|”", "5 tokens of 9")
     assert tw.explain(hub(GPT2), "Hello world").findings == []
 
 
@@ -149,14 +180,24 @@ def test_bytes_blanks_and_special_tokens():
 def test_doubled_bos(folder):
     tok = tw.load(shared(f"tokenizers/{folder}"))
     assert tok.encode("<s>[INST] Hi").ids[:2] == [1, 1]
-    assert_finding(tok, "<s>[INST] Hi", "Doubled BOS", "“<s>”", "add_special_tokens=False")
-    assert not any("Doubled" in line for line in tw.explain(tok, "Hi <s>").findings)
+    assert_finding(
+        tok, "<s>[INST] Hi", "doubled", "Doubled BOS", "“<s>”", "add_special_tokens=False"
+    )
+    assert not explained(tok, "Hi <s>", "doubled")
 
 
 def test_a_bos_that_the_template_does_not_add_is_doubled_only_if_typed_twice():
     smol = tw.load(hub("HuggingFaceTB/SmolLM2-135M-Instruct"))
-    assert not any("Doubled" in line for line in tw.explain(smol, "<|im_start|>user").findings)
-    assert_finding(smol, "<|im_start|><|im_start|>user", "Doubled BOS", "twice")
+    assert not explained(smol, "<|im_start|>user", "doubled")
+    assert_finding(smol, "<|im_start|><|im_start|>user", "doubled", "Doubled BOS", "twice")
+
+
+def test_a_prompt_that_ends_in_a_space():
+    for name in (GPT2, "HuggingFaceTB/SmolLM2-135M-Instruct"):
+        assert_finding(hub(name), "The capital is ", "trailing_space", "ends in a space")
+        assert not explained(hub(name), "The capital is", "trailing_space")
+    assert not explained(hub(BERT), "the capital is ", "trailing_space")
+    assert not explained(config(bpe("ab ")), "ab ", "trailing_space")
 
 
 @pytest.mark.parametrize("name", tw.SAMPLES)

@@ -8,10 +8,12 @@ import re
 import pytest
 
 import tokwidget as tw
+from offered_code import explained
 from pipeline_comparison import NoAnswer, asking_the_reference
 from random_pipelines import random_case
 from resources import hub
 from tiny_configs import WHITESPACE, added, bpe, config, wordlevel, wordpiece
+from tokwidget.analysis.explain import word_findings
 from tokwidget.analysis.repairs import find_repair
 from tokwidget.spec import BYTE_TO_CHAR
 from tokwidget.tokenizer import internals
@@ -20,6 +22,7 @@ BERT = "google-bert/bert-base-uncased"
 CALL = re.compile(r" Repair: `([^`]*)`$")
 BYTES = {"type": "ByteLevel", "add_prefix_space": False}
 EDGE_BYTES = (0x04, 0x20, 0xBF, 0xC2, 0xE0, 0xED, 0xF0, 0xF4)
+CONFLICT = "config_conflict"
 FUSE = {"type": "Fuse"}
 DASH = {"type": "Split", "pattern": {"String": "-"}, "behavior": "Removed", "invert": False}
 B_TO_C = {"type": "Replace", "pattern": {"String": "b"}, "content": "c"}
@@ -33,55 +36,59 @@ def run(finding, **names):
     return eval(CALL.search(finding)[1], {"tw": tw, **names})
 
 
-def check_explained(source, text, words):
+def check_explained(source, text, kind):
     tok = load(source)
-    (finding,) = [line for line in tw.explain(tok, text).findings if words in line]
-    repaired = run(finding, tok=tok, text=text)
-    assert [line for line in tw.explain(repaired, text).findings if words in line] == [], finding
-    before, after = (tw.stats(each, [text]).lost["count"].sum() for each in (tok, repaired))
-    assert after <= before
+    first, *_ = found = explained(tok, text, kind)
+    assert [each for each in found if each.repair] == [first]
+    repaired = run(str(first), tok=tok, text=text)
+    assert explained(repaired, text, kind) == [], first
+    assert lost(repaired, text) <= lost(tok, text)
     return repaired
+
+
+def lost(tok, text):
+    return internals(tok).pipeline.trace(text).lost.sum()
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
-    "source, text, words",
+    "source, text, kind",
     [
-        ("arabic-ctc", "b aa b", "swallows"),
-        ("protein-wordpiece", "M\x01 K", "deleted"),
+        ("arabic-ctc", "b aa b", "swallowed_spaces"),
+        ("protein-wordpiece", "M\x01 K", "dropped"),
         (BERT, "Hello", "changed"),
-        ("protein-wordpiece", "MKVLA GGAK", "whole word “MKVLA”"),
-        ("gujarati-tts", "Kકે", "deleted"),
-        ("arabic-ctc", "kb", "no id"),
-        ("french-bpe", "les Z`“", "no token for"),
-        ("numbers-bpe", "Two " + "one " * 30, "no token for"),
-        ("numbers-bpe", " ".join(f"Q{number}" for number in range(700)), "no token for"),
-        ("numbers-bpe", "ninetyten two", "come back"),
-        ("google-t5/t5-small", "a\u200cb", "into whitespace"),
-        ("openai-community/gpt2", "வணக்கம் नमस्ते", "at their marks"),
-        ("HuggingFaceTB/SmolLM2-135M-Instruct", "a\x04b", "drops"),
-        ("openai-community/gpt2", "cafe\u0301", "not composed"),
-        (config(bpe("Ab"), normalizer={"type": "Lowercase"}), "Ab", "vocabulary has"),
-        (config(bpe("ab"), pre_tokenizer=DASH), "a-b", "deleted"),
-        (config(bpe("abc"), added_tokens=[added(3, "bc")]), "abc", "cuts"),
-        (config(bpe("ab")), "ab", "come back"),
-        (config(wordpiece(["[UNK]", "a", "##b"]), pre_tokenizer=WHITESPACE), "ab a", "come back"),
-        (config(wordpiece(["[UNK]", "a", "##a"], max_input_chars_per_word=3)), "aaaa", "limit"),
-        (config(wordlevel(["[UNK]", "cat"]), pre_tokenizer=WHITESPACE), "cat dog", "no entry"),
+        ("protein-wordpiece", "MKVLA GGAK", "unknown"),
+        ("gujarati-tts", "Kકે", "dropped"),
+        ("arabic-ctc", "kb", "without_ids"),
+        ("french-bpe", "les Z`“", "unknown"),
+        ("numbers-bpe", "Two " + "one " * 30, "unknown"),
+        ("numbers-bpe", " ".join(f"Q{number}" for number in range(700)), "unknown"),
+        ("numbers-bpe", "ninetyten two", "not_decoded"),
+        ("google-t5/t5-small", "a\u200cb", "dropped"),
+        ("openai-community/gpt2", "வணக்கம் नमस्ते", "split_at_marks"),
+        ("HuggingFaceTB/SmolLM2-135M-Instruct", "a\x04b", "dropped"),
+        ("openai-community/gpt2", "cafe\u0301", "not_composed"),
+        (config(bpe("Ab"), normalizer={"type": "Lowercase"}), "Ab", "made_unknown"),
+        (config(bpe("ab"), pre_tokenizer=DASH), "a-b", "dropped"),
+        (config(bpe("abc"), added_tokens=[added(3, "bc")]), "abc", "cut_words"),
+        (config(bpe("ab")), "ab", "not_decoded"),
+        (config(wordpiece(["[UNK]", "a", "##b"]), pre_tokenizer=WHITESPACE), "ab a", "not_decoded"),
+        (config(wordpiece(["[UNK]", "a", "##a"], max_input_chars_per_word=3)), "aaaa", "unknown"),
+        (config(wordlevel(["[UNK]", "cat"]), pre_tokenizer=WHITESPACE), "cat dog", "unknown"),
         (
             config(bpe("ab"), decoder={"type": "Sequence", "decoders": [B_TO_C, FUSE]}),
             "ab",
-            "alters",
+            "not_decoded",
         ),
     ],
     ids=lambda value: ascii(value)[:24],
 )
-def test_the_call_of_explain_removes_its_finding(source, text, words):
-    check_explained(source, text, words)
+def test_the_call_of_explain_removes_its_finding(source, text, kind):
+    check_explained(source, text, kind)
 
 
 def test_only_the_option_at_fault_is_turned_off():
-    repaired = check_explained(BERT, "Café", "stripped")
+    repaired = check_explained(BERT, "Café", "dropped")
     assert repaired.decode(repaired.encode("Café").ids) == "café"
 
 
@@ -118,6 +125,35 @@ def test_the_calls_for_random_pipelines_end_the_loss():
     assert repaired > 10
 
 
+def test_the_repair_for_a_word_extends_by_the_whole_text():
+    tok, text = load(BERT), "Le café est très bon à Zürich"
+    (finding,) = word_findings(tok, "café", text)
+    assert "other text needs a corpus" in finding.text
+    assert (lost(tok, text), lost(run(str(finding), tok=tok), text)) == (4, 0)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_no_repair_raises_the_loss_of_the_text_in_view():
+    texts = ["Zoë paid ½ of cafe\u0301s", "b aa b kb નમસ્તે MKV", "ninetyten Two\x01 " + "É" * 90]
+    cases = [(tw.load(name), text) for name in tw.SAMPLES for text in texts]
+    for seed in range(30):
+        with contextlib.suppress(NoAnswer), asking_the_reference():
+            stored, corpus = random_case(random.Random(seed))
+            cases.append((tw.load(stored), " ".join(corpus[:2])[:200]))
+    checked = 0
+    for tok, text in cases:
+        try:
+            before, found = lost(tok, text), explained(tok, text)
+        except tw.TokwidgetError:
+            continue
+        found += [each for word in text.split()[:4] for each in word_findings(tok, word, text)]
+        for call in {each.repair for each in found} - {None}:
+            repaired = eval(call, {"tw": tw, "tok": tok, "text": text})
+            assert lost(repaired, text) <= before, (tok.to_dict(), text, call)
+            checked += 1
+    assert checked > 80
+
+
 def test_a_typed_unknown_token_has_no_repair():
     assert find_repair(tw.load("numbers-bpe"), "one [UNK]") is None
 
@@ -128,33 +164,57 @@ def template(token, id):
     return {"type": "TemplateProcessing", "single": items, "special_tokens": tokens}
 
 
-def check_audited(tok, token, words):
+def check_audited(tok, token, words, kind=CONFLICT):
     def details(tok):
         frame = tw.audit(tok)
-        return [detail for detail in frame.detail[frame.token == token] if words in detail]
+        return frame.detail[(frame.token == token) & (frame.finding == kind)].tolist()
 
     (detail,) = details(tok)
+    assert words in detail
     repaired = run(detail, tok=tok)
     assert details(repaired) == [], detail
     return repaired
 
 
 @pytest.mark.parametrize(
-    "source, token, words",
+    "source, token, words, kind",
     [
-        (config(bpe("ab"), post_processor=template("b", 9000)), "b", "id 9000, which no token"),
-        (config(bpe("ab"), post_processor=template("b", 0)), "b", "belongs to “a”"),
-        (config(bpe("ab"), post_processor=template("<s>", 9000)), "<s>", "id 9000"),
-        (config(wordlevel(["a"])), "[UNK]", "not in its vocabulary"),
-        (config(bpe("Ab"), normalizer={"type": "Lowercase"}), "A", "normalizer removes"),
-        (config(wordpiece(["[UNK]", "[x]"]), pre_tokenizer=WHITESPACE), "[x]", "always splits"),
-        (config(wordpiece(["[UNK]", "##a!"]), pre_tokenizer=WHITESPACE), "##a!", "always splits"),
-        *((config(bpe("a"), pre_tokenizer=BYTES), BYTE_TO_CHAR[b], "no token") for b in EDGE_BYTES),
+        (
+            config(bpe("ab"), post_processor=template("b", 9000)),
+            "b",
+            "id 9000, which no token",
+            CONFLICT,
+        ),
+        (config(bpe("ab"), post_processor=template("b", 0)), "b", "belongs to “a”", CONFLICT),
+        (config(bpe("ab"), post_processor=template("<s>", 9000)), "<s>", "id 9000", CONFLICT),
+        (config(wordlevel(["a"])), "[UNK]", "not in its vocabulary", "missing_unknown"),
+        (
+            config(bpe("Ab"), normalizer={"type": "Lowercase"}),
+            "A",
+            "normalizer removes",
+            "unreachable",
+        ),
+        (
+            config(wordpiece(["[UNK]", "[x]"]), pre_tokenizer=WHITESPACE),
+            "[x]",
+            "always splits",
+            "unreachable",
+        ),
+        (
+            config(wordpiece(["[UNK]", "##a!"]), pre_tokenizer=WHITESPACE),
+            "##a!",
+            "always splits",
+            "unreachable",
+        ),
+        *(
+            (config(bpe("a"), pre_tokenizer=BYTES), BYTE_TO_CHAR[b], "no token", "missing_byte")
+            for b in EDGE_BYTES
+        ),
     ],
     ids=lambda value: ascii(value)[:24],
 )
-def test_the_call_of_audit_removes_its_finding(source, token, words):
-    check_audited(load(source), token, words)
+def test_the_call_of_audit_removes_its_finding(source, token, words, kind):
+    check_audited(load(source), token, words, kind)
 
 
 def test_an_eos_that_the_model_does_not_expect(tmp_path):

@@ -34,6 +34,8 @@ class Repair(NamedTuple):
     then: Literal["extend", "train"] | None = None
     # The stages that the edits change or remove, as a sentence names them.
     stages: tuple[str, ...] = ()
+    # The tokenizer after edits that change how a text is cut, to try other text on.
+    edited: Internals | None = None
 
     @property
     def cause(self) -> str:
@@ -51,19 +53,33 @@ class Repair(NamedTuple):
         return f"tw.extend({tok}, {corpus})" if self.then else tok
 
 
+def without_new_loss(repair: Repair, tok: Tokenizer, text: str) -> Repair | None:
+    """The repair, made to add tokens if `text` would lose more by it. None if that is no help."""
+    if repair.edited is None:
+        return repair
+    adding = repair._replace(then=_adding(tok))
+    try:
+        after = repair.edited.pipeline.trace(text, stages=True)
+        newly = np.flatnonzero(after.lost & ~internals(tok).pipeline.trace(text).lost)
+    except TokwidgetError:
+        return adding
+    if not len(newly):
+        return repair
+    lacking = np.flatnonzero(after.fates == Fate.UNKNOWN)
+    by_model = np.flatnonzero(after.dropped_by == len(after.stages))
+    return adding if np.isin(newly, np.append(lacking, by_model)).all() else None
+
+
+def _adding(tok: Tokenizer) -> Literal["extend", "train"]:
+    return "train" if internals(tok).spec.lacks_vocabulary else "extend"
+
+
 def corpus_source(text: str, words: Iterable[str] = ()) -> str:
     """A corpus as source: the text; if that is long, these words of it; or else the name `text`."""
     for shown in (text, " ".join(words)):
         if 0 < len(shown) <= _MAX_LITERAL:
             return literal([shown])
     return "[text]"
-
-
-def with_repair(finding: str, repair: Repair | None, corpus: str = "corpus") -> str:
-    """The finding, and after it the call between backticks."""
-    if repair is None:
-        return finding
-    return f"{finding.removesuffix('.')}. Repair: `{repair.call(corpus)}`"
 
 
 def stages_argument(tokenizer: spec.Spec, role: str) -> Any:
@@ -87,6 +103,7 @@ def find_repair(
     wanted = set(text if characters is None else characters)
     labels: list[str] = []
     edits: dict[str, Any] = {}
+    edited = None
     try:
         first = trial = _Trial.run(internals(tok), text, wanted, changes)
         while trial.harmful:
@@ -100,16 +117,15 @@ def find_repair(
                     break
             labels.append(stage_label(stage))
             edits[stage.role] = stages_argument(trial.parts.spec, stage.role)
+            edited = trial.parts
         lost, was_lost = _lost_by_model(trial.trace), first.trace.lost
         lacks_tokens = any(text[at] in wanted or not was_lost[at] for at in lost)
         lacks_tokens |= characters is None and -1 in trial.trace.ids
     except TokwidgetError:
         # The model has no unknown token for what it lacks.
         lacks_tokens = True
-    if not lacks_tokens:
-        return Repair(edits, None, tuple(dict.fromkeys(labels))) if edits else None
-    has_vocabulary = not internals(tok).spec.lacks_vocabulary
-    return Repair(edits, "extend" if has_vocabulary else "train", tuple(dict.fromkeys(labels)))
+    then = _adding(tok) if lacks_tokens else None
+    return Repair(edits, then, tuple(dict.fromkeys(labels)), edited) if edits or then else None
 
 
 def _lost_by_model(trace: Trace) -> list[int]:
@@ -135,7 +151,7 @@ def marks_repair(tok: Tokenizer, text: str) -> Repair | None:
     before, after = (
         len(each.pipeline.trace(text, stages=True).stages[-1].pre_tokens) for each in (parts, trial)
     )
-    return Repair({"pattern": new}) if after < before else None
+    return Repair({"pattern": new}, edited=trial) if after < before else None
 
 
 def _with_marks(found: re.Match[str]) -> str:

@@ -1,6 +1,6 @@
 """Which stage is the cause when a character is dropped, changed or made unknown."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from tokwidget import spec
 from tokwidget.pipeline.output.results import Fate, StageText, Trace
-from tokwidget.pipeline.steps.normalizers import normalizer_steps
+from tokwidget.pipeline.steps.stages import normalize, normalizer_stage
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.pipeline.text.pre_tokenized import PreTokenized
 from tokwidget.tokenizer import Tokenizer, internals
@@ -35,17 +35,13 @@ def dropping_stages(text: str, trace: Trace) -> dict[int, list[int]]:
 
 
 def changing_stages(text: str, trace: Trace, characters: Iterable[str]) -> dict[int, set[str]]:
-    """By position in `trace.stages`, the characters of which that stage is first to leave fewer."""
-    found, waiting, before = {}, set(characters), Counter(text)
-    for index, stage in enumerate(trace.stages):
-        # ByteLevel only respells the text.
-        if not waiting or isinstance(stage.component, spec.ByteLevel):
-            break
-        after = Counter("".join(pre_token.text for pre_token in stage.pre_tokens))
-        if own := waiting.intersection(before - after):
-            found[index] = own
-        waiting, before = waiting - own, after
-    return found
+    """By position in `trace.stages`, those of the characters that the stage is first to change."""
+    wanted, found = set(characters), defaultdict(set)
+    positions = np.flatnonzero(trace.changed_by >= 0)
+    for at, index in zip(positions.tolist(), trace.changed_by[positions].tolist(), strict=True):
+        if text[at] in wanted:
+            found[index].add(text[at])
+    return dict(sorted(found.items()))
 
 
 def made_unknown(tok: Tokenizer, trace: Trace, lost: Iterable[str]) -> dict[str, Change]:
@@ -74,14 +70,10 @@ def made_whitespace(trace: Trace, dropped: Iterable[str]) -> dict[str, Change]:
 
 
 def _after_each_normalizer(trace: Trace, texts: list[str]) -> Iterator[tuple[StageText, list[str]]]:
-    if not texts:
-        return
-    running = PreTokenized(Batch.from_strings(texts))
-    for stage in trace.stages:
+    for stage in trace.stages if texts else ():
         if isinstance(stage.component, spec.Normalizer) and stage.role == "normalizer":
-            for step in normalizer_steps(stage.component):
-                step(running)
-            yield stage, running.spell(running.starts, running.ends)
+            texts = normalize([normalizer_stage(stage.component)], texts)
+            yield stage, texts
 
 
 def _are_known(tok: Tokenizer, words: list[str]) -> list[bool]:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokwidget.findings import Finding
-from tokwidget.models.embeddings import embeddings_of
+from tokwidget.models.embeddings import Embeddings
 from tokwidget.tokenizer import Tokenizer, internals
 
 Floats = NDArray[np.float32]
@@ -32,9 +32,9 @@ class _Measure(NamedTuple):
     sentence: str
 
 
-def untrained(tok: Tokenizer, model: Any, unreachable: Collection[int]) -> Iterator[Finding]:
+def untrained(tok: Tokenizer, found: Embeddings, unreachable: Collection[int]) -> Iterator[Finding]:
     """The least trained first. One finding without a token says that nothing tells."""
-    found, vocabulary = embeddings_of(model, tok), internals(tok).vocabulary
+    vocabulary = internals(tok).vocabulary
     ids = np.array([id for id in vocabulary.ids if id < found.rows])
     special = [id for id in vocabulary.added if id < found.rows and vocabulary.kind(id) != "added"]
     spare = np.setdiff1d(np.arange(found.rows), ids).tolist()
@@ -43,7 +43,9 @@ def untrained(tok: Tokenizer, model: Any, unreachable: Collection[int]) -> Itera
     if not outputs.is_floating_point() or outputs.is_meta:
         yield _untold("its embeddings are quantised or not in memory")
         return
-    distances = _distances(outputs, sorted({*unreachable, *special, *spare}), ids)
+    distances = _distances(
+        outputs, sorted({*unreachable, *special, *spare} & {*range(found.rows)}), ids
+    )
     if distances is not None:
         sentence = "its row is at a cosine distance of {:.2g} from those that no training reached"
         measures.append(_measure(distances, ids, _NEAR, sentence))
@@ -52,6 +54,8 @@ def untrained(tok: Tokenizer, model: Any, unreachable: Collection[int]) -> Itera
         measures.append(_measure(norms, ids, _SHORT, "its input row has a norm of {:.2g}"))
     shares = np.array([measure.shares[ids] for measure in measures]).reshape(-1, len(ids))
     least = shares.min(axis=0, initial=np.inf)
+    # The audit lists these already, and no text brings the model to them.
+    least[np.isin(ids, list(unreachable))] = np.inf
     if distances is None and not (least < 1).any():
         yield _untold("it has no rows that point one way as unreached ones do, to compare with")
     for at in np.argsort(least, kind="stable")[: (least < 1).sum()].tolist():

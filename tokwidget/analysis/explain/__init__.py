@@ -1,10 +1,11 @@
 """`tw.explain`: what each stage does to one text, and the findings on it."""
 
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from tokwidget.analysis.explain import decode_findings, loss_findings, token_findings
+from tokwidget.analysis.explain.explained import Explained
 from tokwidget.display import Displayed
+from tokwidget.findings import Finding
 from tokwidget.pipeline.output.results import Trace
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.loading import load
@@ -23,6 +24,7 @@ _RULES = (
     loss_findings.changed,
     token_findings.typed_special_tokens,
     token_findings.spelled_control_tokens,
+    token_findings.trailing_space,
     token_findings.inserted,
     token_findings.split_at_marks,
     token_findings.cut_into_bytes,
@@ -42,14 +44,6 @@ _WORD_RULES = (
 )
 
 
-class Explained(NamedTuple):
-    """A tokenizer, a text, and its trace with the text after each stage."""
-
-    tok: Tokenizer
-    text: str
-    trace: Trace
-
-
 class Explanation(Displayed):
     """One text's way through a tokenizer, from `explain`. In a notebook it displays the stages.
 
@@ -59,8 +53,9 @@ class Explanation(Displayed):
     """
 
     def __init__(self, tok: Tokenizer, text: str) -> None:
-        self._explained = Explained(tok, text, internals(tok).pipeline.trace(text, stages=True))
-        self.findings = findings(*self._explained)
+        trace = internals(tok).pipeline.trace(text, stages=True)
+        self._explained = Explained(tok, text, trace, text)
+        self.findings = list(map(str, findings(tok, text, trace)))
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each pre-token after each stage, from the source to the final tokens.
@@ -70,7 +65,7 @@ class Explanation(Displayed):
         """
         import pandas as pd
 
-        tok, text, trace = self._explained
+        tok, text, trace = self._explained[:3]
         spec, encoding = internals(tok).spec, internals(tok).finish(trace)
         stages: list[tuple[str, str, list[Any]]] = [
             ("source", "Source", [(text, 0, len(text), None)]),
@@ -104,18 +99,18 @@ def explained_text(explanation: Explanation) -> Explained:
     return explanation._explained  # noqa: SLF001
 
 
-def findings(tok: Tokenizer, text: str, trace: Trace, add_special_tokens: bool = True) -> list[str]:
+def findings(
+    tok: Tokenizer, text: str, trace: Trace, add_special_tokens: bool = True
+) -> list[Finding]:
     """All findings on `text`. `trace` must have been made with `stages=True`."""
-    doubled = token_findings.doubled_template_tokens
-    as_asked = partial(doubled, add_special_tokens=add_special_tokens)
-    rules = (as_asked if rule is doubled else rule for rule in _RULES)
-    return [finding for rule in rules for finding in rule(tok, text, trace)]
+    case = Explained(tok, text, trace, text, add_special_tokens)
+    return [finding for rule in _RULES for finding in rule(case)]
 
 
-def word_findings(tok: Tokenizer, word: str) -> list[str]:
-    """The findings on one word. Those on a long text name only its first few words."""
-    trace = internals(tok).pipeline.trace(word, stages=True)
-    return [finding for rule in _WORD_RULES for finding in rule(tok, word, trace)]
+def word_findings(tok: Tokenizer, word: str, whole: str) -> list[Finding]:
+    """The findings on one word of the text `whole`. Those on a long text name only a few words."""
+    case = Explained(tok, word, internals(tok).pipeline.trace(word, stages=True), whole)
+    return [finding for rule in _WORD_RULES for finding in rule(case)]
 
 
 def _token_rows(encoded: Any) -> list[tuple[str, int, int, int]]:

@@ -5,7 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 
 from tokwidget import spec as specs
-from tokwidget.analysis.repairs import Repair, corpus_source, stages_argument, with_repair
+from tokwidget.analysis.explain.explained import Explained
+from tokwidget.analysis.repairs import Repair, stages_argument
+from tokwidget.findings import Finding
 from tokwidget.pipeline.output.decoders import build_decoder
 from tokwidget.pipeline.output.results import Trace
 from tokwidget.tokenizer import Tokenizer, internals
@@ -16,7 +18,8 @@ _NAMES = {specs.Wav2Vec2Decoder: "CTC", specs.CleanUpSpaces: "clean_up_tokenizat
 _METASPACE = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always"}
 
 
-def not_decoded(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+def not_decoded(case: Explained) -> Iterator[Finding]:
+    tok, text, trace = case[:3]
     if -1 in trace.ids:
         return
     source = internals(tok).spec
@@ -49,7 +52,7 @@ def not_decoded(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
             if at not in altering or isinstance(decoder, specs.CTC | specs.Wav2Vec2Decoder)
         )
         repair = _with_decoders(tok, text, trace, others)
-    yield with_repair(finding, repair, corpus_source(text))
+    yield case.finding("not_decoded", "flaw", finding, repair)
 
 
 def _missing_decoder(tok: Tokenizer, text: str, trace: Trace) -> Repair | None:

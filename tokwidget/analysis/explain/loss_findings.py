@@ -3,18 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
 from tokwidget import spec as specs
+from tokwidget.analysis.explain.explained import Explained
 from tokwidget.analysis.repairs import (
     Repair,
-    corpus_source,
     find_repair,
     stages_argument,
-    with_repair,
 )
 from tokwidget.analysis.stage_causes import (
     Change,
@@ -24,6 +22,7 @@ from tokwidget.analysis.stage_causes import (
     made_whitespace,
 )
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Finding
 from tokwidget.pipeline.output.results import Fate, MatchSteps, PreToken, Trace
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.wording import (
@@ -48,7 +47,8 @@ _NO_WARNING = "with no unknown token to warn you"
 _ACCENT_STRIPPERS = (specs.StripAccents, specs.BertNormalizer)
 
 
-def unknown(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+def unknown(case: Explained) -> Iterator[Finding]:
+    tok, text, trace = case[:3]
     parts = internals(tok)
     pre_tokens, model = trace.stages[-1].pre_tokens, parts.spec.model
     places = [
@@ -58,7 +58,7 @@ def unknown(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
     ]
     name, token = type(model).__name__, quoted(parts.vocabulary.unknown_token or "")
     rewritten = made_unknown(tok, trace, (text[start:end] for _, (start, end) in places))
-    yield from _made_unknown(tok, text, rewritten, f"{name} puts the unknown {token} instead")
+    yield from _made_unknown(case, rewritten, f"{name} puts the unknown {token} instead")
     places = [
         (pre_token, span) for pre_token, span in places if text[slice(*span)] not in rewritten
     ]
@@ -73,7 +73,7 @@ def unknown(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
             f"{name} has no token for {listed(missing)}, and puts the unknown {token} instead."
             f"{_advice(tok, word)}"
         )
-        yield _repaired(finding, tok, text, sources)
+        yield _repaired(case, "unknown", finding, sources)
         return
     words = dict(zip(sources, (pre_token for pre_token, _ in places), strict=True))
     findings = [
@@ -84,34 +84,32 @@ def unknown(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
     if others := list(words)[_MAX_WORDS:]:
         findings.append(f"Also unknown to {name}: {listed(others)}.")
     # One call repairs them all.
-    yield _repaired(findings[0], tok, text, sources)
-    yield from findings[1:]
+    yield _repaired(case, "unknown", findings[0], sources)
+    yield from (case.finding("unknown", "loss", finding) for finding in findings[1:])
 
 
 def _repaired(
-    finding: str, tok: Tokenizer, text: str, sources: Iterable[str], *, changes: bool = False
-) -> str:
+    case: Explained, kind: str, finding: str, sources: Iterable[str], *, changes: bool = False
+) -> Finding:
     """The finding with the call after which the characters of `sources` are kept."""
-    characters = set("".join(sources))
+    text, characters = case.text, set("".join(sources))
     words = dict.fromkeys(re.split("[ \t\r\n]", text))
     affected = [word for word in words if not characters.isdisjoint(word)]
     sample = text
     if len(text) > _MAX_TRACED:
         sample = " ".join(dict.fromkeys(_words_at(text, sorted(map(text.index, characters)))))
-    repair = find_repair(tok, sample, characters, changes=changes)
-    return with_repair(finding, repair, corpus_source(text, affected))
+    repair = find_repair(case.tok, sample, characters, changes=changes)
+    return case.finding(kind, "flaw" if kind == "changed" else "loss", finding, repair, affected)
 
 
-def _made_unknown(
-    tok: Tokenizer, text: str, rewritten: dict[str, Change], outcome: str
-) -> Iterator[str]:
+def _made_unknown(case: Explained, rewritten: dict[str, Change], outcome: str) -> Iterator[Finding]:
     for source, (stage, result) in islice(rewritten.items(), 1):
         others = list(rewritten)[1:]
         finding = (
             f"The {stage_label(stage)} turns {named(source)}, which the vocabulary has, into "
             f"{named(result)}, which it lacks, so {outcome}."
         ) + f" The same goes for {listed(others)}." * bool(others)
-        yield _repaired(finding, tok, text, rewritten, changes=True)
+        yield _repaired(case, "made_unknown", finding, rewritten, changes=True)
 
 
 def _why_unknown(tok: Tokenizer, word: PreToken) -> str:
@@ -148,11 +146,12 @@ def _advice(tok: Tokenizer, source: str) -> str:
     return ""
 
 
-def dropped(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+def dropped(case: Explained) -> Iterator[Finding]:
+    text, trace = case.text, case.trace
     for index, positions in islice(dropping_stages(text, trace).items(), _MAX_STAGES):
         characters = [text[position] for position in positions]
         if index == len(trace.stages):
-            yield from _dropped_by_model(tok, text, trace, characters)
+            yield from _dropped_by_model(case, characters)
             continue
         stage, blanked = trace.stages[index], made_whitespace(trace, characters)
         others = [character for character in characters if character not in blanked]
@@ -165,20 +164,18 @@ def dropped(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
         if deleted := [at for at in positions if text[at] not in marks and text[at] not in blanked]:
             actions.append(f"deleted {listed(_runs(text, deleted))}")
         finding = f"The {stage_label(stage)} {', and '.join(actions)}, {_NO_WARNING}."
-        yield _repaired(finding, tok, text, characters)
+        yield _repaired(case, "dropped", finding, characters)
 
 
-def _dropped_by_model(
-    tok: Tokenizer, text: str, trace: Trace, characters: list[str]
-) -> Iterator[str]:
-    parts = internals(tok)
+def _dropped_by_model(case: Explained, characters: list[str]) -> Iterator[Finding]:
+    parts = internals(case.tok)
     name = type(parts.spec.model).__name__
-    rewritten = made_unknown(tok, trace, characters)
-    yield from _made_unknown(tok, text, rewritten, f"{name} drops it, {_NO_WARNING}")
+    rewritten = made_unknown(case.tok, case.trace, characters)
+    yield from _made_unknown(case, rewritten, f"{name} drops it, {_NO_WARNING}")
     if others := [character for character in characters if character not in rewritten]:
         part = "a byte of " if parts.vocabulary.spelling.byte_level else ""
         finding = f"{name} has no token for {part}{listed(others)} and drops it, {_NO_WARNING}."
-        yield _repaired(finding, tok, text, others)
+        yield _repaired(case, "dropped", finding, others)
 
 
 def _marks(characters: list[str]) -> dict[str, str]:
@@ -203,8 +200,9 @@ def _words_at(text: str, positions: list[int]) -> Iterator[str]:
             yield text[start:end]
 
 
-def not_composed(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+def not_composed(case: Explained) -> Iterator[Finding]:
     """Letters and their marks as separate characters, where the tokenizer minds the difference."""
+    tok, text, trace = case[:3]
     whole = composed(text)
     if len(whole) >= len(text):
         return
@@ -223,19 +221,21 @@ def not_composed(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
         f"The text is not composed: {quoted(word_at(text, common_start(text, whole)))} has letters "
         f"and marks as separate characters. After unicodedata.normalize('NFC', text) it {effect}."
     )
-    spec = internals(tok).spec
-    composing = replace(spec, normalizers=(specs.NormalForm("NFC"), *spec.normalizers))
-    yield with_repair(finding, Repair({"normalizer": stages_argument(composing, "normalizer")}))
+    parts = internals(tok)
+    composing = parts.with_stages(normalizers=(specs.NormalForm("NFC"), *parts.spec.normalizers))
+    edits = {"normalizer": stages_argument(composing.spec, "normalizer")}
+    yield case.finding("not_composed", "flaw", finding, Repair(edits, edited=composing))
 
 
-def changed(tok: Tokenizer, text: str, trace: Trace) -> Iterator[str]:
+def changed(case: Explained) -> Iterator[Finding]:
+    tok, text, trace = case[:3]
     positions = np.flatnonzero((trace.fates == Fate.CHANGED) & ~trace.is_space).tolist()
     first = {text[position]: position for position in reversed(positions)}
     for index, own in islice(changing_stages(text, trace, first).items(), _MAX_STAGES):
         characters = sorted(own, key=first.__getitem__)
         example = _example(tok, text, trace, first[characters[0]])
         finding = f"The {stage_label(trace.stages[index])} changed {listed(characters)}{example}."
-        yield _repaired(finding, tok, text, characters, changes=True)
+        yield _repaired(case, "changed", finding, characters, changes=True)
 
 
 def _example(tok: Tokenizer, text: str, trace: Trace, position: int) -> str:

@@ -2,23 +2,29 @@
 
 The text is followed backwards. Each stage gives the forms from which it could have made it. If none
 is left, that stage is the cause. A stage that could have made it in unknown ways ends the
-search, and then nothing is claimed.
+search, and then nothing is claimed. For `##!`, which needs a character before it:
+
+>>> import tokwidget as tw
+>>> proofs = StageProofs(tw.load("protein-wordpiece"))
+>>> proofs.before_model(Form("!", before=True))
+'the pre-tokenizer always splits it: BertPreTokenizer turns “a!” into “a” “!”'
 """
 
 import codecs
 from functools import cached_property
-from itertools import pairwise, product
+from itertools import accumulate, pairwise, product
 from typing import NamedTuple
 from unicodedata import normalize
 
+import numpy as np
+from numpy.typing import NDArray
+
 from tokwidget import spec, unicode
-from tokwidget.analysis.audit.unreachable.normalized_characters import Characters, characters_after
-from tokwidget.analysis.audit.unreachable.pattern_proofs import PatternProofs
+from tokwidget.analysis.audit.pattern_proofs import PatternProofs
 from tokwidget.pipeline.alphabet import to_bytes
 from tokwidget.pipeline.steps.pre_tokenizers import SplitMatches
-from tokwidget.pipeline.steps.stages import build_stages
+from tokwidget.pipeline.steps.stages import normalizer_stage, run_stages
 from tokwidget.pipeline.text.batch import Batch
-from tokwidget.pipeline.text.pre_tokenized import PreTokenized
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.wording import quoted, sequence
 
@@ -28,6 +34,13 @@ INVALID_BYTES = "no text has these bytes: they are invalid in UTF-8"
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 # Each marker may have been a space, or a marker already.
 _MOST_MARKERS = 6
+
+# A flag per code point.
+Characters = NDArray[np.bool_]
+
+_CODE_POINTS = 0x110000
+_SURROGATES = slice(0xD800, 0xE000)
+_LONGER_IN_UTF8_FROM = (0, 0x80, 0x800, 0x10000)
 
 
 class Form(NamedTuple):
@@ -46,7 +59,7 @@ class StageProofs:
     def __init__(self, tok: Tokenizer) -> None:
         parts = internals(tok)
         self._spec = parts.spec
-        self._stages, self._spellings = build_stages(parts.spec, parts.pipeline.unk_id)
+        self._stages, self._spellings = parts.pipeline.stages, parts.pipeline.added_spellings
         self._patterns: dict[int, list[PatternProofs]] = {}
 
     def before_model(self, form: Form) -> str | None:
@@ -147,7 +160,7 @@ class StageProofs:
 
     @cached_property
     def _characters(self) -> list[Characters]:
-        return characters_after(list(self._spec.normalizers))
+        return _characters_after(list(self._spec.normalizers))
 
     def _removed(self, form: Form, at: int) -> str | None:
         """A character of `form` that never leaves the normalizer at `at`. The first is at 1."""
@@ -181,9 +194,7 @@ class StageProofs:
         return f"{cause}: {stage.name} turns {quoted(probe)} into {result}"
 
     def _output(self, at: int, text: str) -> list[str]:
-        block = PreTokenized(Batch.from_strings([text]))
-        for step in self._stages[at].steps:
-            step(block)
+        block = run_stages([self._stages[at]], Batch.from_strings([text]))
         return list(filter(None, block.spell(block.starts, block.ends)))
 
 
@@ -227,3 +238,53 @@ def _unprefixed(forms: Sources, prefix: str) -> Sources:
         return None
     ends = [prefix[at:] for at in range(len(prefix) + 1)]
     return {Form(f.text.removeprefix(end), after=f.after) for f in forms for end in ends}
+
+
+def _characters_after(normalizers: list[spec.Normalizer]) -> list[Characters]:
+    """What each normalizer can output: never `A` after Lowercase. It errs towards more."""
+    everything = np.ones(_CODE_POINTS, np.bool_)
+    everything[_SURROGATES] = False
+    return list(accumulate(normalizers, _leaving, initial=everything))[1:]
+
+
+def _leaving(entering: Characters, normalizer: spec.Normalizer) -> Characters:
+    match normalizer:
+        case spec.Strip():
+            return entering
+        case spec.Prepend(prefix):
+            return entering | _of(prefix)
+        case spec.Replace(pattern, content):
+            split = SplitMatches(pattern)
+            gone = (
+                PatternProofs(split.dfa, split.rules).always_matched() if split.dfa else np.False_
+            )
+            return entering & ~gone | _of(content)
+        case spec.NormalForm("NFC" | "NFKC" as form):
+            decomposing = spec.NormalForm("NFD" if form == "NFC" else "NFKD")
+            return _with_compositions(_one_by_one(entering, decomposing))
+        case spec.Precompiled(blob):
+            # A rule may take several characters. The trie's size comes first; replacements follow.
+            replacements = blob[4 + int.from_bytes(blob[:4], "little") :].decode(errors="ignore")
+            return _one_by_one(entering, normalizer) | _of(replacements.replace("\0", ""))
+    return _one_by_one(entering, normalizer)
+
+
+def _one_by_one(entering: Characters, normalizer: spec.Normalizer) -> Characters:
+    codes = np.flatnonzero(entering)
+    text = codes.astype("<u4").tobytes().decode("utf-32-le").encode()
+    offsets = np.append(0, np.searchsorted(_LONGER_IN_UTF8_FROM, codes, "right").cumsum())
+    batch = Batch(np.frombuffer(text, np.uint8), offsets.astype(np.int32))
+    return _of(run_stages([normalizer_stage(normalizer)], batch).text.tobytes().decode())
+
+
+def _with_compositions(characters: Characters) -> Characters:
+    first, second, composed = unicode.compositions().T
+    while (new := characters[first] & characters[second] & ~characters[composed]).any():
+        characters[composed[new]] = True
+    return characters
+
+
+def _of(text: str) -> Characters:
+    characters = np.zeros(_CODE_POINTS, np.bool_)
+    characters[np.frombuffer(text.encode("utf-32-le"), np.uint32)] = True
+    return characters

@@ -10,8 +10,7 @@ from collections import Counter
 import numpy as np
 
 from tokwidget import spec as specs
-from tokwidget.analysis.audit.unreachable.model_proofs import never_chosen
-from tokwidget.analysis.audit.unreachable.stage_proofs import (
+from tokwidget.analysis.audit.stage_proofs import (
     INVALID_BYTES,
     NEVER_IN_UTF8,
     Form,
@@ -20,11 +19,13 @@ from tokwidget.analysis.audit.unreachable.stage_proofs import (
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.vocabulary import FALLBACK_BYTES
-from tokwidget.wording import quoted
+from tokwidget.wording import quoted, sequence
 
 _BATCH_TEXTS = 20_000
 # Put before a token's text, so that a token that only continues a word can occur.
 _NEIGHBOUR = "q"
+# In no vocabulary, so that nothing merges with it.
+_INERT = "\U0010fffe"
 
 
 def unreachable(tok: Tokenizer) -> dict[int, str]:
@@ -45,9 +46,55 @@ def suspect_ids(tok: Tokenizer) -> list[int]:
 
 
 def proven_causes(tok: Tokenizer, suspects: list[int]) -> dict[int, str]:
-    by_model, stages = never_chosen(_with_unknown_token(tok), suspects), StageProofs(tok)
+    by_model, stages = _never_chosen(_with_unknown_token(tok), suspects), StageProofs(tok)
     causes = {id: by_model.get(id) or _stage_cause(tok, id, stages) for id in suspects}
     return {id: cause for id, cause in causes.items() if cause}
+
+
+def _never_chosen(tok: Tokenizer, ids: list[int]) -> dict[int, str]:
+    """The tokens that the model does not choose even for their own text, with the reason.
+
+    That holds in every context: no merge crosses the edges of a BPE token, and Unigram's best
+    path is also the best between any two of its cuts.
+    """
+    parts = internals(tok)
+    model, spelling, tokens = parts.spec.model, parts.vocabulary.spelling, parts.vocabulary.tokens
+    if not isinstance(model, specs.BPE | specs.Unigram):
+        return {}
+    suspects, words = [], []
+    for id in ids:
+        token = tokens[id] or ""
+        if token and id not in parts.vocabulary.added and not spelling.is_fallback(token):
+            continues, stem, ends = spelling.affixes(token)
+            suspects.append(id)
+            # With `ignore_merges`, a word that is spelled as the stored form gives it at once.
+            words += [
+                _INERT * continues + stem + _INERT * (bool(spelling.suffix) and not ends),
+                token,
+            ]
+    if not suspects:
+        return {}
+    encoded = parts.pipeline.model.encode_words(words)
+    produced, first = encoded.ids.tolist(), encoded.first.tolist()
+    built = set(model.merges.merged.tolist()) if isinstance(model, specs.BPE) else set()
+    causes = {}
+    for index, id in enumerate(suspects):
+        start, middle, end = first[2 * index : 2 * index + 3]
+        if id in produced[start:end]:
+            continue
+        if isinstance(model, specs.Unigram):
+            cause = (
+                "it is marked as unused" if id in model.unmatched else "other pieces score higher"
+            )
+        else:
+            cause = "an earlier merge wins" if id in built else "no merge builds it"
+        instead = [
+            tokens[other] or ""
+            for other in produced[start:middle]
+            if other >= 0 and not (_INERT in words[2 * index] and other == parts.pipeline.unk_id)
+        ]
+        causes[id] = f"{cause}: it comes out as {sequence(instead)}"
+    return causes
 
 
 def _stage_cause(tok: Tokenizer, id: int, stages: StageProofs) -> str | None:
