@@ -19,6 +19,7 @@ from tokwidget.analysis.audit.stage_proofs import (
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.vocabulary import FALLBACK_BYTES
+from tokwidget.vocabulary.tables import ids_in_use
 from tokwidget.wording import quoted, sequence
 
 _BATCH_TEXTS = 20_000
@@ -129,15 +130,9 @@ def _is_unmatched(model: specs.Model, piece: str) -> bool:
     return isinstance(model, specs.Unigram) and piece in {model.pieces[i] for i in model.unmatched}
 
 
-def _role_ids(tok: Tokenizer) -> set[int | None]:
+def _role_ids(tok: Tokenizer) -> set[int]:
     spec = internals(tok).spec
-    roles = {tok.token_to_id(token) for token in spec.special_tokens.values()}
-    roles |= {token.id for token in spec.added_tokens if token.special or not token.matched}
-    for step in spec.post_processors:
-        if isinstance(step, specs.Template):
-            items = step.single + (step.pair or ())
-            roles |= {item.id for item in items if isinstance(item, specs.TemplateToken)}
-    return roles | {internals(tok).pipeline.unk_id, spec.padding.pad_id if spec.padding else None}
+    return {*ids_in_use(spec), *(t.id for t in spec.added_tokens if t.special or not t.matched)}
 
 
 def _shared_ids(tok: Tokenizer) -> set[int]:
