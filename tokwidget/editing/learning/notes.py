@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tokwidget import spec, unicode
-from tokwidget.analysis.repairs import find_repair, with_repair
+from tokwidget.analysis.repairs import find_repair
 from tokwidget.editing.corpus_words import ModelWords, ReadCorpus, WordTokens
 from tokwidget.editing.learning.new_tokens import encoder, missing_tokens
 from tokwidget.findings import Finding
@@ -41,8 +41,9 @@ def dropped_text(result: spec.Spec, examples: dict[str, str]) -> Iterator[Findin
     note = f"Of the corpus, {listed(examples)} will still be dropped"
     if repair and repair.edits:
         stages = " and the ".join(repair.stages)
-        note = with_repair(f"{note}, by the {stages}", repair)
-    yield spec.note("loss", note if repair and repair.edits else f"{note}.")
+        yield spec.note("loss", f"{note}, by the {stages}.", repair.call())
+    else:
+        yield spec.note("loss", f"{note}.")
 
 
 def changed_scripts(result: spec.Spec, tokens: Sequence[str]) -> Iterator[Finding]:

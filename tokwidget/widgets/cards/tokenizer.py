@@ -52,7 +52,8 @@ def _example(tok: Tokenizer) -> Child:
 
 
 def explanation_bundle(explanation: Explanation) -> dict[str, str]:
-    tok, text, trace = explained = explained_text(explanation)
+    explained = explained_text(explanation)
+    tok, text, trace = explained[:3]
     findings = explanation.findings
     parts = [
         findings_list(findings) if findings else muted("Nothing is lost or changed."),
@@ -65,7 +66,7 @@ def explanation_bundle(explanation: Explanation) -> dict[str, str]:
 
 def _word_steps(explained: Explained) -> list[Element]:
     """The model's steps on a few words: unknown ones first, then those with most tokens."""
-    tok, text, trace = explained
+    tok, text, trace = explained[:3]
     pre_tokens = trace.stages[-1].pre_tokens
     sizes = Counter(trace.word_ids)
     pairs = zip(trace.word_ids, trace.ids, strict=True)

@@ -12,7 +12,6 @@ import regex
 from numpy.typing import NDArray
 
 from tokwidget.analysis.explain import findings, word_findings
-from tokwidget.analysis.explain.token_findings import typed_special_tokens
 from tokwidget.chat import Chat, layout_of
 from tokwidget.errors import TokwidgetError
 from tokwidget.pipeline.output.results import Fate, Trace
@@ -146,10 +145,9 @@ class TokenizedText:
             return list(findings_on_ids(self.tok, self.text, self.trace.ids))
         found = findings(self.tok, self.text, self.staged, self.special)
         if self.chat is None or self._has_special_content(self.chat):
-            return found
+            return list(map(str, found))
         # Special tokens are no surprise where the template wrote them.
-        expected = set(typed_special_tokens(self.tok, self.text, self.staged))
-        return [finding for finding in found if finding not in expected]
+        return [str(finding) for finding in found if finding.kind != "typed_special"]
 
     def _has_special_content(self, chat: Chat) -> bool:
         content = set(np.array(self.trace.ids)[~layout_of(chat).overhead].tolist())
@@ -165,7 +163,7 @@ class TokenizedText:
         after = _LETTERS_AFTER.match(self.text, end, end + _LONGEST_WORD)
         if before and after and after.end() - before.start() <= _LONGEST_WORD:
             start, end = before.start(), after.end()
-        return word_findings(self.tok, self.text[start:end])
+        return list(map(str, word_findings(self.tok, self.text[start:end], self.text)))
 
     def own_span(self, shared: Span) -> Span | None:
         """Where `text` has a span of the shared text, unless the template leaves it out."""
