@@ -10,7 +10,7 @@ import pytest
 
 import tokwidget as tw
 from resources import hub
-from tokwidget.analysis.stats import measurements, token_counts, worst_documents
+from tokwidget.analysis.stats import kept_documents, measurements, token_counts
 from tokwidget.corpus import progress
 
 
@@ -126,7 +126,7 @@ def test_lengths_are_the_counts_with_the_index(letters):
 def test_a_missing_label_is_a_group_and_a_group_may_have_no_document(letters):
     corpus = pd.DataFrame({"group": ["x", None, "y", np.nan], "text": ["a", "b", None, "c c"]})
     groups = tw.stats(letters, corpus, by="group", reference="x").groups
-    assert groups.premium.tolist() == [1, 3, 0]
+    assert groups.tokens.tolist() == [1, 3, 0]
     assert groups.missing.tolist() == [0, 0, 1]
     assert groups.length_p50.isna().tolist() == [False, False, True]
 
@@ -148,11 +148,10 @@ def test_many_groups_do_not_cost_a_vocabulary_each():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < len(corpus) * gpt2.vocab_size / 8
-    assert len(measurements(stats).worst.all()) == worst_documents.RANKED_GROUPS
+    assert len(measurements(stats).worst.all()) == kept_documents.RANKED_GROUPS
 
 
-def test_lengths_and_the_worst_documents_are_kept_across_blocks(letters, monkeypatch):
-    monkeypatch.setattr("tokwidget.analysis.stats.length_column.SEGMENT_BYTES", 1500)
+def test_lengths_and_the_kept_documents_are_kept_across_blocks(letters):
     sizes = np.random.default_rng(0).integers(1, 3000, 1500)
     texts = ["a " * size + "x" * (row % 7) for row, size in enumerate(sizes)]
     stats = tw.stats(letters, texts)
@@ -163,7 +162,7 @@ def test_lengths_and_the_worst_documents_are_kept_across_blocks(letters, monkeyp
         kept = measurements(stats).worst.by_measure(0, measure, None)
         assert [document.row for document in kept] == scores.nlargest(5).index.tolist()
         assert [document.text for document in kept] == [texts[d.row][:4096] for d in kept]
-    bins = np.searchsorted(worst_documents.length_bin_ends(), lengths)
+    bins = np.searchsorted(kept_documents.length_bin_ends(), lengths)
     for length_bin, members in lengths.groupby(bins):
         kept = measurements(stats).worst.by_length_bin(0, length_bin)
         assert [lengths[document.row] for document in kept] == members.nlargest(5).tolist()

@@ -5,7 +5,6 @@ import pytest
 
 import tokwidget as tw
 from tokwidget.analysis.stats import measurements
-from tokwidget.analysis.stats.documents_behind_figures import Examples
 
 UNKNOWN_A = 2 * ord("a") + 1
 
@@ -17,13 +16,13 @@ def test_a_rare_loss_has_a_passage_that_holds_it(letters, partitions):
     corpus = pd.DataFrame({"text": texts, "group": ["early"] * 20 + ["late"]})
     if partitions:
         corpus = pytest.importorskip("dask.dataframe").from_pandas(corpus, npartitions=partitions)
-    examples = Examples(measurements(tw.stats(letters, corpus, by="group")))
+    examples = measurements(tw.stats(letters, corpus, by="group")).examples()
     (example,) = examples.listed(0, "character", UNKNOWN_A)
     assert (example.row_name, example.group, example.is_whole) == ("row 20", 1, False)
     assert example.text[examples.first_loss(0, example.text, UNKNOWN_A) :].startswith("ay")
 
 
 def test_a_token_lists_the_documents_that_have_most_of_it(letters):
-    examples = Examples(measurements(tw.stats(letters, ["a b", "c", "b b"])))
+    examples = measurements(tw.stats(letters, ["a b", "c", "b b"])).examples()
     listed = examples.listed(0, "token", letters.token_to_id("b"))
     assert [example.text for example in listed] == ["b b", "a b"]

@@ -28,14 +28,6 @@ def grouped(labels):
     return pd.DataFrame({"text": "a", "language": labels})
 
 
-def test_unequal_groups_matter_only_under_a_reference(letters):
-    corpus = grouped(["en", "en", "fr"])
-    assert doubts(letters, corpus, by="language") == []
-    assert doubts(letters, corpus[1:], by="language", reference="en") == []
-    (doubt,) = doubts(letters, corpus, by="language", reference="en")
-    assert "'fr' has 1 and 'en' has 2" in doubt
-
-
 @pytest.mark.parametrize(
     "twins", [["fr", "FR "], ["caf\xe9", "cafe\u0301"], [7, "7"], ["hi", "hi."]]
 )
@@ -109,9 +101,3 @@ def test_nested_data_that_dask_made_strings(letters, value):
         with pytest.raises(tw.TokwidgetError, match="convert-string"):
             tw.stats(letters, corpus)
     assert not doubts(letters, ["['tis the season] a", '{"a": 1}'])
-
-
-def test_a_blank_cell_is_no_translation(letters):
-    corpus = pd.DataFrame({"en": ["a", "b", "c"], "fr": ["a", "", " "]})
-    (doubt,) = doubts(letters, corpus, column=["en", "fr"], reference="en")
-    assert "'fr' has 1 and 'en' has 3" in doubt

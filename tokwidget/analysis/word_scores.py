@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tokwidget.analysis.stats.summary_columns import ratio
+from tokwidget.analysis.stats.intervals import ratio
 from tokwidget.corpus.reading_log import warn
 from tokwidget.errors import TokwidgetError
 from tokwidget.pipeline.engine import Pipeline

@@ -1,18 +1,30 @@
 """Counts a batch's tokens and losses under several tokenizers, which share its chunks if they can.
 
 The text is split, looked up and counted once. A tokenizer sees only the chunks that are new, and
-its tokens are counted from each distinct chunk's count, without ever being listed.
+its tokens are counted from each distinct chunk's count, without ever being listed. With a
+tokenizer that makes two tokens of "ab", the three documents here have the chunks 0 1, 0 and 1 0:
+
+>>> ids = WordLists(np.int32([5, 6, 7]), np.int32([0, 2, 3]))  # "ab" is 5 6, and "c" is 7
+>>> numbers, first = np.int32([0, 1, 0, 1, 0]), np.int32([0, 2, 3, 5])  # "ab c", "ab", "c ab"
+>>> seen = counts_by_group(numbers, first, np.int32([0, 0, 0]), 2)
+>>> seen.values.tolist(), seen.counts.tolist()
+([0, 1], [3, 2])
+
+The total adds these up over many batches. Only then does it turn them into counts of tokens:
+
+>>> ((tokenizer, tokens),) = ChunkCounts(seen, {0: (ids, 8)}).tokens()
+>>> tokens.values.tolist(), tokens.counts.tolist()
+([5, 6, 7], [3, 3, 2])
 """
 
 import functools
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from tokwidget import unicode
-from tokwidget.analysis.stats.loss_examples import Locator, lost_values
 from tokwidget.corpus.sparse_counts import Counts, counts_by_group, expanded_counts
 from tokwidget.kernels.counting import measure_documents
 from tokwidget.kernels.memory import Flags, Ints
@@ -20,11 +32,20 @@ from tokwidget.pipeline.bulk import chunks
 from tokwidget.pipeline.bulk.word_cache import WordCache, WordLists, WordRows
 from tokwidget.pipeline.engine import Pipeline
 from tokwidget.pipeline.lazy import lazy
+from tokwidget.pipeline.output.results import BatchTokens, Fate
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.pipeline.text.pre_tokenized import read_only
 from tokwidget.tokenizer import Tokenizer, internals
 
 _CODE_POINTS = 0x110000
+NO_COUNTS = Counts(np.empty(0, np.int64), np.empty(0, np.int64))
+# From lost values to where a batch first loses each: its document, and the character in that.
+Locator = Callable[[list[int]], dict[int, tuple[int, int]]]
+
+
+def lost_values(found: BatchTokens) -> Ints:
+    """Twice each lost character's code point, plus 1 if it became unknown."""
+    return found.lost_characters * 2 + (found.lost_fates == Fate.UNKNOWN)
 
 
 class TextSizes(NamedTuple):
@@ -47,10 +68,26 @@ class TokenizerSizes(NamedTuple):
 
 class TokenizerCounts(NamedTuple):
     sizes: TokenizerSizes
-    # Both by group.
+    # Both by group. The first leaves out the tokens that `ChunkCounts` stand for.
     token_counts: Counts
     lost_counts: Counts
     locate: Locator
+
+
+class ChunkCounts(NamedTuple):
+    """How often each group has each chunk. Counts with the same `ids` can be added."""
+
+    counts: Counts
+    # By a tokenizer's number, the ids of each chunk, and a number above all ids.
+    ids: dict[int, tuple[WordLists, int]]
+
+    def tokens(self) -> Iterator[tuple[int, Counts]]:
+        # In the order of their numbers, the chunks' lists are read straight through memory.
+        seen = self.counts.sorted()
+        numbers = seen.values
+        for tokenizer, (ids, limit) in self.ids.items():
+            size = np.sum(ids.first[numbers + 1] - ids.first[numbers])
+            yield tokenizer, expanded_counts(seen, ids, size, limit)
 
 
 class _ChunkLists(NamedTuple):
@@ -83,19 +120,26 @@ class BatchCounter:
     def _chunker(self) -> chunks.Chunker | None:
         return chunks.Chunker.shared_by(each.bulk.chunker for each in self._sharing)
 
-    def __call__(self, batch: Batch, groups: Ints) -> tuple[TextSizes, list[TokenizerCounts]]:
+    def __call__(
+        self, batch: Batch, groups: Ints
+    ) -> tuple[TextSizes, list[TokenizerCounts], ChunkCounts]:
         found: dict[Pipeline, TokenizerCounts] = {}
+        shared = ChunkCounts(NO_COUNTS, {})
         if chunks.is_worth_splitting(batch) and self._chunker:
             split, measure = self._chunker.split(batch), functools.partial(_measure, self._sharing)
             numbers, data = self._cache.look_up(split, measure, marked=split.first[:-1])
-            sizes, found = _add_up(self._sharing, data, numbers, split.first, groups)
+            sizes, found, seen = _add_up(self._sharing, data, numbers, split.first, groups)
+            ids = dict(zip(self._sharing, _ids(self._sharing, data), strict=True))
+            pipelines = enumerate(self._pipelines)
+            shared = ChunkCounts(seen, {at: ids[each] for at, each in pipelines if each in ids})
         if rest := [each for each in dict.fromkeys(self._pipelines) if each not in found]:
-            # Each document is a chunk of its own.
+            # Each document is a chunk of its own, which no later batch has.
             data = _measure(rest, batch, np.ones(len(batch), np.bool_))
             first = np.arange(len(batch) + 1, dtype=np.int32)
-            sizes, others = _add_up(rest, data, first[:-1], first, groups)
-            found |= others
-        return sizes, [found[pipeline] for pipeline in self._pipelines]
+            sizes, others, seen = _add_up(rest, data, first[:-1], first, groups)
+            for at, tokens in ChunkCounts(seen, dict(enumerate(_ids(rest, data)))).tokens():
+                found[rest[at]] = others[rest[at]]._replace(token_counts=tokens)
+        return sizes, [found[pipeline] for pipeline in self._pipelines], shared
 
     def __reduce__(self) -> tuple[type, tuple[Sequence[Tokenizer]]]:
         return BatchCounter, (self.tokenizers,)
@@ -122,24 +166,25 @@ def _measure(pipelines: list[Pipeline], new: Batch, opens_document: Flags) -> _C
     return _ChunkData(WordRows(text_sizes, *sizes), tuple(lists))
 
 
+def _ids(pipelines: list[Pipeline], data: _ChunkData) -> list[tuple[WordLists, int]]:
+    both = zip(pipelines, data.lists, strict=True)
+    return [(lists.ids, pipeline.id_limit + _CODE_POINTS) for pipeline, lists in both]
+
+
 def _add_up(
     pipelines: list[Pipeline], data: _ChunkData, numbers: Ints, first: Ints, groups: Ints
-) -> tuple[TextSizes, dict[Pipeline, TokenizerCounts]]:
-    """Document d is the chunks `numbers[first[d]:first[d + 1]]`."""
+) -> tuple[TextSizes, dict[Pipeline, TokenizerCounts], Counts]:
+    """Document d is the chunks `numbers[first[d]:first[d + 1]]`. Their counts come last."""
     seen = counts_by_group(numbers, first, groups, int(numbers.max(initial=0)) + 1)
-    # In the order of their numbers, the chunks' lists are read straight through memory.
-    seen = seen.sorted()
     text_sizes, *by_tokenizer = data.rows.sums(numbers, first)
     found = {}
     for pipeline, sizes, lists in zip(pipelines, by_tokenizer, data.lists, strict=True):
-        lossy = seen if sizes.lost.any() else Counts(seen.keys[:0], seen.counts[:0])
-        found[pipeline] = TokenizerCounts(
-            sizes,
-            expanded_counts(seen, lists.ids, sizes.tokens.sum(), pipeline.id_limit + _CODE_POINTS),
-            expanded_counts(lossy, lists.lost_values, sizes.lost.sum(), 2 * _CODE_POINTS),
-            functools.partial(_locate, data.rows, lists, numbers, first),
-        )
-    return text_sizes, found
+        lost = NO_COUNTS
+        if size := sizes.lost.sum():
+            lost = expanded_counts(seen, lists.lost_values, size, 2 * _CODE_POINTS)
+        locate = functools.partial(_locate, data.rows, lists, numbers, first)
+        found[pipeline] = TokenizerCounts(sizes, NO_COUNTS, lost, locate)
+    return text_sizes, found, seen
 
 
 def _locate(

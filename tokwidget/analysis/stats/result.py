@@ -1,130 +1,21 @@
-"""The result of `stats`: all that the pass measured, and the tables that are made from it."""
+"""The result of `stats`: its tables."""
 
-import operator
-import unicodedata
-from collections.abc import Hashable, Iterable
+import numbers
+from collections.abc import Iterable
 from functools import cached_property
-from itertools import chain
-from typing import Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 import pandas as pd
 
-from tokwidget.analysis.chats.rendering import BatchRenderer
-from tokwidget.analysis.stats import summary_columns, warning_notes
-from tokwidget.analysis.stats.chats.summary_columns import ChatMeasurements
-from tokwidget.analysis.stats.chats.totals import MixedTotals
-from tokwidget.analysis.stats.totals import SIZES, Usage
-from tokwidget.corpus import PassResult, ReadOptions
-from tokwidget.corpus.options import listed
+from tokwidget.analysis.stats.figures import Measurements
+from tokwidget.analysis.stats.intervals import ratio
+from tokwidget.analysis.stats.plot import plot_measure
 from tokwidget.display import DisplayedAsView
-from tokwidget.errors import TokwidgetError
-from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.errors import TokwidgetError, whole_number
 
-
-class Measurements:
-    def __init__(
-        self,
-        tokenizers: dict[str, Tokenizer],
-        passed: PassResult[MixedTotals],
-        options: ReadOptions,
-        reference: Hashable,
-        renderers: list[BatchRenderer],
-        *,
-        is_grouped: bool,
-        add_special_tokens: bool,
-        has_chat_arguments: bool,
-    ) -> None:
-        totals, sums = passed.total.texts, passed.total.chats
-        subtotal = totals.as_subtotal()
-        # None for a corpus of texts.
-        self.chats = sums and ChatMeasurements(dict(zip(tokenizers, renderers, strict=True)), sums)
-        self.tokenizers = tokenizers
-        self.worst = totals.worst
-        self.loss_examples = totals.loss_examples
-        self.is_grouped = is_grouped
-        self.labels = passed.labels if self.is_grouped else []
-        self.reference = _group_number(self.labels, reference)
-        self.sizes = dict(zip(tokenizers, subtotal.sizes, strict=True))
-        self.features = dict(zip(tokenizers, subtotal.features, strict=True))
-        self.options, self.add_special_tokens = options, add_special_tokens
-        self.has_chat_arguments = has_chat_arguments
-        self.columns_read = options.columns or list(dict.fromkeys(chain(*passed.log.columns)))
-        self.grouped = dict(zip(tokenizers, subtotal.usages, strict=True))
-        self.pooled = {
-            name: Usage(*(counts.pooled() for counts in usage))
-            for name, usage in self.grouped.items()
-        }
-        self.column_groups = passed.log.column_groups or options.column_groups
-        size = dict(zip(SIZES, subtotal.sizes[0], strict=True))
-        documents = size["documents"]
-        if self.chats:
-            documents = documents + self.chats.sizes(next(iter(tokenizers)), pooled=False)["failed"]
-        self.missing = int(size["missing"].sum())
-        self.lacks_lengths = bool(self.missing or (self.chats and self.chats.failed))
-        # The pass has warned of those that arose in reading.
-        self.new_warnings = [
-            *warning_notes.of_documents(documents.sum(), self.missing),
-            *warning_notes.of_groups(self.labels, documents - size["blank"], self.reference),
-            *(self.chats.warnings(self.row_name) if self.chats else ()),
-            *warning_notes.of_tokenizers(tokenizers),
-            *warning_notes.of_target_texts(
-                tokenizers, options.columns, [*chain(*passed.log.columns), *self.labels]
-            ),
-        ]
-        self.warnings = passed.log.warnings + self.new_warnings
-        self.notes = passed.notes + self.new_warnings
-
-    def commonest(self, name: str, limit: int | None = None) -> pd.DataFrame:
-        """Indexed by the ids of `BatchTokens`, which tell tokens with no id apart."""
-        internal, used = internals(self.tokenizers[name]), self.pooled[name].tokens
-        order = np.argsort(-used.counts, kind="stable")[:limit]
-        ids, id_limit = used.values[order], internal.pipeline.id_limit
-
-        def spellings(id: int) -> tuple[str | None, str]:
-            if id < id_limit:
-                return internal.vocabulary.tokens[id], internal.vocabulary.text(id)
-            character = chr(id - id_limit)
-            return character, internal.vocabulary.spelling.token_bytes(character).decode()
-
-        spelt = list(map(spellings, ids.tolist()))
-        columns = {
-            "tokenizer": name,
-            "id": internal.pipeline.model.listed(ids),
-            "token": [token for token, _ in spelt],
-            "text": [text for _, text in spelt],
-            "count": used.counts[order],
-        }
-        return pd.DataFrame(columns, ids).astype({"tokenizer": str, "token": str, "text": str})
-
-    def lost_characters(self, name: str) -> pd.DataFrame:
-        lost = self.pooled[name].lost
-        order = np.argsort(-lost.counts, kind="stable")
-        codes, is_unknown = np.divmod(lost.values[order], 2)
-        characters = list(map(chr, codes.tolist()))
-        columns = {
-            "tokenizer": name,
-            "character": characters,
-            "name": [unicodedata.name(c, f"U+{ord(c):04X}") for c in characters],
-            "fate": np.where(is_unknown, "unknown", "dropped"),
-        }
-        return pd.DataFrame(columns).astype(str).assign(count=lost.counts[order])
-
-    def row_name(self, row: int) -> str:
-        """With several text columns, a row of the corpus has a document for each."""
-        return f"row {row // (len(self.column_groups) or 1):,}"
-
-
-def _group_number(labels: list[Hashable], reference: Hashable) -> int | None:
-    if reference is None or not labels:
-        return None
-    if reference in labels:
-        return labels.index(reference)
-    # The labels of a CSV file are text, even where they look like numbers.
-    spelt = tuple(map(str, reference)) if isinstance(reference, tuple) else str(reference)
-    if spelt in labels:
-        return labels.index(spelt)
-    raise TokwidgetError(f"reference={reference!r} is not one of the groups: {listed(labels)}.")
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class Stats(DisplayedAsView):
@@ -134,63 +25,55 @@ class Stats(DisplayedAsView):
     with nothing to divide by is NaN.
     """
 
-    def __init__(self, measured: Measurements, lengths: Any) -> None:
+    def __init__(self, measured: Measurements) -> None:
         self._measured = measured
-        self._lengths = lengths
 
     @property
     def notes(self) -> list[str]:
         """Which column was read, and what makes a figure doubtful."""
-        return list(self._measured.notes)
+        return self._measured.notes
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row per tokenizer. With `by`, `gini` says how unequal the groups' token totals are.
+        """A row per tokenizer. `gini` says how unequal the costs of parallel groups are.
 
         `renyi_efficiency` is the Rényi entropy of order 2.5 over log2 of the whole vocabulary's
         size; some tools divide by the number of tokens that occur instead.
         """
-        measured = self._measured
-        rows = []
-        for name, tokenizer in measured.tokenizers.items():
-            sizes = measured.sizes[name].sum(axis=1, keepdims=True)
-            row: dict[str, Any] = summary_columns.columns(tokenizer, sizes, measured.pooled[name])
-            if measured.is_grouped:
-                row["gini"] = summary_columns.gini(
-                    measured.grouped[name].tokens.sums(len(measured.labels))
-                )
-            row |= summary_columns.later_columns(tokenizer, sizes)
-            rows.append(pd.DataFrame(row | self._chat_columns(name, pooled=True)))
-        return pd.concat(rows).set_axis(pd.Index(list(measured.tokenizers), name="tokenizer"))
+        return self._table(pd.Index(list(self._measured.tokenizers), name="tokenizer"), pooled=True)
 
     @cached_property
     def groups(self) -> pd.DataFrame:
         """The summary's columns and `premium`, by (group, tokenizer). Empty without `by`."""
         measured = self._measured
-        tables = []
-        for name, tokenizer in measured.tokenizers.items():
-            usage = Usage(*(counts.sorted() for counts in measured.grouped[name]))
-            table = summary_columns.columns(tokenizer, measured.sizes[name], usage)
-            base = 0 if measured.reference is None else table["tokens"][measured.reference]
-            table["premium"] = summary_columns.ratio(table["tokens"], base)
-            table |= summary_columns.later_columns(tokenizer, measured.sizes[name])
-            tables.append(table | self._chat_columns(name, pooled=False))
         labels = pd.Index(measured.labels, tupleize_cols=False)
         if labels.hasnans and labels.dtype.kind == "f":
             labels = pd.Index(measured.labels, dtype=object)
-        index = pd.MultiIndex.from_product(
-            [labels, list(measured.tokenizers)], names=["group", "tokenizer"]
-        )
+        levels = [labels, list(measured.tokenizers)]
+        index = pd.MultiIndex.from_product(levels, names=["group", "tokenizer"])
+        return self._table(index, pooled=False)
+
+    def _table(self, index: pd.Index, *, pooled: bool) -> pd.DataFrame:
+        tables = [self._measured.columns(name, pooled=pooled) for name in self._measured.tokenizers]
         columns = {
             column: np.column_stack([table[column] for table in tables]).ravel()[: len(index)]
             for column in tables[0]
         }
         return pd.DataFrame(columns, index)
 
-    @property
+    @cached_property
     def lengths(self) -> pd.DataFrame:
         """`tok.count` of each document, a column per tokenizer; lazy for a Dask corpus."""
-        return self._lengths
+        return self._measured.document_rows.lengths()
+
+    @cached_property
+    def documents(self) -> pd.DataFrame:
+        """A row per document and tokenizer, under the corpus's labels; lazy for a Dask corpus.
+
+        The columns are tokenizer, group, bytes, characters, words, tokens (without special tokens)
+        and lost (characters). Their sums are the summary's, so a missing document has no row.
+        """
+        return self._measured.document_rows.documents()
 
     @cached_property
     def tokens(self) -> pd.DataFrame:
@@ -207,36 +90,88 @@ class Stats(DisplayedAsView):
         measured = self._measured
         return pd.concat(map(measured.lost_characters, measured.tokenizers), ignore_index=True)
 
-    def length_limits(self, limits: Iterable[int] | int) -> pd.DataFrame:
+    def intervals(self, level: float = 0.95) -> pd.DataFrame:
+        """Confidence intervals, with documents as the sample.
+
+        The columns are group (missing for the whole corpus), tokenizer, measure, value, low and
+        high. The measures are `fertility`, `chars_per_token`, `bytes_per_token`, `lost_rate`,
+        `premium` for groups under a reference, and `relative_tokens`: a tokenizer's tokens over
+        the first one's. The last two are paired. Under 10 documents the bounds are NaN.
+        """
+        if not isinstance(level, numbers.Real):
+            raise TypeError(f"level is a number such as 0.95, not a {type(level).__name__}.")
+        if not 0 < float(level) < 1:
+            raise TokwidgetError(f"level lies between 0 and 1, such as 0.95, and is not {level}.")
+        measured = self._measured
+        found = [measured.intervals(name, float(level)) for name in measured.tokenizers]
+        # By group, tokenizer and measure.
+        figures = np.array([list(own.values()) for own in found]).transpose(2, 3, 0, 1)
+        group, tokenizer, measure = np.indices(figures.shape[1:]).reshape(3, -1)
+        labels = [None, *("(missing)" if label is None else label for label in measured.labels)]
+        columns = {
+            "group": pd.Series(np.fromiter(labels, object)[group], dtype=object),
+            "tokenizer": pd.Index(measured.tokenizers)[tokenizer],
+            "measure": pd.Index(found[0])[measure],
+            **dict(zip(("value", "low", "high"), figures.reshape(3, -1), strict=True)),
+        }
+        table = pd.DataFrame(columns)
+        return table[(group > 0) | (table["measure"] != "premium")].reset_index(drop=True)
+
+    def typical_tokens(self, n: int = 20) -> pd.DataFrame:
+        """For each group and tokenizer, the `n` tokens that most mark the group against the rest.
+
+        The columns are group, tokenizer, id, text, count, rate (its share of the group's tokens),
+        other_rate (of the rest's) and z: the log-odds ratio over its standard error, with the
+        whole corpus as prior (Monroe, Colaresi and Quinn 2008).
+        """
+        measured, most = self._measured, _at_least_one(n, "n")
+        if not measured.is_grouped:
+            raise TokwidgetError(
+                "typical_tokens compares groups, so give tw.stats by=, the column to group by. "
+                "stats.tokens has the commonest tokens."
+            )
+        found = pd.concat(measured.typical(name, None, most) for name in measured.tokenizers)
+        found = found.sort_values("number", kind="stable", ignore_index=True)
+        labels = np.fromiter(measured.labels, object)[found["number"]]
+        found.insert(0, "group", pd.Series(labels, dtype=object))
+        return found.drop(columns=["token", "number"])
+
+    def plot(self, measure: str = "fertility", *, ax: "Axes | None" = None) -> "Axes":
+        """One measure of `intervals` by group and tokenizer, with 95% intervals. Needs matplotlib.
+
+        A hollow marker stands for a tokenizer that loses text there. `ax.figure.savefig` saves it.
+        """
+        return plot_measure(self._measured, measure, ax)
+
+    def length_limits(
+        self, limits: Iterable[int] | int, *, batch_size: int | None = None
+    ) -> pd.DataFrame:
         """What each `max_length` would cut and pad, indexed by (tokenizer, limit).
 
         `cut_rate` is the share of documents longer than the limit, `cut_token_rate` the share of
-        tokens beyond it, and `padding_rate` the share of padding in rows of that length. For
+        tokens beyond it, and `padding_rate` the share of padding in rows of that length. With
+        `batch_size`, it is the share to expect in shuffled batches, each padded to its longest. For
         conversations, `assistant_cut_rate` is the share of assistant tokens that are cut, and
         `no_assistant_rate` the share of conversations that are left with none.
         """
         measured = self._measured
         given = limits if isinstance(limits, Iterable) else [limits]
         checked = list(dict.fromkeys(map(_as_limit, given)))
-        if any(limit < 1 for limit in checked):
-            raise TokwidgetError(f"A length limit is at least 1, not {min(checked)}.")
-        chats = measured.chats
+        size = None if batch_size is None else _at_least_one(batch_size, "batch_size")
         rows = [
-            summary_columns.limit_rates(usage.lengths, limit)
-            | (chats.limit_rates(name, limit) if chats else {})
-            for name, usage in measured.pooled.items()
-            for limit in checked
+            {rate: float(ratio(*counts)) for rate, counts in measured.cut(name, limit).items()}
+            | {"padding_rate": padding}
+            for name in measured.tokenizers
+            for limit, padding in zip(
+                checked, measured.padding_rates(name, checked, size), strict=True
+            )
         ]
         index = pd.MultiIndex.from_product(
             [list(measured.tokenizers), checked], names=["tokenizer", "limit"]
         )
         columns = ["cut_rate", "cut_token_rate", "padding_rate"]
-        columns += ["assistant_cut_rate", "no_assistant_rate"] if chats else []
+        columns += ["assistant_cut_rate", "no_assistant_rate"] if measured.chats else []
         return pd.DataFrame(rows, index, columns, float)
-
-    def _chat_columns(self, name: str, *, pooled: bool) -> dict[str, Any]:
-        chats = self._measured.chats
-        return chats.columns(name, pooled=pooled) if chats else {}
 
     def __repr__(self) -> str:
         shown = ["documents", "tokens", "fertility", "chars_per_token", "lost_rate", "length_p95"]
@@ -245,13 +180,19 @@ class Stats(DisplayedAsView):
         return "\n".join([*self.notes, self.summary[shown].to_string()])
 
 
-def _as_limit(value: object) -> int:
+def _as_limit(value: Any) -> int:
     if not isinstance(value, SupportsIndex):
         raise TypeError(
             f"A length limit is an int, not a {type(value).__name__}. "
             "Round a percentile such as length_p95 up with math.ceil."
         )
-    return operator.index(value)
+    return _at_least_one(value, "A length limit")
+
+
+def _at_least_one(value: Any, argument: str) -> int:
+    if (number := whole_number(value, argument)) < 1:
+        raise TokwidgetError(f"{argument} is at least 1, not {number}.")
+    return number
 
 
 def measurements(stats: Stats) -> Measurements:

@@ -1,137 +1,251 @@
-"""A batch's subtotal, and the total that threads, streamed files and Dask partitions add up to."""
+"""A batch's subtotal, and the total that threads, streamed files and Dask partitions add up to.
 
+Both go by name. Each column of figures by document is summed by group, and each of the counts is
+added up, whatever they are called: so conversations only add some.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tokwidget.analysis.stats.batch_counter import BatchCounter
-from tokwidget.analysis.stats.length_column import LengthColumn
-from tokwidget.analysis.stats.loss_examples import Finder, LossExamples, batch_finder
-from tokwidget.analysis.stats.worst_documents import (
-    EXCERPT_BYTES,
-    Documents,
+from tokwidget.analysis.stats.batch_counter import NO_COUNTS, BatchCounter, ChunkCounts
+from tokwidget.analysis.stats.document_table import Block, DocumentTable, Figures
+from tokwidget.analysis.stats.intervals import Floats, product_sums
+from tokwidget.analysis.stats.kept_documents import (
+    Candidates,
+    Excerpts,
+    Finder,
+    LossExamples,
     Worst,
-    new_figures,
-    of_text,
-    of_tokenizer,
+    batch_finder,
 )
 from tokwidget.analysis.text_features import features_in
 from tokwidget.corpus import CorpusBatch, Place
 from tokwidget.corpus.sparse_counts import Counter, Counts, Integers
+from tokwidget.findings import Tally
+from tokwidget.kernels.memory import Ints
 from tokwidget.tokenizer import internals
 
-TEXT_SIZES = ("documents", "missing", "bytes", "characters", "words")
-SIZES = (*TEXT_SIZES, "visible", "blank", "pieces", "newlines", "lost_newlines", "lossy")
+NO_CHUNKS = ChunkCounts(NO_COUNTS, {})
+# Documents are ranked by these, and their sums would mean nothing.
+_NOT_SUMMED = ("length", "depth")
+# Counts of chunks wait until they are this many, or stand for this many tokens, which the kernel
+# adds up in 32 bits.
+_MOST_WAITING_CHUNKS, _MOST_WAITING_TOKENS = 2**20, 2**30
 
 
-class Usage(NamedTuple):
-    """One tokenizer's counts. `lost` counts `lost_values`."""
-
-    tokens: Counts
-    lost: Counts
-    lengths: Counts
+class TokenizerSubtotal(NamedTuple):
+    # By document while a batch is measured, and then summed by group.
+    figures: Figures
+    # How often each group has each value, such as each id in "tokens".
+    counts: dict[str, Counts]
+    find_losses: Finder
+    # Each chat template writes its own text.
+    features: frozenset[str]
+    # By row.
+    findings: Tally[int]
 
 
 class Subtotal(NamedTuple):
-    """A batch's figures, or a whole partition's. Groups and rows count from its own start."""
+    """A batch's figures, or those of some partitions. Groups and rows count from its own start."""
 
-    # By tokenizer, then a row for each of SIZES and a column per group.
-    sizes: Integers
-    usages: list[Usage]
-    documents: Documents
-    finders: list[Finder]
-    # By tokenizer, since each chat template writes its own text.
-    features: list[frozenset[str]]
+    by_tokenizer: list[TokenizerSubtotal]
+    candidates: Candidates
+    # None from partitions that have too many.
+    documents: DocumentTable | None
+    # Only a batch leaves some of its tokens to be counted from its chunks.
+    chunks: ChunkCounts = NO_CHUNKS
+    # Only partitions have their `product_sums`, which else wait until they are asked for.
+    products: Floats | None = None
+    # Only they have `Total.row_labels`, too.
+    row_labels: Mapping[int, Hashable] = {}
 
 
-def measure(
-    batch_counter: BatchCounter, batch: CorpusBatch, *, add_special_tokens: bool
+def measure_texts(
+    counter: BatchCounter, batch: CorpusBatch, *, add_special_tokens: bool
+) -> tuple[list[TokenizerSubtotal], ChunkCounts]:
+    text, by_tokenizer, chunks = counter(batch.texts, batch.groups)
+    present, features = ~batch.missing, features_in(batch.texts)
+    of_text = {
+        "documents": present,
+        "missing": batch.missing,
+        "bytes": np.diff(batch.texts.offsets) * present,
+        **{name: column.copy() for name, column in text._asdict().items()},
+        "blank": present & (text.visible == 0),
+    }
+    measured = []
+    for tokenizer, found in zip(counter.tokenizers, by_tokenizer, strict=True):
+        tokens, lost = found.sizes.tokens.copy(), found.sizes.lost.copy()
+        lengths = internals(tokenizer).pipeline.post_processor.lengths(tokens, add_special_tokens)
+        figures = of_text | {
+            "tokens": tokens,
+            "pieces": found.sizes.pre_tokens,
+            "lost": lost,
+            "lossy": lost > 0,
+            "lost_newlines": np.maximum(text.newlines - found.sizes.kept_newlines, 0),
+            "length": np.where(present, lengths, np.int32(-1)),
+        }
+        counts = {
+            "tokens": found.token_counts,
+            "lost": found.lost_counts,
+            "lengths": once_each(batch.groups[present], lengths[present]),
+        }
+        finder = batch_finder(batch, found.locate)
+        measured.append(TokenizerSubtotal(figures, counts, finder, features, Tally()))
+    return measured, chunks
+
+
+def once_each(groups: Ints, values: NDArray[np.integer]) -> Counts:
+    return Counts(groups.astype(np.int64) << 32 | values, np.ones(len(values), np.int64))
+
+
+def batch_subtotal(
+    batch: CorpusBatch, measured: list[TokenizerSubtotal], chunks: ChunkCounts, excerpts: Excerpts
 ) -> Subtotal:
-    texts, groups, size = batch.texts, batch.groups, len(batch.texts)
-    (characters, words, visible, newlines), by_tokenizer = batch_counter(texts, groups)
-    figures = new_figures(len(by_tokenizer), size)
-    shared = of_text(figures)
-    shared.words[:], shared.visible[:] = words, visible
-    present = ~batch.missing
-    columns = (present, batch.missing, np.diff(texts.offsets) * present, characters, words, visible)
+    figures = [own.figures for own in measured]
+    sums: dict[int, NDArray] = {}
 
-    def by_group(*columns: NDArray) -> list[NDArray]:
-        # `bincount` is slow where every document goes to one bin.
-        if len(batch.labels) == 1:
-            return [column.sum(keepdims=True) for column in columns]
-        return [np.bincount(groups, column, len(batch.labels)) for column in columns]
+    def by_group(column: NDArray) -> NDArray:
+        if id(column) not in sums:
+            # `bincount` is slow where every document goes to one bin.
+            sums[id(column)] = (
+                np.bincount(batch.groups, column, len(batch.labels)).astype(np.int64)
+                if len(batch.labels) > 1
+                else column.sum(keepdims=True, dtype=np.int64)
+            )
+        return sums[id(column)]
 
-    def excerpt(place: int) -> bytes:
-        text = texts.text[texts.offsets[place] : texts.offsets[place + 1]]
-        return text[: EXCERPT_BYTES + 1].tobytes()
-
-    documents = Documents(np.arange(size), groups, figures, excerpt)
-    text_sizes = by_group(*columns, present & (visible == 0))
-    group_keys = groups[present].astype(np.int64) << 32
-    ones = np.ones(len(group_keys), np.int64)
-    sizes, usages, finders = [], [], []
-    for number, (tokenizer, found) in enumerate(
-        zip(batch_counter.tokenizers, by_tokenizer, strict=True)
-    ):
-        pipeline = internals(tokenizer).pipeline
-        tokens, lost, lengths = of_tokenizer(figures, number)
-        tokens[:], lost[:] = found.sizes.tokens, found.sizes.lost
-        lengths[:] = np.where(
-            present, pipeline.post_processor.lengths(tokens, add_special_tokens), -1
-        )
-        lost_newlines = np.maximum(newlines - found.sizes.kept_newlines, 0)
-        sizes.append(
-            text_sizes + by_group(found.sizes.pre_tokens, newlines, lost_newlines, lost > 0)
-        )
-        length_counts = Counts(group_keys | lengths[present], ones)
-        usages.append(Usage(found.token_counts, found.lost_counts, length_counts))
-        finders.append(batch_finder(batch, found.locate))
-    features = [features_in(texts)] * len(by_tokenizer)
-    return Subtotal(np.array(sizes, np.int64), usages, documents, finders, features)
+    summed = [{n: by_group(own[n]) for n in own if n not in _NOT_SUMMED} for own in figures]
+    return Subtotal(
+        [own._replace(figures=each) for own, each in zip(measured, summed, strict=True)],
+        Candidates(np.arange(len(batch.groups)), batch.groups, figures, excerpts),
+        DocumentTable([Block.of(batch.groups, figures)]),
+        chunks,
+    )
 
 
 class Total:
-    """Lengths can be kept only from batches: a partition brings just its worst documents."""
+    """`most_sent` is how many documents' figures may travel from Dask's workers."""
 
-    def __init__(self, names: list[str], *, keep_lengths: bool) -> None:
-        self.worst = Worst(len(names))
-        self.loss_examples = [LossExamples() for _ in names]
-        self._features = [frozenset[str]()] * len(names)
+    def __init__(self, tokenizers: int, most_sent: float) -> None:
+        self.worst = Worst(tokenizers)
+        self.loss_examples = [LossExamples() for _ in range(tokenizers)]
+        self.features = [frozenset[str]()] * tokenizers
+        self.findings = [Tally[int]() for _ in range(tokenizers)]
+        self.documents: DocumentTable | None = DocumentTable()
+        self._most_sent = most_sent
         self._group_count = 0
-        self._sizes = np.zeros((len(names), len(SIZES), 0), np.int64)
-        self._counters = [[Counter() for _ in Usage._fields] for _ in names]
-        self._lengths = {name: LengthColumn() for name in names if keep_lengths}
+        self._index: pd.Index | None = None
+        self._row_labels: dict[int, Hashable] = {}
+        # A row per tokenizer, and a column per group, with some to spare.
+        self._sums: dict[str, Integers] = {}
+        self._products: Floats | None = None
+        self._counters = [defaultdict[str, Counter](Counter) for _ in range(tokenizers)]
+        self._waiting, self._waiting_ids, self._waiting_tokens = Counter(), NO_CHUNKS.ids, 0
 
     def add(self, subtotal: Subtotal, place: Place) -> None:
-        self._group_count = place.group_count
-        if place.group_count > self._sizes.shape[2]:
-            self._sizes = np.pad(self._sizes, ((0, 0), (0, 0), (0, place.group_count)))
-        self._sizes[..., place.groups] += subtotal.sizes
-        for counters, usage in zip(self._counters, subtotal.usages, strict=True):
-            for counter, counts in zip(counters, usage, strict=True):
-                counter.add(counts, place.groups)
-        self._features = list(map(frozenset.union, self._features, subtotal.features))
-        self.worst.add(subtotal.documents, place.first_row, place.groups)
-        for loss_examples, usage, find in zip(
-            self.loss_examples, subtotal.usages, subtotal.finders, strict=True
+        self._group_count, by_tokenizer = place.group_count, subtotal.by_tokenizer
+        for name in by_tokenizer[0].figures:
+            sums = np.array([own.figures[name] for own in by_tokenizer])
+            self._sums[name] = _added(self._sums.get(name), sums, place)
+        if subtotal.products is not None:
+            self._products = _added(self._products, subtotal.products, place)
+        for number, own in enumerate(by_tokenizer):
+            for name, counts in own.counts.items():
+                if len(counts.keys):
+                    self._counters[number][name].add(counts, place.groups)
+            if "lost" in own.counts:
+                self.loss_examples[number].add(own.counts["lost"].values, own.find_losses, place)
+            self.features[number] |= own.features
+            for finding, row, times in own.findings:
+                self.findings[number].add(finding, row + place.first_row, times)
+        if subtotal.chunks.ids:
+            tokens = max(own.figures["tokens"].sum() for own in by_tokenizer)
+            self._add_chunks(subtotal.chunks, tokens, place)
+        self.worst.add(subtotal.candidates, place)
+        self._index = place.labels
+        self._row_labels |= {place.first_row + r: name for r, name in subtotal.row_labels.items()}
+        if self.documents is None or subtotal.documents is None:
+            self.documents = None
+        else:
+            self.documents.extend(subtotal.documents, place.groups)
+
+    def _add_chunks(self, chunks: ChunkCounts, tokens: int, place: Place) -> None:
+        if (
+            chunks.ids != self._waiting_ids
+            or len(self._waiting) > _MOST_WAITING_CHUNKS
+            or self._waiting_tokens + tokens > _MOST_WAITING_TOKENS
         ):
-            loss_examples.add(usage.lost.values, find, place)
-        for number, column in enumerate(self._lengths.values()):
-            column.extend(of_tokenizer(subtotal.documents.figures, number).length)
+            self._count_waiting()
+        self._waiting.add(chunks.counts, place.groups)
+        self._waiting_ids = chunks.ids
+        self._waiting_tokens += tokens
+
+    def _count_waiting(self) -> None:
+        waiting = ChunkCounts(self._waiting.counts(), self._waiting_ids)
+        self._waiting, self._waiting_ids, self._waiting_tokens = Counter(), {}, 0
+        for number, tokens in waiting.tokens():
+            self._counters[number]["tokens"].add(tokens, np.arange(self._group_count))
+
+    def sums(self, tokenizer: int) -> dict[str, Integers]:
+        """By group. What no batch had is 0."""
+        groups = self._group_count
+        found = defaultdict[str, Integers](np.zeros(groups, np.int64).copy)
+        return found | {n: _widened(s, groups)[tokenizer, :groups] for n, s in self._sums.items()}
+
+    def take_counts(self) -> list[dict[str, Counts]]:
+        """By tokenizer. The hash tables, and the chunks, are then let go."""
+        self._count_waiting()
+        counters, self._counters = self._counters, []
+        return [{name: counter.counts() for name, counter in own.items()} for own in counters]
+
+    def row_labels(self) -> dict[int, Hashable]:
+        """For the documents that are kept or named, their rows' labels, if the corpus has any."""
+        if self._index is None or not len(self._index):
+            return self._row_labels
+        rows = [kept.row for kept in self.worst.all()]
+        rows += [kept.row for each in self.loss_examples for kept in each.by_value.values()]
+        rows += [found.where for tally in self.findings for found in tally]
+        # With several text columns, a row of the corpus has a document for each.
+        assert self.documents is not None
+        places = np.array(rows, np.int64) // (self.documents.rows // len(self._index))
+        return dict(zip(rows, self._index.take(places).tolist(), strict=True))
+
+    def products(self) -> Floats:
+        if self._products is None:
+            assert self.documents is not None
+            self._products = product_sums(self.documents, len(self.features), self._group_count)
+        return self._products[:, : self._group_count]
 
     def as_subtotal(self) -> Subtotal:
-        usages = [Usage(*(counter.counts() for counter in counters)) for counters in self._counters]
-        finders = [loss_examples.finder() for loss_examples in self.loss_examples]
+        parts: Iterable = zip(
+            map(self.sums, range(len(self.features))),
+            self.take_counts(),
+            (each.find for each in self.loss_examples),
+            self.features,
+            self.findings,
+            strict=True,
+        )
+        is_small = self.documents is not None and self.documents.rows <= self._most_sent
         return Subtotal(
-            self._sizes[..., : self._group_count],
-            usages,
-            self.worst.documents(),
-            finders,
-            self._features,
+            [TokenizerSubtotal(*part) for part in parts],
+            self.worst.as_candidates(),
+            self.documents if is_small else None,
+            products=self.products(),
+            row_labels=self.row_labels(),
         )
 
-    def take_lengths(self, index: pd.Index | None) -> pd.DataFrame:
-        lengths = {name: column.take() for name, column in self._lengths.items()}
-        return pd.DataFrame(lengths, index=index, copy=False)
+
+def _added(total: NDArray | None, later: NDArray, place: Place) -> NDArray:
+    """Both have a column per group."""
+    total = _widened(later[:, :0] if total is None else total, place.group_count)
+    total[:, place.groups] += later
+    return total
+
+
+def _widened(sums: NDArray, groups: int) -> NDArray:
+    return sums if groups <= sums.shape[1] else np.pad(sums, ((0, 0), (0, groups)))
