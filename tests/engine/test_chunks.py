@@ -11,8 +11,7 @@ import tokwidget as tw
 from pipeline_comparison import NoAnswer, asking_the_reference
 from random_pipelines import random_case
 from resources import hub, shared
-from tokwidget.analysis.stats.batch_counter import BatchCounter
-from tokwidget.analysis.stats.loss_examples import lost_values
+from tokwidget.analysis.stats.batch_counter import BatchCounter, lost_values
 from tokwidget.pipeline.bulk import chunks
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.tokenizer import internals
@@ -56,8 +55,9 @@ def check_chunks(tok, texts):
 
 
 def check_counter(tokenizers, batch):
-    _, counts_of_each = BatchCounter(tokenizers)(batch, np.zeros(len(batch), np.int32))
-    for tok, found in zip(tokenizers, counts_of_each, strict=True):
+    _, counts_of_each, shared = BatchCounter(tokenizers)(batch, np.zeros(len(batch), np.int32))
+    from_chunks = dict(shared.tokens())
+    for number, (tok, found) in enumerate(zip(tokenizers, counts_of_each, strict=True)):
         whole = internals(tok).pipeline.tokenize_batch(batch)
         assert found.sizes.tokens.tolist() == np.diff(whole.first).tolist()
         assert found.sizes.pre_tokens.tolist() == whole.pre_tokens.tolist()
@@ -67,7 +67,7 @@ def check_counter(tokenizers, batch):
         assert found.locate(list(earliest)) == earliest
         assert all(batch.document(d)[k] == chr(value >> 1) for value, (d, k) in earliest.items())
         for counts, values in (
-            (found.token_counts, whole.ids),
+            (from_chunks.get(number, found.token_counts), whole.ids),
             (found.lost_counts, lost_values(whole)),
         ):
             assert np.array_equal(counts.sorted(), np.unique(values, return_counts=True))

@@ -51,8 +51,8 @@ def test_each_list_gives_the_line_that_selects_as_many_as_it_says(tok, by):
     for (kind, key), found in lists.items():
         rows = selected(found, stats=stats, tok=tok, df=TABLE).index.get_level_values(0)
         # A table of figures goes by row number, and the others by the corpus's index.
-        first = 0 if "by='row'" in found["code"] else TABLE.index[0]
-        shown = {first + int(entry["source"].rpartition(" ")[2]) for entry in found["entries"]}
+        first = TABLE.index[0] if "by='row'" in found["code"] else 0
+        shown = {int(entry["source"].rpartition(" ")[2]) - first for entry in found["entries"]}
         assert shown <= set(rows)
         if kind == "token":
             having = [int(key) in tok.encode(text).ids for text in TABLE.body.fillna("")]

@@ -26,6 +26,8 @@ class Place(NamedTuple):
     first_row: int
     groups: NDArray[np.int64]
     group_count: int
+    # The index of the whole corpus or partition, if it has one.
+    labels: pd.Index | None = None
 
 
 class Total(Protocol):
@@ -96,7 +98,8 @@ class PassResult(Generic[SomeTotal]):
         groups = self._groups
         numbers = [groups.setdefault(label, len(groups)) for label in measured.labels]
         self.total.add(
-            measured.subtotal, Place(self.rows, np.array(numbers, np.int64), len(groups))
+            measured.subtotal,
+            Place(self.rows, np.array(numbers, np.int64), len(groups), self.index),
         )
         self.rows += measured.rows
         if measured.log:

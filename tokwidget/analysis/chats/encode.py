@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tokwidget.analysis import input_notes
 from tokwidget.analysis.chats.rendering import BatchRenderer, add_row_notes
-from tokwidget.analysis.stats import warning_notes
 from tokwidget.chat.spans_to_tokens import flags_of
 from tokwidget.corpus import (
     CorpusBatch,
@@ -64,7 +64,7 @@ def encode_chats(
     job = Job(partial(_encode, renderer, _checked_limit(max_length)), _EncodedRows)
     prepared = renderer.prepare()
     warn(note.text for note in (*prepared.notes, prepared.eos_note) if note)
-    warn(warning_notes.of_tokenizers({tok.name: tok}))
+    warn(input_notes.of_tokenizers({tok.name: tok}))
     if is_lazy(corpus):
         from tokwidget.corpus.dask_frame import lazy_frame
         from tokwidget.corpus.dask_pass import select_columns

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tokwidget.analysis.input_notes import of_documents, of_tokenizers
 from tokwidget.analysis.split.part_search import Parts, PartSearch, gathered
-from tokwidget.analysis.stats.warning_notes import of_documents, of_tokenizers
 from tokwidget.corpus import (
     CorpusBatch,
     Place,

@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from tokwidget.analysis.stats.chats.conversations_behind_figures import ChatExamples
-from tokwidget.analysis.stats.chats.summary_columns import ChatMeasurements
-from tokwidget.analysis.stats.chats.totals import NEVER
-from tokwidget.analysis.stats.documents_behind_figures import Example
-from tokwidget.analysis.stats.result import Measurements
+from tokwidget.analysis.stats.chats import ChatMeasurements
+from tokwidget.analysis.stats.figures import Measurements
+from tokwidget.analysis.stats.kept_documents import NEVER, Example
 from tokwidget.corpus import Conversation
 from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer import Tokenizer
@@ -96,7 +94,7 @@ class ChatLists(DocumentLists):
     ) -> None:
         arguments = next(iter(chats.renderers.values())).arguments
         comparison = ChatComparison(measured.tokenizers, arguments)
-        super().__init__(measured, overview, ChatExamples(measured, chats), comparison)
+        super().__init__(measured, overview, measured.examples(), comparison)
 
     def shown(self, listing: Listing, limit: int) -> tuple[str, list[Mapping[str, Any]]]:
         title, entries = super().shown(listing, limit)

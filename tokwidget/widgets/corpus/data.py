@@ -8,9 +8,8 @@ import numpy as np
 
 from tokwidget.analysis.repairs import find_repair
 from tokwidget.analysis.stats import Stats, measurements
-from tokwidget.analysis.stats.documents_behind_figures import Examples
-from tokwidget.analysis.stats.result import Measurements
-from tokwidget.analysis.stats.worst_documents import MEASURES, length_bin_ends
+from tokwidget.analysis.stats.figures import Measurements
+from tokwidget.analysis.stats.kept_documents import MEASURES, length_bin_ends
 from tokwidget.tokenizer import internals
 from tokwidget.widgets import markup
 from tokwidget.widgets.compare.requests import Comparison
@@ -48,7 +47,7 @@ class CorpusData:
             self._lists = ChatLists(measured, overview, measured.chats)
         else:
             comparison = Comparison(measured.tokenizers)
-            self._lists = DocumentLists(measured, overview, Examples(measured), comparison)
+            self._lists = DocumentLists(measured, overview, measured.examples(), comparison)
         self.comparison = self._lists.comparison
         self._lossy_texts = [
             _lossy_text(measured, number, name) for number, name in enumerate(measured.tokenizers)

@@ -6,10 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import regex
 
-from tokwidget.analysis.stats.documents_behind_figures import Example, Examples
-from tokwidget.analysis.stats.result import Measurements
-from tokwidget.analysis.stats.totals import SIZES
-from tokwidget.analysis.stats.worst_documents import MEASURES, length_bin_ends
+from tokwidget.analysis.stats.figures import Measurements
+from tokwidget.analysis.stats.kept_documents import MEASURES, Example, Examples, length_bin_ends
 from tokwidget.widgets.compare.requests import Comparison
 from tokwidget.widgets.corpus.selections import Selection, Selections
 from tokwidget.widgets.corpus.summary import label_of, share
@@ -51,7 +49,7 @@ class DocumentLists:
         self.selections = Selections(measured)
         self._tokenizers = overview["tokenizers"]
         self._labels = list(map(label_of, measured.labels))
-        self._sizes = [dict(zip(SIZES, sizes, strict=True)) for sizes in measured.sizes.values()]
+        self._sizes = list(measured.sizes.values())
         self._special = measured.add_special_tokens
 
     def answer(self, tokenizer: int, kind: str, key: int | None) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-from tokwidget.analysis.stats.documents_behind_figures import Example
+from tokwidget.analysis.stats.kept_documents import Example
 from tokwidget.widgets.corpus.documents import DocumentLists, Listing
 from tokwidget.widgets.text.tokenized import WINDOW
 from tokwidget.wording import counted

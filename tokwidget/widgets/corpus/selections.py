@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from tokwidget.analysis.stats.result import Measurements
+from tokwidget.analysis.stats.figures import Measurements
 from tokwidget.corpus.options import FILE_OPTIONS, listed
 
 # Stands for the length limit, which the page fills in. `repr` never writes it.

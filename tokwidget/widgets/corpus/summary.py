@@ -10,13 +10,13 @@ import pandas as pd
 
 from tokwidget.analysis.repairs import marks_repair
 from tokwidget.analysis.stats import Stats, measurements
+from tokwidget.analysis.stats.figures import Measurements
 from tokwidget.analysis.stats.fitting_length_and_floors import (
     SLIGHT_LOSS,
     Floor,
     fitting_length,
     floors,
 )
-from tokwidget.analysis.stats.result import Measurements
 from tokwidget.findings import Finding
 from tokwidget.widgets.badges import (
     TEMPLATE_DROPS,
