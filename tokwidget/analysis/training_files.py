@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tokwidget.analysis.stats.warning_notes import of_documents, of_tokenizers
+from tokwidget.analysis.input_notes import of_documents, of_tokenizers
 from tokwidget.corpus import (
     CorpusBatch,
     Place,
