@@ -9,6 +9,7 @@ from tokwidget.analysis.explain import explain as explain
 from tokwidget.analysis.split import split as split
 from tokwidget.analysis.stats import Stats as Stats
 from tokwidget.analysis.stats import stats as stats
+from tokwidget.analysis.training_files import encode_corpus as encode_corpus
 from tokwidget.analysis.word_scores import score_words as score_words
 from tokwidget.chat import Chat as Chat
 from tokwidget.editing.edit import edit as edit
