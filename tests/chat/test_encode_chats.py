@@ -20,7 +20,7 @@ SPOILED = [
     ({"messages": conversation("Hi", None)}, "cannot be rendered"),
     ({"messages": conversation("Hi")}, "no answer"),
     ({"messages": conversation("Hi", "")}, "is empty"),
-    ({"messages": GOOD, "tools": TOOLS}, "The tool 'weather'"),
+    ({"messages": GOOD, "tools": TOOLS}, "the tool 'weather'"),
 ]
 
 
@@ -127,7 +127,7 @@ def test_a_dask_corpus_is_encoded_when_it_is_computed(tmp_path, form):
         ([GOOD], {"chat": ROLES | {"train_on": "first"}}, tw.TokwidgetError, "'all' or 'last'"),
         ([GOOD], {"chat": ROLES | {"max_length": 9}}, tw.TokwidgetError, "as max_length="),
         ([GOOD], {"chat": ROLES, "max_length": 0}, tw.TokwidgetError, "at least 1"),
-        ([GOOD], {"chat": ROLES, "max_length": 9.5}, TypeError, "is an int"),
+        ([GOOD], {"chat": ROLES, "max_length": 9.5}, TypeError, "must be an int"),
     ],
 )
 def test_wrong_arguments(corpus, options, error, cause):

@@ -191,14 +191,3 @@ def test_a_row_that_lacks_a_prompt_or_an_answer_has_a_problem(tok, layout, chang
     row = ROWS[layout][0]
     *others, last = tw.encode_chats(tok, [row, row | changes], chat=CHAT).problem
     assert problem in last and pd.isna(others).all()
-
-
-def test_messages_beside_a_text_column_are_named(tok):
-    with pytest.warns(UserWarning, match="not read: 'messages'"):
-        tw.stats(tok, [{"text": "Vent ? Oui.", "messages": [ASK, YES]}])
-
-
-def test_a_test_split_does_not_join_the_training_rows_unsaid(tok):
-    split = datasets.Dataset.from_list([{"messages": [ASK, YES]}])
-    with pytest.warns(UserWarning, match="in one frame: 'train', 'test'"):
-        tw.encode_chats(tok, datasets.DatasetDict(train=split, test=split), chat=CHAT)

@@ -181,7 +181,12 @@ def test_a_missing_or_failing_template(template, cause):
         ([], {}, tw.TokwidgetError, "no messages"),
         ([{"content": "a"}], {}, tw.TokwidgetError, "role"),
         (conversation("a"), {"tools": [print]}, TypeError, "JSON schema"),
-        (conversation("a"), {"continue_final_message": True}, tw.TokwidgetError, "=False"),
+        (
+            conversation("a"),
+            {"continue_final_message": True, "add_generation_prompt": True},
+            tw.TokwidgetError,
+            "=False",
+        ),
     ],
 )
 def test_wrong_arguments(messages, variables, error, cause):

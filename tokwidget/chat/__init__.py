@@ -1,5 +1,5 @@
 """Conversations as a chat template writes them: their text, content, overhead and mask."""
 
-from tokwidget.chat.result import Chat, layout_of, render_chat
+from tokwidget.chat.result import Chat, Positions, flags_of, layout_of, render_chat, token_ranges
 
-__all__ = ["Chat", "layout_of", "render_chat"]
+__all__ = ["Chat", "Positions", "flags_of", "layout_of", "render_chat", "token_ranges"]

@@ -198,7 +198,7 @@ class TurnFinder:
 
     def _is_open(self, index: int) -> bool:
         """Whether the text ends inside this message."""
-        return self._template.continues and index == len(self._messages) - 1
+        return bool(self._template.continues) and index == len(self._messages) - 1
 
     def _is_placed(self, index: int) -> bool:
         return index in self._places or (bool(self._turns) and self._turns[-1][2] == index)

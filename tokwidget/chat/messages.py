@@ -19,6 +19,28 @@ REASONING_FIELDS = ("reasoning_content", "thinking", "reasoning")
 STRUCTURAL_KEYS = ("type", "id")
 _EXAMPLE = '[{"role": "user", "content": "Hi"}]'
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "observation": "tool"}
+# The kinds of finding that leave a conversation without a mask, and the way out of each.
+NO_MASK, UNKNOWN_SPEAKER, WRONG_CONTENT = "no mask", "unknown speaker", "wrong content"
+WAYS_TO_A_MASK = {
+    NO_MASK: "Pass as chat_template= a copy of the template that has one {% generation %} tag "
+    "around each answer, outside any macro.",
+    UNKNOWN_SPEAKER: "Rename it to 'assistant', 'user', 'system' or 'tool'.",
+    WRONG_CONTENT: "Give it as a str.",
+}
+# The `weight` of an answer that makes the mask one stretch, with all that is between the answers.
+COMPLETION = "completion"
+# For a prompt and its completion as plain texts, which TRL joins without the model's template.
+PLAIN_TEMPLATE = (
+    "{{ messages[0].content }}{% generation %}{% for m in messages[1:] %}{{ m.content }}"
+    "{{ '' if (m.content | string).endswith(eos_token) else eos_token }}{% endfor %}"
+    "{% endgeneration %}"
+)
+
+
+class StandIn(str):
+    """What a template gets for an object that JSON has no type for, such as `<bytes>`."""
+
+    __slots__ = ()
 
 
 class RefusedChatError(TokwidgetError):
@@ -30,7 +52,7 @@ class RefusedChatError(TokwidgetError):
 
 
 def plain_messages(messages: Sequence[Any]) -> list[Message]:
-    """Messages of JSON types, without None fields, and with reasoning under its usual names.
+    """Copies in JSON's types, without None fields, and with reasoning under its usual names.
 
     ShareGPT's messages, and OpenAI's older `function_call`, are put in today's form.
     """
@@ -41,7 +63,7 @@ def plain_messages(messages: Sequence[Any]) -> list[Message]:
     if len(messages) == 0:
         raise RefusedChatError(f"There are no messages. Pass at least one, as in {_EXAMPLE}.")
     return [
-        given
+        given.copy()
         if type(given) is dict
         and len(given) == 2
         and type(given.get("role")) is type(given.get("content")) is str
@@ -116,7 +138,7 @@ def plain(value: Any) -> Any:
         return plain(dataclasses.asdict(value))
     if hasattr(value, "model_dump"):
         return plain(value.model_dump())
-    return f"<{type(value).__name__}>"
+    return StandIn(f"<{type(value).__name__}>")
 
 
 def plain_dicts(name: str, items: Any) -> list[dict[str, Any]] | None:

@@ -3,13 +3,21 @@
 import difflib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
 from tokwidget.chat.assistant_turns import Turn
 from tokwidget.chat.content_spans import ContentSpan
-from tokwidget.chat.messages import REASONING_FIELDS, Message, strings_in, tool_names
+from tokwidget.chat.messages import (
+    REASONING_FIELDS,
+    UNKNOWN_SPEAKER,
+    WRONG_CONTENT,
+    Message,
+    StandIn,
+    strings_in,
+    tool_names,
+)
 from tokwidget.chat.template_inputs import OPTIONS, ChatTemplate
 from tokwidget.findings import Finding
 from tokwidget.spec import Spec
@@ -17,6 +25,38 @@ from tokwidget.wording import counted, listed, quoted
 
 _BRACKETED = re.compile(r"\[[^\[\]\s]+\]|<[^<>\s]+>")
 _ARGUMENTS = ("add_generation_prompt", "truncation", "max_length", "tools", *OPTIONS)
+
+
+def unfit_message(
+    text: str, messages: list[Message], knows: Callable[[str], bool]
+) -> Finding | None:
+    """On the first message for which any mask would be a guess. Its text is a clause."""
+    for index, message in enumerate(messages):
+        if not knows(role := message["role"]):
+            said = f"message {index} has the role {role[:40]!r}"
+            return Finding(UNKNOWN_SPEAKER, "flaw", said)
+        if type(message.get("content")) is not str and (kind := _wrong_type(text, message)):
+            return Finding(WRONG_CONTENT, "flaw", f"the content of message {index} is {kind}")
+    return None
+
+
+def _wrong_type(text: str, message: Message) -> str | None:
+    """Some templates take parts or dicts, and a tool's result may be any JSON."""
+    content = message.get("content")
+    if content is None:
+        return "None" if message.keys() <= {"role", "name"} else None
+    for string in strings_in(content):
+        if type(string) is StandIn and string in text:
+            return f"of type {string[1:-1]}"
+    if message["role"] in ("tool", "function", "ipython"):
+        return None
+    is_printed = isinstance(content, dict) and _is_printed(content, text)
+    is_wrong = is_printed or isinstance(content, int | float)
+    return f"of type {type(content).__name__}" if is_wrong else None
+
+
+def _is_printed(value: list | dict, text: str) -> bool:
+    return any(form in text for form in (str(value), json.dumps(value, ensure_ascii=False)))
 
 
 def one_of_each_kind(notes: list[Finding]) -> list[Finding]:
@@ -57,7 +97,7 @@ def message_notes(text: str, messages: list[Message], spans: list[ContentSpan]) 
         parts = [text[start:end] for start, end in own]
         if not parts and _says_something(message):
             said = f"Message {index}, with the role {role!r}, left no trace in the text."
-            notes.append(Finding(f"role {role}", "loss", said))
+            notes.append(Finding("message", "loss", said))
         elif "tool_calls" in message and type(content) is str and not _ends_in(content, parts):
             said = f"The text beside the calls of message {index} left no trace in the text."
             notes.append(Finding("text beside calls", "loss", said))
@@ -70,7 +110,7 @@ def message_notes(text: str, messages: list[Message], spans: list[ContentSpan]) 
                 f"The arguments of the call in message {index} are JSON text, which the template "
                 "writes in quotes, as a string. Parse them into a dict."
             )
-            notes.append(Finding("quoted arguments", "remark", said))
+            notes.append(Finding("quoted arguments", "flaw", said))
         if parts and isinstance(content, list):
             reach = len(str(content))
             around = text[max(own[0][0] - reach, 0) : own[0][1] + 2 * reach]
@@ -156,7 +196,7 @@ def special_token_notes(
         f"A message spells the special token {token!r}. "
         "mistral-common keeps that as text; here it is the token."
     )
-    return [Finding("special token", "remark", said)]
+    return [Finding("special token", "flaw", said)]
 
 
 def _quotes_arguments(text: str, calls: Any, spans: list[tuple[int, int]]) -> bool:
@@ -186,9 +226,7 @@ def _says_something(message: Message) -> bool:
 
 
 def _part_notes(index: int, content: list, written: list[str], around: str) -> list[Finding]:
-    if content and any(
-        form in around for form in (str(content), json.dumps(content, ensure_ascii=False))
-    ):
+    if content and _is_printed(content, around):
         said = f"The template writes the parts of message {index} as a list, brackets and all."
     elif not all(_ends_in(part, written) for part in strings_in(_texts_of(content))):
         said = f"A text part of message {index} left no trace in the text."

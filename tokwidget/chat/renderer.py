@@ -5,7 +5,7 @@
 
 import contextlib
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -18,10 +18,11 @@ from tokwidget.chat.assistant_turns import (
 )
 from tokwidget.chat.content_spans import ContentSpan, Splitters, content_spans
 from tokwidget.chat.messages import (
+    COMPLETION,
+    NO_MASK,
     Message,
     RefusedChatError,
     joined_text,
-    plain_messages,
     with_content,
     with_parsed_arguments,
 )
@@ -33,15 +34,29 @@ from tokwidget.chat.notes import (
     one_of_each_kind,
     special_token_notes,
     tool_notes,
+    unfit_message,
 )
 from tokwidget.chat.shape_cache import Shape, ShapeLayout, shape_of
 from tokwidget.chat.template_inputs import ChatTemplate
-from tokwidget.chat.turn_markers import markers_for
+from tokwidget.chat.turn_markers import TurnMarkers, markers_for
 from tokwidget.errors import TokwidgetError
 from tokwidget.findings import Finding
 from tokwidget.spec import Spec
 
 _KEPT_SHAPES = 256
+
+
+class Draft(NamedTuple):
+    """What the template wrote, before anything is looked for in it."""
+
+    text: str
+    tagged: list[tuple[int, str]]
+    # As the template got them, and each one's `weight`, which is for the trainer.
+    messages: list[Message]
+    weights: list[Any]
+    template: ChatTemplate
+    # How the messages were mended.
+    notes: list[Finding]
 
 
 class Rendering(NamedTuple):
@@ -50,8 +65,8 @@ class Rendering(NamedTuple):
     spans: list[ContentSpan]
     # Only those that the model is to learn.
     turns: list[Turn]
-    # Why the turns cannot be told, as a clause.
-    no_mask: str | None
+    # Why the turns cannot be told. Its text is a clause.
+    no_mask: Finding | None
     notes: list[Finding]
 
     @property
@@ -60,55 +75,52 @@ class Rendering(NamedTuple):
 
 
 class Renderer:
-    """One template with one set of arguments. It keeps what it learns about them."""
+    """One template with one set of arguments. It learns about them only as it needs to."""
 
     def __init__(self, spec: Spec, arguments: Mapping[str, Any], now: datetime) -> None:
         self._spec, self._train_on = spec, arguments.get("train_on", "all")
         if self._train_on not in ("all", "last"):
             raise TokwidgetError(f"train_on is 'all' or 'last', not {self._train_on!r:.40}.")
-        self._template = ChatTemplate(spec, arguments, now)
-        self.notes = argument_notes(self._template, arguments)
-        self._markers = markers_for(self._template)
-        self._shape_layout = functools.lru_cache(_KEPT_SHAPES)(self._build_shape_layout)
-        specials = spec.added_tokens if spec.quirks.chats_match_specials else ()
-        self._text_specials = frozenset(token.content for token in specials if token.special)
-        self._splitters = Splitters(self._template.program.inspected_strings)
+        self._template, self._arguments = ChatTemplate(spec, arguments, now), arguments
 
-    def render(self, given: Sequence[Any], tools: list[dict[str, Any]] | None = None) -> Rendering:
-        """`tools`, of plain types, take the place of those that chose the template."""
-        template, messages = self._template, plain_messages(given)
-        unlearned = self._take_weights(messages)
-        if tools is not None:
-            template = template.given(tools=tools)
-        shaped, notes = shape_of(messages, self._splitters), []
-        if shaped is None and (joined := self._with_parts_joined(messages)):
-            messages, shaped, notes = joined, shape_of(joined, self._splitters), [_JOINED]
+    def write(self, messages: list[Message], tools: list[dict[str, Any]] | None = None) -> Draft:
+        """Takes what `plain_messages` gives. `tools` replace those that chose the template."""
+        template = self._template if tools is None else self._template.given(tools=tools)
+        weights, notes = [message.pop("weight", 1) for message in messages], []
+        if joined := self._with_parts_joined(messages):
+            messages, notes = joined, [_JOINED]
         try:
             text, tagged = template.render(messages)
         except RefusedChatError:
             if not (mended := _with_calls_mended(messages, template)):
                 raise
-            messages, own = mended
-            shaped, notes = shape_of(messages, self._splitters), notes + own
+            messages, notes = mended[0], notes + mended[1]
             text, tagged = template.render(messages)
+        return Draft(text, tagged, messages, weights, template, notes)
 
-        layout = self._shape_layout(shaped[0]) if shaped and tools is None else None
+    def examine(self, draft: Draft) -> Rendering:
+        text, tagged, messages, weights, template, mendings = draft
+        shaped = shape_of(messages, self._splitters) if template is self._template else None
+        layout = self._shape_layout(shaped[0]) if shaped else None
         if fitted := layout.fit(text, shaped[1]) if layout and shaped else None:
             (spans, turns), is_complete = fitted, True
         else:
             spans, is_complete = content_spans(text, messages, template, self._splitters)
-        no_mask = None
+        no_mask = unfit_message(text, messages, self._markers.knows)
         try:
-            if template.program.has_tags:
+            if no_mask:
+                turns = []
+            elif template.program.has_tags:
                 turns = tagged_turns(text, tagged, spans)
             elif not is_complete:
                 raise NoMaskError("the template rewrites the messages' text too much")
             elif not fitted:
                 turns = TurnFinder(text, messages, spans, template, self._markers).turns()
-            turns = without_messages(turns, unlearned) if unlearned else turns
+            turns = self._learned(turns, messages, weights)
         except NoMaskError as error:
-            turns, no_mask = [], str(error)
+            turns, no_mask = [], Finding(NO_MASK, "flaw", str(error))
 
+        notes = list(mendings)
         if not (fitted and layout and layout.holds_all):
             spans = [span for span in spans if span[0] < span[1]]
             notes += message_notes(text, messages, spans) if is_complete else [_NOT_FOUND]
@@ -118,7 +130,14 @@ class Renderer:
         if turns and not template.continues:
             notes += answer_notes(text, messages, spans, turns)
             notes += [self.eos_note] if self.eos_note else []
+        if turns and COMPLETION in weights:
+            turns = [(turns[0][0], *turns[-1][1:])]
         return Rendering(text, messages, spans, turns, no_mask, notes and one_of_each_kind(notes))
+
+    @functools.cached_property
+    def notes(self) -> list[Finding]:
+        """On the arguments, whatever the conversation."""
+        return argument_notes(self._template, self._arguments)
 
     @functools.cached_property
     def eos_note(self) -> Finding | None:
@@ -127,12 +146,30 @@ class Renderer:
         eos = self._template.variables.get("eos_token")
         return eos_note(self._spec, eos, markers.answer_ending)
 
-    def _take_weights(self, messages: list[Message]) -> set[int]:
-        """The answers that are not to be learned. `weight` is removed: it is for the trainer."""
-        unlearned = {at for at, m in enumerate(messages) if m.pop("weight", 1) in (0, "0")}
+    @functools.cached_property
+    def _markers(self) -> TurnMarkers:
+        return markers_for(self._template)
+
+    @functools.cached_property
+    def _splitters(self) -> Splitters:
+        return Splitters(self._template.program.inspected_strings)
+
+    @functools.cached_property
+    def _text_specials(self) -> frozenset[str]:
+        specials = self._spec.added_tokens if self._spec.quirks.chats_match_specials else ()
+        return frozenset(token.content for token in specials if token.special)
+
+    @functools.cached_property
+    def _shape_layout(self) -> Callable[[Shape], ShapeLayout | None]:
+        return functools.lru_cache(_KEPT_SHAPES)(self._build_shape_layout)
+
+    def _learned(
+        self, turns: list[Turn], messages: list[Message], weights: list[Any]
+    ) -> list[Turn]:
+        unlearned = {at for at, weight in enumerate(weights) if weight in (0, "0")}
         if self._train_on == "last":
             unlearned.update([at for at, m in enumerate(messages) if m["role"] == "assistant"][:-1])
-        return unlearned
+        return without_messages(turns, unlearned) if unlearned else turns
 
     def _build_shape_layout(self, shape: Shape) -> ShapeLayout | None:
         try:
@@ -145,7 +182,8 @@ class Renderer:
         texts = {
             index: text
             for index, message in enumerate(messages)
-            if (text := joined_text(message.get("content"))) is not None
+            if type(content := message.get("content")) is not str
+            and (text := joined_text(content)) is not None
             and self._markers.refuses_parts(message["role"])
         }
         if not texts:

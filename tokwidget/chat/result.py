@@ -1,22 +1,23 @@
 """A conversation rendered by a tokenizer's chat template, and what each part of it costs."""
 
-from collections.abc import Callable, Mapping, Sequence
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tokwidget.chat.spans_to_tokens import flags_of, token_ranges
+from tokwidget.chat.messages import WAYS_TO_A_MASK, plain_messages
 from tokwidget.errors import TokwidgetError
-from tokwidget.pipeline.output.results import TextTokens
+from tokwidget.pipeline.engine import Pipeline
 from tokwidget.spec import Spec, Truncation
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from tokwidget.chat.renderer import Rendering
+Positions = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -36,37 +37,38 @@ class ChatLayout:
     drops: bool
 
 
+class _Details(NamedTuple):
+    layout: ChatLayout
+    notes: list[str]
+    roles: list[str]
+    # The range of tokens of each span.
+    content: Positions
+
+
 class Chat:
     """A rendered conversation, from `Tokenizer.chat`.
 
     Attributes:
         text: The prompt as the template writes it. Truncation does not shorten it.
         ids: Its token ids. No special token is added to those that the template wrote.
-        notes: The messages, tools and arguments that left no trace in the text, and what else
-            would spoil training on it.
     """
 
     def __init__(
-        self,
-        rendering: "Rendering",
-        tokens: TextTokens,
-        kept: range,
-        notes: list[str],
-        no_mask: str | None,
+        self, text: str, ids: list[int], kept: range, examine: Callable[[], _Details]
     ) -> None:
-        self.text = rendering.text
-        self.ids = tokens.ids[kept.start : kept.stop]
-        self.notes = notes
-        self._roles = [message["role"] for message in rendering.messages]
-        starts, ends = np.array(tokens.offsets, np.int64).reshape(-1, 2).T
-        spans = np.array(rendering.spans, np.int64).reshape(-1, 3)
-        self._content = token_ranges(starts, ends, spans[:, :2])
-        turns = token_ranges(starts, ends, np.array(rendering.turns, np.int64).reshape(-1, 3))
-        assistant = None if no_mask else flags_of(turns, len(starts))
-        overhead = ~flags_of(self._content, len(starts))
-        self._layout = ChatLayout(
-            rendering.spans, overhead, kept, assistant, no_mask, rendering.drops
-        )
+        self.text = text
+        self.ids = ids[kept.start : kept.stop]
+        self._examine = examine
+
+    @functools.cached_property
+    def _details(self) -> _Details:
+        """Most callers want only the ids, which take a fraction of the time."""
+        return self._examine()
+
+    @property
+    def notes(self) -> list[str]:
+        """What left no trace in the text, and what else would spoil training on it."""
+        return self._details.notes
 
     @property
     def assistant_mask(self) -> list[int]:
@@ -76,7 +78,7 @@ class Chat:
         what the template's `{% generation %}` tags enclose, less the turns that `train_on` or a
         `weight` of 0 leaves out. If that cannot be told, this raises `TokwidgetError`.
         """
-        layout = self._layout
+        layout = self._details.layout
         if layout.assistant is None:
             raise TokwidgetError(layout.no_mask)
         return layout.assistant[layout.kept.start : layout.kept.stop].astype(int).tolist()
@@ -90,23 +92,27 @@ class Chat:
         """
         import pandas as pd
 
-        spans, kept = self._layout.spans, self._layout.kept
+        layout, _, roles, content = self._details
+        spans, kept = layout.spans, layout.kept
         # Overhead and content take turns, with overhead, which may be empty, at both ends.
         edges = [0, *(edge for span in spans for edge in span[:2]), len(self.text)]
-        tokens = np.diff(self._content.clip(kept.start, kept.stop).ravel(), prepend=kept.start)
+        tokens = np.diff(content.clip(kept.start, kept.stop).ravel(), prepend=kept.start)
         rows = []
         for at, count in enumerate([*tokens.tolist(), len(kept) - int(tokens.sum())]):
             start, end = edges[at : at + 2]
             message = spans[at // 2][2] if at % 2 else None
-            part = ("overhead", None) if message is None else ("content", self._roles[message])
+            part = ("overhead", None) if message is None else ("content", roles[message])
             if start < end or count:
                 rows.append((part[0], message, part[1], self.text[start:end], start, end, count))
         columns = ["part", "message", "role", "text", "start", "end", "tokens"]
         return pd.DataFrame(rows, columns=columns).astype({"message": "Int64", "tokens": "int64"})
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"text": self.text, "ids": self.ids, "_details": self._details}
+
     def __repr__(self) -> str:
-        kept = self._layout.kept
-        overhead = int(self._layout.overhead[kept.start : kept.stop].sum())
+        kept = self._details.layout.kept
+        overhead = int(self._details.layout.overhead[kept.start : kept.stop].sum())
         content = len(self.ids) - overhead
         sizes = f"{len(self.ids)} tokens, {content} of content and {overhead} of overhead"
         return "\n".join([f"<Chat: {sizes}>", *(f"Note: {note}" for note in self.notes)])
@@ -114,32 +120,71 @@ class Chat:
 
 def layout_of(chat: Chat) -> ChatLayout:
     """A function, so that what the views need stays off the public class."""
-    return chat._layout  # noqa: SLF001
+    return chat._details.layout  # noqa: SLF001
 
 
 def render_chat(
     spec: Spec,
-    tokenize: Callable[[str], TextTokens],
-    messages: Sequence[Any],
-    arguments: Mapping[str, Any],
+    pipeline: Pipeline,
+    given: Sequence[Any],
+    arguments: dict[str, Any],
     truncation: Truncation | None,
     max_length: int | None,
 ) -> Chat:
     # Jinja is slow to import, and most users of a tokenizer never render a chat.
     from tokwidget.chat.renderer import Renderer
 
+    messages = plain_messages(given)
+    if arguments["add_generation_prompt"] is None:
+        is_answered = messages[-1]["role"] == "assistant" or arguments.get("continue_final_message")
+        arguments["add_generation_prompt"] = not is_answered
     renderer = Renderer(spec, arguments, datetime.now())
-    rendering = renderer.render(messages)
-    tokens = tokenize(rendering.text)
-    notes = [note.text for note in (*rendering.notes, *renderer.notes)]
-    kept = range(len(tokens.ids))
+    draft = renderer.write(messages)
+    ids = pipeline.tokenize(draft.text).ids
+    kept = range(len(ids))
     if truncation:
         size = min(truncation.max_length, len(kept))
         kept = kept[len(kept) - size :] if truncation.direction == "Left" else kept[:size]
-    elif max_length is not None:
-        notes.append("max_length= left no trace, as in transformers. Add truncation=True.")
-    no_mask = rendering.no_mask and (
-        f"{spec.name}: the assistant mask cannot be told, because {rendering.no_mask}. Put "
-        "{% generation %} tags around the assistant's text, and pass that as chat_template=."
-    )
-    return Chat(rendering, tokens, kept, notes, no_mask)
+
+    def examine() -> _Details:
+        rendering = renderer.examine(draft)
+        notes = [note.text for note in (*rendering.notes, *renderer.notes)]
+        if max_length is not None and not truncation:
+            notes.append("max_length= left no trace, as in transformers. Add truncation=True.")
+        starts, ends = np.array(pipeline.tokenize(draft.text).offsets, np.int64).reshape(-1, 2).T
+        content, turns = (
+            token_ranges(starts, ends, np.array(stretches, np.int64).reshape(-1, 3))
+            for stretches in (rendering.spans, rendering.turns)
+        )
+        assistant, no_mask = flags_of(turns, len(starts)), None
+        if cause := rendering.no_mask:
+            no_mask = (
+                f"{spec.name}: the assistant mask cannot be told, because {cause.text}. "
+                + WAYS_TO_A_MASK[cause.kind]
+            )
+        overhead = ~flags_of(content, len(starts))
+        layout = ChatLayout(
+            rendering.spans, overhead, kept, None if cause else assistant, no_mask, rendering.drops
+        )
+        return _Details(layout, notes, [message["role"] for message in draft.messages], content)
+
+    return Chat(draft.text, ids, kept, examine)
+
+
+def token_ranges(starts: NDArray, ends: NDArray, stretches: Positions) -> Positions:
+    """For each stretch of text, a row with the range of tokens that overlap it.
+
+    Stretches are rows of (start, end), in order. A token that overlaps two belongs to the first,
+    so the ranges are disjoint. Tokens `(0, 3), (3, 5), (5, 9)` and the stretch `(4, 6)` give
+    `(1, 3)`.
+    """
+    lows = np.searchsorted(ends, stretches[:, 0], "right")
+    highs = np.maximum.accumulate(np.searchsorted(starts, stretches[:, 1], "left"))
+    lows[1:] = np.maximum(lows[1:], highs[:-1])
+    return np.column_stack([np.minimum(lows, highs), highs])
+
+
+def flags_of(ranges: Positions, size: int) -> NDArray[np.bool_]:
+    """A flag for each of `size` tokens, from disjoint ranges in order."""
+    runs = np.diff(ranges.ravel(), prepend=0, append=size)
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs)

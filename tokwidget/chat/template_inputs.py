@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import TemplateSyntaxError
 
-from tokwidget.chat.messages import Message, RefusedChatError, plain, plain_dicts
+from tokwidget.chat.messages import REASONING_FIELDS, Message, RefusedChatError, plain, plain_dicts
 from tokwidget.chat.sandbox import LimitError, compile_template
 from tokwidget.errors import TokwidgetError
 from tokwidget.spec import Spec
@@ -24,7 +24,9 @@ class ChatTemplate:
     def __init__(self, spec: Spec, arguments: Mapping[str, Any], now: datetime) -> None:
         """`now` is read once, so that every rendering has the same date."""
         self.name = spec.name
-        self.continues = bool(arguments.get("continue_final_message"))
+        field = arguments.get("continue_final_message")
+        # The field of the last message that is left open, if one is.
+        self.continues = field if isinstance(field, str) else "content" if field else ""
         self.variables = {
             **{f"{role}_token": token for role, token in spec.special_tokens.items()},
             **plain({key: value for key, value in arguments.items() if key not in OPTIONS}),
@@ -55,13 +57,11 @@ class ChatTemplate:
         """As `Program.run`, and cut short for `continue_final_message`."""
         if not self.continues:
             return self.run(messages)
-        # The trailing space shows whether the template trims the message.
-        last = {**messages[-1], "content": _extended(messages[-1].get("content"), f"{_CUT_HERE} ")}
-        whole, tagged = self.run([*messages[:-1], last])
+        whole, tagged = self.run([*messages[:-1], _with_cut(messages[-1], self.continues)])
         text, found, rest = whole.rpartition(_CUT_HERE)
         if not found:
             raise RefusedChatError(
-                f"{self.name}: the chat template leaves out the last message, "
+                f"{self.name}: the chat template leaves out the last message's {self.continues}, "
                 "so continue_final_message cannot continue it."
             )
         text = text if rest.startswith(" ") else text.rstrip()
@@ -120,13 +120,16 @@ def _choose(spec: Spec, requested: str | None, has_tools: bool) -> str:
     return templates[name]
 
 
-def _extended(content: Any, ending: str) -> Any:
-    """`content`, a string or a list of parts, with `ending` after its last text."""
-    if isinstance(content, str):
-        return content + ending
-    parts = list(content) if isinstance(content, list | tuple) else []
+def _with_cut(message: Message, field: str) -> Message:
+    """The message with a mark after the last text of this field, a string or a list of parts."""
+    # The trailing space shows whether the template trims the message.
+    value, mark = message.get(field), f"{_CUT_HERE} "
+    if isinstance(value, str):
+        names = REASONING_FIELDS if field in REASONING_FIELDS else [field]
+        return message | {name: value + mark for name in names if message.get(name) == value}
+    parts = list(value) if isinstance(value, list | tuple) else []
     for index, part in reversed(list(enumerate(parts))):
         if isinstance(part, dict) and isinstance(part.get("text"), str):
-            parts[index] = {**part, "text": part["text"] + ending}
-            return parts
-    raise RefusedChatError("continue_final_message needs a last message with text as its content.")
+            parts[index] = {**part, "text": part["text"] + mark}
+            return {**message, field: parts}
+    raise RefusedChatError(f"continue_final_message needs a last message with text as its {field}.")

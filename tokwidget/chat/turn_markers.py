@@ -21,6 +21,9 @@ _MARKER = re.compile(r"<[^<>\s]+>|\[[^\[\]\s\"{]+\]")
 _ATOM = re.compile(rf"{_MARKER.pattern}|\w+|.", re.DOTALL)
 # Digits survive any filter, and some templates want nine characters in a call's id.
 _ASKED, _SAID, _THOUGHT, _NEXT, _TOOL, _CALL_ID, _EARLIER = (f"73190264{n}" for n in range(7))
+_USUAL_ROLES = frozenset(
+    ["system", "developer", "user", "assistant", "tool", "function", "ipython"]
+)
 _USER = {"role": "user", "content": _ASKED}
 _ANSWER = {"role": "assistant", "content": _SAID}
 _SCHEMA = {"type": "object", "properties": {"a": {"type": "string", "description": "A"}}}
@@ -37,6 +40,18 @@ class TurnMarkers:
         self.lead = functools.lru_cache(32)(self._lead)
         self.ending = functools.lru_cache(64)(self._ending)
         self.refuses_parts = functools.lru_cache(32)(self._refuses_parts)
+        self.knows = functools.lru_cache(32)(self._knows)
+
+    def _knows(self, role: str) -> bool:
+        """Whether it is plain that this speaker's words are, or are not, to be learned."""
+        if role in _USUAL_ROLES:
+            return True
+        program = self._template.program
+        if role not in program.inspected_strings:
+            return False
+        # A template may take a role such as `model` for the assistant.
+        own = self._render([_USER, {**_ANSWER, "role": role}])
+        return program.has_tags or own != self._render([_USER, _ANSWER])
 
     def _header(self, name: str | None) -> str:
         """What opens each turn and the generation prompt alike; empty if nothing does."""

@@ -38,7 +38,7 @@ _UNREAD_LATER = Finding(
 _OVERRIDDEN = Finding(
     "overridden_system",
     "loss",
-    "Rows whose `system` was not read, since their conversation opens with another system "
+    "Rows whose `system` was not read, since they are plain texts or open with another system "
     "message: {count}, first in {place}.",
 )
 _PADDED = Finding(
@@ -58,7 +58,12 @@ class ChatRows(NamedTuple):
     @classmethod
     def found(cls, others: list[TableField], fields: list[TableField]) -> "ChatRows | None":
         """When no column is named. `others` are the fields that are not grouped by."""
-        layout = find_layout(others, partial(fields_named, fields=others))
+        find = partial(fields_named, fields=fields)
+        layout = find_layout(others, find)
+        chats = [f for f in others if f.content == Content.CONVERSATIONS and may_be_document(f)]
+        chats = [field for field in chats if field.name == "messages"] or chats
+        if not layout and len(chats) == 1:
+            layout = layout_of_columns(chats, fields, find)
         return layout and cls(layout, _outermost(fields))
 
     @classmethod
@@ -129,8 +134,8 @@ class ChatRows(NamedTuple):
         held = []
         for row, prompt in enumerate(prompts):
             beside = {name: column[row] for name, column in columns}
-            for answer in layout.answers:
-                held.append(layout.conversation(answer, cells[answer][row], prompt, beside))
+            answers = [cells[answer][row] for answer in layout.answers]
+            held += layout.conversations(answers, prompt, beside)
             if overrides_system(held[-1], beside.get("system")):
                 log.add(_OVERRIDDEN, place)
         return held

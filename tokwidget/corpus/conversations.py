@@ -17,6 +17,8 @@ class Conversation(NamedTuple):
     tools: Any
     # The row's `chat_template_kwargs`.
     variables: Any = None
+    # The field that marks its answer as a bad one, if one does.
+    marked_bad: str | None = None
 
     @property
     def arguments(self) -> dict[str, Any]:

@@ -2,72 +2,105 @@
 
 Every layout is a system message, a prompt and an answer, of which any may be absent. An Alpaca row
 has its prompt in `instruction` and `input`, a preference pair has two answers, and a plain list of
-messages is all answer.
+messages is all answer. What is not to be learned gets a `weight` of 0, so that `Tokenizer.chat`
+needs to know nothing of layouts:
+
+>>> fields = [TableField((name,), Content.CONVERSATIONS) for name in ("chosen", "rejected")]
+>>> layout = find_layout(fields, lambda name: [f for f in fields if f.name == name])
+>>> start = [_message("user", "Hi"), _message("assistant", "Hi."), _message("user", "2+2?")]
+>>> sides = [[*start, _message("assistant", said)] for said in ("4", "5")]
+>>> chosen, rejected = layout.conversations(sides, None, {})
+>>> [(message["content"], message.get("weight")) for message in chosen.messages]
+[('Hi', None), ('Hi.', 0), ('2+2?', None), ('4', None)]
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, NamedTuple
+from numbers import Real
+from typing import Any, NamedTuple
 
-from tokwidget.chat.messages import parsed
+import numpy as np
+
+from tokwidget.chat.messages import COMPLETION, PLAIN_TEMPLATE, parsed
 from tokwidget.corpus.conversations import Conversation, are_message_keys, spells_conversation
 from tokwidget.corpus.table_fields import Content, KeyPath, TableField
 
 PAIRS = (("chosen", "rejected"), ("preferred_output", "non_preferred_output"))
 _PAIR_PROMPTS = ("prompt", "conversations", "messages", "input.messages", "instruction", "question")
 _BESIDE = ("system", "tools", "functions", "chat_template_kwargs")
-_BESIDE_INSTRUCTION = ("input", "history")
-_USERS, _ASSISTANTS = ("user", "human"), ("assistant", "gpt", "function_call")
+# Whether an answer is a good one, in a set for KTO.
+_VERDICTS = ("kto_tag", "label")
+_ASSISTANTS = ("assistant", "gpt", "function_call")
+_AS_PLAIN = {"chat_template": PLAIN_TEMPLATE}
 
 # The fields that have a name, in the way that the table's names are compared.
 Lookup = Callable[[str], list[TableField]]
 
 
 class RowLayout(NamedTuple):
-    """`learns` says which of the assistant's messages are in the mask."""
-
     answers: list[TableField]
     prompt: TableField | None
-    learns: Literal["all", "answer", "last"]
     # By their usual names, the other fields that are read. None for one that no row has had yet.
     beside: dict[str, TableField | None]
-
-    @property
-    def is_pair(self) -> bool:
-        return self.learns == "last"
+    is_pair: bool = False
+    # Whether prompt and answers are TRL's plain texts, which no template is applied to.
+    is_plain: bool = False
 
     @property
     def fields(self) -> list[TableField]:
         return list(filter(None, [self.prompt, *self.answers, *self.beside.values()]))
 
-    def conversation(
-        self, answer: TableField, cell: Any, prompt_cell: Any, beside: Mapping[str, Any]
-    ) -> Conversation | None:
-        """From one row's cells, of which a missing one is None."""
+    @property
+    def _is_alpaca(self) -> bool:
+        return "history" in self.beside
+
+    def conversations(
+        self, cells: list[Any], prompt_cell: Any, beside: Mapping[str, Any]
+    ) -> list[Conversation | None]:
+        """One for each of `answers`, from one row's cells, of which a missing one is None."""
         prompt = self._prompt(prompt_cell, beside) if self.prompt else []
-        if cell is None and not prompt:
-            return None
-        messages = self._messages(answer, cell, "assistant")
-        if not (isinstance(messages, list) and isinstance(prompt, list)):
-            return Conversation(prompt if isinstance(messages, list) else messages, None)
-        if not (messages or self.prompt) and isinstance(cell, str):
-            return None
-        if self.is_pair and self._repeats_prompt(messages, prompt):
-            prompt = []
-        messages, unlearned = prompt + messages, len(prompt)
-        if self.is_pair:
-            # A side that ends with the user's message has no answer: the earlier ones are history.
-            speakers = _USERS + _ASSISTANTS
-            turns = (at for at, message in enumerate(messages) if _role(message) in speakers)
-            unlearned = max([unlearned, *turns])
-        for at in range(unlearned if self.learns != "all" else 0):
+        sides = list(map(self._messages, self.answers, cells))
+        if not isinstance(prompt, list):
+            return [Conversation(prompt, None)] * len(cells)
+        if self.is_pair and all(isinstance(side, list) for side in sides):
+            prompt, sides = self._parted(prompt, sides)
+        is_plain = self.is_plain and not any(map(_is_spelt, [prompt_cell, *cells]))
+        found: list[Conversation | None] = []
+        for cell, side in zip(cells, sides, strict=True):
+            if not isinstance(side, list):
+                found.append(Conversation(side, None))
+            elif not (prompt or side) and (cell is None or isinstance(cell, str)):
+                found.append(None)
+            else:
+                found.append(self._joined(prompt, side, beside, is_plain))
+        return found
+
+    def _joined(
+        self, prompt: list[Any], answer: list[Any], beside: Mapping[str, Any], is_plain: bool
+    ) -> Conversation:
+        if is_plain and not prompt:
+            prompt = [_message("user", None)]
+        messages = prompt + answer
+        # LLaMA-Factory learns the answers of an Alpaca row's history too.
+        unlearned = 0 if self._is_alpaca and not self.is_pair else len(prompt)
+        verdicts = {name: _verdict(beside[name]) for name in _VERDICTS if name in beside}
+        marked_bad = next((name for name in verdicts if verdicts[name] is False), None)
+        if marked_bad:
+            unlearned = len(messages)
+        elif any(verdicts.values()) and not unlearned:
+            unlearned = len(messages) - 1
+        for at in range(unlearned):
             if _role(messages[at]) in _ASSISTANTS:
                 messages[at] = {**messages[at], "weight": 0}
+        if self.is_pair and len(answer) > 1 and isinstance(messages[-1], Mapping):
+            messages[-1] = {**messages[-1], "weight": COMPLETION}
+        if is_plain:
+            return Conversation(messages, _tools(beside), _AS_PLAIN, marked_bad)
         if beside.get("system") and messages and _role(messages[0]) != "system":
-            messages.insert(0, {"role": "system", "content": beside["system"]})
-        return Conversation(messages, _tools(beside), _variables(beside))
+            messages.insert(0, _message("system", beside["system"]))
+        return Conversation(messages, _tools(beside), _variables(beside), marked_bad)
 
     def _prompt(self, cell: Any, beside: Mapping[str, Any]) -> Any:
-        if "history" not in self.beside:
+        if not self._is_alpaca:
             assert self.prompt
             return self._messages(self.prompt, cell, "user")
         messages: list[Any] = []
@@ -76,70 +109,102 @@ class RowLayout(NamedTuple):
             is_pair = isinstance(turn, list | tuple) and len(turn) == 2
             # Anything else is passed on, to be taken as a message or refused.
             messages += map(_message, ("user", "assistant"), turn) if is_pair else [turn]
-        texts = [str(text) for text in (cell, beside.get("input")) if text is not None]
+        said = [v for v in (cell, beside.get("input"), beside.get("context")) if v is not None]
+        # A spreadsheet makes a number of a cell such as 1984. Anything else is refused later.
+        if odd := [value for value in said if not isinstance(value, str | Real)]:
+            return [*messages, _message("user", odd[0])]
+        texts = list(map(str, said))
         return [*messages, _message("user", "\n".join(filter(None, texts)))] if texts else messages
 
-    def _messages(self, field: TableField, cell: Any, role: str) -> Any:
+    def _messages(self, field: TableField, cell: Any, role: str = "assistant") -> Any:
         """A text is one message of this role. What is no list in the end is refused later."""
+        is_text = field.content != Content.CONVERSATIONS
         if isinstance(cell, str):
-            is_spelt = self.is_pair and spells_conversation(cell)
-            if field.content != Content.CONVERSATIONS and not is_spelt:
+            if is_text and not ((self.is_pair or self.is_plain) and spells_conversation(cell)):
                 return [_message(role, cell)]
             cell = parsed(cell)
         if cell is None:
             return []
+        if is_text and not isinstance(cell, list | tuple | Mapping):
+            return [_message(role, cell)]
         return [cell] if isinstance(cell, Mapping) else list(cell) if type(cell) is tuple else cell
 
-    def _repeats_prompt(self, messages: list[Any], prompt: list[Any]) -> bool:
-        """Many preference sets hold the whole conversation on either side, and a prompt as well."""
-        if not any(_role(message) in _USERS for message in messages):
-            return False
+    def _parted(self, prompt: list[Any], sides: list[list[Any]]) -> tuple[list[Any], list[Any]]:
+        """A pair's prompt, and what follows it on each side.
+
+        Many preference sets hold the whole conversation on either side, with or without a prompt
+        beside them. As in TRL, the prompt is then what the sides start with alike.
+        """
         field = self.prompt
-        is_explicit = field and field.name == "prompt" and field.content == Content.CONVERSATIONS
-        return not is_explicit or messages[: len(prompt)] == prompt
+        if field and field.name == "prompt" and field.content == Content.CONVERSATIONS and prompt:
+            size = len(prompt)
+            return prompt, [side[size:] if side[:size] == prompt else side for side in sides]
+        if prompt and all(_role(side[0]) in _ASSISTANTS for side in sides if side):
+            return prompt, sides
+        first, second = sides if all(sides) else [sides[0] or sides[1]] * 2
+        differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+        size = next(differing, min(len(first), len(second)) - (len(first) == len(second)))
+        return first[:size], [side[size:] for side in sides]
 
 
 def layout_of_columns(
     columns: list[TableField], fields: list[TableField], find: Lookup
 ) -> RowLayout:
     """For columns that each hold whole conversations."""
-    return RowLayout(columns, None, "all", _beside(_BESIDE, columns[0].path, fields, find))
+    # Beside several columns, a label is no verdict on each of them.
+    names = _BESIDE + _VERDICTS * (len(columns) == 1)
+    return RowLayout(columns, None, _beside(names, columns[0].path, fields, find))
 
 
 def find_layout(fields: list[TableField], find: Lookup) -> RowLayout | None:
-    """The layout of rows whose conversation is spread over several fields, if they are such."""
+    """The layout of rows whose conversation is spread over several fields, if they are such.
 
-    def holding(name: str, *contents: Content) -> TableField | None:
-        field = _whole_field(name, fields, find)
-        return field if field and field.content in contents else None
+    Only `fields` can be a prompt or an answer. `find` also knows those that are grouped by.
+    """
 
-    def layout(answers: list[Any], prompt: TableField | None, learns: Any) -> RowLayout:
-        is_alpaca = prompt is not None and prompt == holding("instruction", Content.TEXT)
-        names = _BESIDE + _BESIDE_INSTRUCTION * is_alpaca
-        return RowLayout(
-            answers, prompt, learns, _beside(names, (prompt or answers[0]).path, fields, find)
-        )
+    def among_fields(name: str) -> list[TableField]:
+        return [field for field in find(name) if field in fields]
+
+    def holding(names: tuple[str, ...], *contents: Content) -> TableField | None:
+        found = (_whole_field(name, fields, among_fields) for name in names)
+        return next((field for field in found if field and field.content in contents), None)
+
+    instruction = holding(("instruction",), Content.TEXT)
+    text_prompt = holding(("prompt",), Content.TEXT)
+
+    def layout(answers: list[TableField], prompt: TableField | None) -> RowLayout:
+        is_pair = len(answers) == 2
+        is_plain = prompt == text_prompt and {a.content for a in answers} == {Content.TEXT}
+        names: tuple[str, ...] = _BESIDE + _VERDICTS * (not is_pair)
+        names += ("input", "context", "history") if prompt and prompt == instruction else ()
+        beside = _beside(names, (prompt or answers[0]).path, fields, find)
+        return RowLayout(answers, prompt, beside, is_pair, is_plain)
 
     either = Content.CONVERSATIONS, Content.TEXT
     for names in PAIRS:
-        sides = list(filter(None, (holding(name, *either) for name in names)))
-        prompt = next(filter(None, (holding(name, *either) for name in _PAIR_PROMPTS)), None)
+        sides = list(filter(None, (holding((name,), *either) for name in names)))
+        prompt = holding(_PAIR_PROMPTS, *either)
         # Two texts with no prompt are whole documents.
         if len(sides) == 2 and (prompt or sides[0].content == Content.CONVERSATIONS):
-            return layout(sides, prompt, "last")
-    prompt, completion = (holding(name, Content.CONVERSATIONS) for name in ("prompt", "completion"))
+            return layout(sides, prompt)
+    prompt, completion = (
+        holding((name,), Content.CONVERSATIONS) for name in ("prompt", "completion")
+    )
     if prompt and completion:
-        return layout([completion], prompt, "answer")
-    instruction, output = (holding(name, Content.TEXT) for name in ("instruction", "output"))
-    if instruction and output and all(f.content != Content.CONVERSATIONS for f in fields):
-        return layout([output], instruction, "all")
+        return layout([completion], prompt)
+    if any(field.content == Content.CONVERSATIONS for field in fields):
+        return None
+    if instruction and (output := holding(("output", "response"), Content.TEXT)):
+        return layout([output], instruction)
+    if text_prompt and (completion := holding(("completion",), Content.TEXT)):
+        return layout([completion], text_prompt)
     return None
 
 
 def overrides_system(conversation: Conversation | None, system: Any) -> bool:
-    """Whether a conversation opens with another system message than its row's `system` field."""
+    """Whether a conversation does not open with its row's `system` field."""
     messages = conversation and conversation.messages
-    if not (system and isinstance(messages, list) and messages and _role(messages[0]) == "system"):
+    if not (system and isinstance(messages, list) and messages):
         return False
     return system not in (messages[0].get("content"), messages[0].get("value"))
 
@@ -164,6 +229,19 @@ def _whole_field(name: str, fields: list[TableField], find: Lookup) -> TableFiel
     keys = [f.path[len(path)] for f in fields if f.path[: len(path)] == path != f.path]
     content = Content.CONVERSATIONS if are_message_keys(keys) else Content.OTHER
     return TableField(path, content) if keys else None
+
+
+def _is_spelt(cell: Any) -> bool:
+    return isinstance(cell, str) and spells_conversation(cell)
+
+
+def _verdict(cell: Any) -> bool | None:
+    """0 counts as false, so that no bad answer is learned. A 1 may as well be a class's number."""
+    if isinstance(cell, str):
+        return {"true": True, "false": False, "0": False, "0.0": False}.get(cell.strip().lower())
+    if isinstance(cell, bool | np.bool_):
+        return bool(cell)
+    return False if isinstance(cell, Real) and cell == 0 else None
 
 
 def _tools(beside: Mapping[str, Any]) -> Any:

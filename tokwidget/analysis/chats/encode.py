@@ -3,34 +3,28 @@
 from collections.abc import Mapping
 from datetime import datetime
 from functools import partial
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from tokwidget.analysis import input_notes
-from tokwidget.analysis.chats.rendering import BatchRenderer, add_row_notes
-from tokwidget.chat.spans_to_tokens import flags_of
+from tokwidget.analysis.chats.rendering import BatchRenderer
+from tokwidget.analysis.training_rows import IGNORED_LABEL, NO_ARRAYS, problem_warnings, row_arrays
+from tokwidget.chat import flags_of
 from tokwidget.corpus import (
+    BatchRows,
     CorpusBatch,
-    Place,
     Reading,
     ReadOptions,
-    is_lazy,
-    run_pass,
+    map_rows,
     takes_reading_options,
 )
-from tokwidget.corpus.options import listed
-from tokwidget.corpus.passes import Job
 from tokwidget.corpus.reading_log import warn
-from tokwidget.errors import TokwidgetError
-from tokwidget.findings import Tally
+from tokwidget.errors import TokwidgetError, whole_number
 from tokwidget.tokenizer.loading import load
 
-# The label that PyTorch's cross-entropy leaves out of the loss.
-IGNORED_LABEL = -100
 _COUNTS = ("length", "assistant_tokens", "assistant_cut")
 
 
@@ -56,70 +50,43 @@ def encode_chats(
         `input_ids` and `labels` are int32 arrays; a label is the id inside the assistant mask and
         -100 outside. `length` and `assistant_tokens` are from before the cut, and `assistant_cut`
         counts the assistant's tokens that it removes. `problem` is missing, or says why the row
-        failed, has no mask or no answer, or lost a message or a tool.
+        is unfit to train on, after a fixed phrase and a colon. A row that would teach something
+        wrong, such as an answer that is marked as bad, has no labels.
     """
-    options = ReadOptions(conversations=True, **reading)
+    options = ReadOptions(conversations=True, one_split=True, **reading)
     tok = load(tok)
     renderer = BatchRenderer(tok, {} if chat is None else chat, datetime.now())
-    job = Job(partial(_encode, renderer, _checked_limit(max_length)), _EncodedRows)
-    prepared = renderer.prepare()
-    warn(note.text for note in (*prepared.notes, prepared.eos_note) if note)
+    limit = None if max_length is None else min(whole_number(max_length, "max_length"), 2**31 - 1)
+    if limit is not None and limit < 1:
+        raise TokwidgetError(f"max_length is at least 1, not {limit}.")
+    warn(note.text for note in renderer.notes)
     warn(input_notes.of_tokenizers({tok.name: tok}))
-    if is_lazy(corpus):
-        from tokwidget.corpus.dask_frame import lazy_frame
-        from tokwidget.corpus.dask_pass import select_columns
-
-        collection, reader = select_columns(corpus, options)
-        if reader.selection and not reader.selection.is_chat:
-            raise TokwidgetError(_HOLDS_TEXT + _DASK_HINT)
-        warn(reader.log.warnings)
-        # Dask writes Parquet by these types, and cannot tell what an object column holds. The
-        # values stay numpy's arrays, since pandas cannot read back a file of Arrow's lists.
-        lists = dict.fromkeys(("input_ids", "labels"), pd.ArrowDtype(pa.list_(pa.int32())))
-        meta = _EncodedRows().take(pd.RangeIndex(0)).astype(lists)
-        return lazy_frame(collection, reader, job, _EncodedRows.take, meta)
-    passed = run_pass(corpus, options, job.measure, job.start, title="Encoding chats")
-    rows = passed.total.take(passed.document_index(options))
-    remarks = [
-        n.text for n, _, _ in passed.total.row_notes if n.severity == "remark" and n.kind != "eos"
-    ]
-    if isinstance(corpus, Mapping) and len(corpus) > 1:
-        remarks.append(_JOINED_SPLITS.format(listed(list(map(str, corpus)))))
-    warn([*remarks, *_warnings(rows)])
-    return rows
+    meta = _frame(NO_ARRAYS, NO_ARRAYS, np.empty((len(_COUNTS), 0)), [])
+    mapped = map_rows(
+        corpus, options, partial(_encode, renderer, limit), meta, title="Encoding chats"
+    )
+    if mapped.documents is not None:
+        remarks = [note.text for note, _, _ in mapped.findings if note.severity == "remark"]
+        warn([*remarks, *_warnings(mapped.frame)])
+    elif mapped.is_chat is False:
+        raise TokwidgetError(_HOLDS_TEXT + _DASK_HINT)
+    elif renderer.has_template and (note := renderer.prepare().eos_note):
+        warn([note.text])
+    return mapped.frame
 
 
 _HOLDS_TEXT = (
     "encode_chats takes conversations, and this corpus holds text. Name their column with "
     "column=, parse them into lists of messages, or name a prompt and its answer `instruction` "
-    "and `output`. For plain text, use tok.encode_batch."
+    "and `output` and leave column= out. For plain text, use tok.encode_batch."
 )
-_DASK_HINT = " If Dask made them strings, set its option 'dataframe.convert-string' to False."
-_JOINED_SPLITS = (
-    "The rows of all splits follow each other in one frame: {}. To train on one, pass it alone."
+_DASK_HINT = (
+    " If Dask made them strings, set its option 'dataframe.convert-string' to False before you "
+    "read them."
 )
 
 
-def _checked_limit(max_length: Any) -> int | None:
-    if max_length is None:
-        return None
-    if not isinstance(max_length, int | np.integer):
-        raise TypeError(f"max_length is an int, not a {type(max_length).__name__}.")
-    if max_length < 1:
-        raise TokwidgetError(f"max_length is at least 1, not {max_length}.")
-    return min(int(max_length), 2**31 - 1)
-
-
-class _EncodedBatch(NamedTuple):
-    input_ids: list[NDArray[np.int32] | None]
-    labels: list[NDArray[np.int32] | None]
-    # A row for each of _COUNTS, with -1 for a missing value.
-    counts: NDArray[np.int32]
-    problems: list[str | None]
-    row_notes: Tally[int]
-
-
-def _encode(renderer: BatchRenderer, limit: int | None, batch: CorpusBatch) -> _EncodedBatch:
+def _encode(renderer: BatchRenderer, limit: int | None, batch: CorpusBatch) -> BatchRows:
     if batch.conversations is None and not batch.missing.all():
         raise TokwidgetError(_HOLDS_TEXT)
     rendered = renderer.render(batch.conversations or [None] * len(batch.missing))
@@ -137,58 +104,31 @@ def _encode(renderer: BatchRenderer, limit: int | None, batch: CorpusBatch) -> _
     is_kept = flags_of(np.column_stack([starts, starts + kept]), first[-1])
     ids = rendered.ids[is_kept].astype(np.int32, copy=False)
     labels = np.where(mask[is_kept], ids, np.int32(IGNORED_LABEL))
-    ends = np.cumsum(kept).tolist()
-    bounds = list(map(slice, [0, *ends], ends))
-    return _EncodedBatch(
-        [ids[at] if has else None for at, has in zip(bounds, has_ids.tolist(), strict=True)],
-        [labels[at] if has else None for at, has in zip(bounds, rendered.masked, strict=True)],
-        counts.astype(np.int32),
+    frame = _frame(
+        row_arrays(ids, kept, has_ids),
+        row_arrays(labels, kept, rendered.labelled),
+        counts,
         list(map(rendered.problems.get, range(len(lengths)))),
-        rendered.row_notes,
     )
+    return BatchRows(frame, rendered.row_notes)
 
 
-class _EncodedRows:
-    """The total of the pass: its batches, end to end."""
-
-    def __init__(self) -> None:
-        self._input_ids: list[NDArray[np.int32] | None] = []
-        self._labels: list[NDArray[np.int32] | None] = []
-        self._counts = [np.empty((len(_COUNTS), 0), np.int32)]
-        self._problems: list[str | None] = []
-        self.row_notes = Tally[int]()
-
-    def add(self, batch: _EncodedBatch, place: Place) -> None:
-        self._input_ids += batch.input_ids
-        self._labels += batch.labels
-        self._counts.append(batch.counts)
-        self._problems += batch.problems
-        add_row_notes(self.row_notes, batch.row_notes, place.first_row)
-
-    def as_subtotal(self) -> _EncodedBatch:
-        counts = np.hstack(self._counts)
-        return _EncodedBatch(self._input_ids, self._labels, counts, self._problems, self.row_notes)
-
-    def take(self, index: pd.Index | None) -> pd.DataFrame:
-        input_ids, labels, counts, problems, _ = self.as_subtotal()
-        numbers = (pd.arrays.IntegerArray(values, values < 0) for values in counts)
-        columns = {
-            # Arrays that all have one length must not become one array of two dimensions.
-            "input_ids": np.fromiter(input_ids, object, len(input_ids)),
-            "labels": np.fromiter(labels, object, len(labels)),
-            **dict(zip(_COUNTS, numbers, strict=True)),
-            "problem": pd.array(problems, "string"),
-        }
-        return pd.DataFrame(columns, index, copy=False)
+def _frame(
+    input_ids: Any, labels: Any, counts: NDArray, problems: list[str | None]
+) -> pd.DataFrame:
+    """`counts` has a row for each of _COUNTS, with -1 for a missing value."""
+    numbers = (pd.arrays.IntegerArray(values, values < 0) for values in counts.astype(np.int32))
+    columns = {
+        "input_ids": input_ids,
+        "labels": labels,
+        **dict(zip(_COUNTS, numbers, strict=True)),
+        "problem": pd.array(problems, "string"),
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
 def _warnings(rows: pd.DataFrame) -> list[str]:
-    found = []
-    if len(problems := rows.problem.dropna()):
-        found.append(
-            f"Conversations with a problem: {len(problems):,} of {len(rows):,}. "
-            f"rows[rows.problem.isna()] leaves them out. The first: {problems.iloc[0]}"
-        )
+    found = problem_warnings(rows, "Conversations")
     answered = rows.assistant_tokens > 0
     if emptied := (answered & (rows.assistant_cut == rows.assistant_tokens)).sum():
         found.append(

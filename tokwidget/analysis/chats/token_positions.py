@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tokwidget.chat.spans_to_tokens import Positions, token_ranges
+from tokwidget.chat import Positions, token_ranges
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.tokenizer.internal import Internals
 
