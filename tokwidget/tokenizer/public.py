@@ -178,7 +178,7 @@ class Tokenizer(Displayed, Redirecting):
         self,
         messages: Sequence[Mapping[str, Any]],
         *,
-        add_generation_prompt: bool = True,
+        add_generation_prompt: bool | None = None,
         truncation: bool = False,
         max_length: int | None = None,
         train_on: str = "all",
@@ -186,6 +186,7 @@ class Tokenizer(Displayed, Redirecting):
     ) -> "Chat":
         """Renders messages with the chat template, and tells their tokens from its overhead.
 
+        By default a generation prompt is added unless the last message is the assistant's.
         `truncation=True` cuts the ids and the mask to `max_length`, else to the model's limit.
         `train_on="last"` leaves only the assistant's last message in the mask.
         `variables` go to the template, as in `transformers`: `tools`, `documents` and any other.
@@ -194,8 +195,8 @@ class Tokenizer(Displayed, Redirecting):
 
         limit = choose_truncation(self._spec, truncation, max_length)
         arguments = {"add_generation_prompt": add_generation_prompt, "train_on": train_on}
-        cut = self._internals.for_chats.pipeline.tokenize
-        return render_chat(self._spec, cut, messages, arguments | variables, limit, max_length)
+        pipeline = self._internals.for_chats.pipeline
+        return render_chat(self._spec, pipeline, messages, arguments | variables, limit, max_length)
 
     def to_dict(self) -> dict[str, Any]:
         """The content of this tokenizer's tokenizer.json. `tokwidget.load` takes it back.

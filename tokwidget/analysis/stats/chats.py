@@ -21,8 +21,8 @@ from tokwidget.analysis.stats.totals import (
     measure_texts,
     once_each,
 )
+from tokwidget.chat import flags_of
 from tokwidget.chat.messages import plain, plain_messages, strings_in
-from tokwidget.chat.spans_to_tokens import flags_of
 from tokwidget.corpus import Conversation, CorpusBatch
 from tokwidget.corpus.sparse_counts import Counts, Integers
 from tokwidget.findings import Finding, Tally
@@ -48,12 +48,16 @@ class ChatMeasure:
 
     def _measure(self, number: int, batch: CorpusBatch, rows: Conversations) -> TokenizerSubtotal:
         renderer = self.renderers[number]
-        renderer.prepare()
         rendered = renderer.render(rows)
         texts = batch._replace(texts=rendered.batch, missing=batch.missing | rendered.failed)
         (own,), chunks = measure_texts(self._counters[number], texts, add_special_tokens=False)
         tokens = dict(chunks.tokens()).get(0, own.counts["tokens"])
         depths, answers = _answers(rendered, batch.groups, renderer.keeps_end)
+        # A plain prompt gets the tokenizer's bos, which is not in its text.
+        lengths, present = np.diff(rendered.first), ~texts.missing
+        own.figures["tokens"] = lengths.astype(np.int32)
+        own.figures["length"] = np.where(present, lengths, -1).astype(np.int32)
+        own.counts["lengths"] = once_each(batch.groups[present], lengths[present])
         return own._replace(
             figures=own.figures | _figures(rendered) | {"missing": batch.missing, "depth": depths},
             counts=own.counts | {"tokens": tokens} | answers,
@@ -169,5 +173,5 @@ class ChatMeasurements:
             for found in tally:
                 text = sentence(name, found, row_name(found.where))
                 yield Finding(found.first.kind, "flaw", text)
-            for note in renderer.prepare().notes:
+            for note in renderer.notes:
                 yield Finding(note.kind, "flaw", f"{name}: {note.text}")

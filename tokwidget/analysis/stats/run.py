@@ -128,8 +128,8 @@ class _BatchMeasure:
     ) -> None:
         self._counter, self._chat, self._now = BatchCounter(tokenizers), chat, datetime.now()
         self._add_special_tokens = add_special_tokens
-        if chat is not None:
-            # Wrong arguments are refused before any reading.
+        # Wrong arguments are refused before any reading. Plain texts may need just an eos.
+        if chat is not None and set(chat) != {"eos_token"}:
             for renderer in self.of_chats.renderers:
                 renderer.prepare()
 
