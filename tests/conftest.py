@@ -6,6 +6,8 @@ import pytest
 
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+# The random tests make `tokenizers` panic often, and printing its stack takes longer than they do.
+os.environ["RUST_BACKTRACE"] = "0"
 
 
 @pytest.hookimpl(wrapper=True)

@@ -5,6 +5,7 @@ import itertools
 import json
 
 import numpy as np
+import pytest
 import tokenizers
 
 import tokwidget as tw
@@ -51,6 +52,10 @@ def compare(config, texts, edits=None):
         with contextlib.suppress(NoAnswer):
             compare_encoding(tok, reference, config, text, pair, specials)
             compared += 1
+    for words, pair in [(texts[:3], None), (texts[3:5], texts[5:7])]:
+        with contextlib.suppress(NoAnswer):
+            compare_encoding(tok, for_words(tok, reference), config, words, pair, True)
+            compared += 1
     check_bulk_paths(tok, texts)
     return compared
 
@@ -62,34 +67,89 @@ def edited_reference(reference, edits):
     return tokenizers.Tokenizer.from_str(json.dumps(json.loads(reference.to_str()) | stages))
 
 
+def for_words(tok, reference):
+    """The reference with the prefix that words get, if they get one. Real tokenizers test which."""
+    pipeline = internals(tok).for_words
+    if pipeline is internals(tok).pipeline:
+        return reference
+    space = next(s for s in pipeline.stages if s.role == "pre_tokenizer").component.replacement
+    prefix = tokenizers.pre_tokenizers.Metaspace(space, "always", split=False)
+    stages = json.loads(reference.to_str())
+    own = [json.loads(prefix.__getstate__()), *filter(None, [stages["pre_tokenizer"]])]
+    stages["pre_tokenizer"] = {"type": "Sequence", "pretokenizers": own}
+    return tokenizers.Tokenizer.from_str(json.dumps(stages))
+
+
 def compare_encoding(tok, reference, config, text, pair, specials):
+    is_split = isinstance(text, list)
     options = {"add_special_tokens": specials, "truncation": True, "padding": True}
+    options |= {"is_split_into_words": is_split}
+    options |= {"stride": (config.get("truncation") or {}).get("stride", 0)}
     try:
         with asking_the_reference():
-            expected = reference.encode(text, pair, add_special_tokens=specials)
+            expected = reference.encode(text, pair, is_split, add_special_tokens=specials)
     except NoAnswer:
         with contextlib.suppress(tw.TokwidgetError):
             tok.encode(text, pair, **options)
         raise
+    if options["stride"] and options["stride"] >= room(reference, pair is not None, specials):
+        with pytest.raises(tw.TokwidgetError, match=r"stride|only the"):
+            tok.encode(text, pair, **options)
+        raise NoAnswer("it takes a stride that leaves no room, until a text is long")
     found = tok.encode(text, pair, **options)
-    call = f"encode({text!r}, {pair!r}, add_special_tokens={specials})"
-    stages = {
-        each: internals(tok).pipeline.trace(each, stages=True).stages for each in (text, pair or "")
-    }
+    call = f"encode({text!r}, {pair!r}, **{options})"
+    pipeline = internals(tok).for_words if is_split else internals(tok).pipeline
+    texts = text + (pair or []) if is_split else [text, pair or ""]
+    stages = {each: pipeline.trace(each, stages=True).stages for each in texts}
     if any(itertools.starmap(rewrites_a_leading_insertion, stages.items())):
         raise NoAnswer("where it does not panic, it leaves a stale copy of the inserted text")
-    trusted = all(has_true_offsets(config["model"], *each) for each in stages.items())
-    if trusted and trims_inserted_text(tok, stages):
-        compare_trimmed_offsets(found, expected, call)
-        trusted = False
-    for column in COLUMNS + ["offsets"] * trusted:
-        ours, theirs = getattr(found, column), getattr(expected, column)
-        assert ours == theirs, f"{column}: {call} gives {ours}, not {theirs}; {expected.tokens}"
+    has_offsets = all(has_true_offsets(config["model"], *each) for each in stages.items())
+    trims_inserted = trims_inserted_text(tok, pipeline, stages)
+    windows = [[each, *each.overflowing] for each in (found, expected)]
+    assert len(windows[0]) == len(windows[1]), f"overflowing: {call} gives {windows}"
+    for ours, theirs in zip(*windows, strict=True):
+        columns = [c for c in COLUMNS if c != "type_ids" or ours is found or has_plain_types(tok)]
+        columns += ["offsets"] * (has_offsets and not trims_inserted)
+        columns += ["sequence_ids"] * has_true_sequences(config, theirs)
+        compare_window(ours, theirs, columns, call)
+        if has_offsets and trims_inserted:
+            compare_trimmed_offsets(ours, theirs, call)
     for skip in [False] if skips_ctc_blank(config) else [False, True]:
         ours = tok.decode(found.ids, skip_special_tokens=skip)
         with asking_the_reference():
             theirs = reference.decode(expected.ids, skip_special_tokens=skip)
         assert ours == theirs, f"decode: {found.tokens}, {skip=} gives {ours!r}, not {theirs!r}"
+
+
+def room(reference, is_pair, specials):
+    added = reference.num_special_tokens_to_add(is_pair) if specials else 0
+    return reference.truncation["max_length"] - added
+
+
+def compare_window(found, expected, columns, call):
+    for column in columns:
+        ours, theirs = getattr(found, column), getattr(expected, column)
+        assert ours == theirs, f"{column}: {call} gives {ours}, not {theirs}; {expected.tokens}"
+    if {"offsets", "sequence_ids"} <= set(columns):
+        for place in itertools.product(range(12), set(found.sequence_ids) - {None}):
+            assert found.char_to_token(*place) == expected.char_to_token(*place), f"{place} {call}"
+
+
+def has_plain_types(tok):
+    """In overflowing windows the reference types the texts 0 and 1, whatever the template says."""
+    templates = [p for p in internals(tok).spec.post_processors if isinstance(p, spec.Template)]
+    items = [item for template in templates for item in template.single + template.pair]
+    texts = [item for item in items if isinstance(item, spec.TemplateText)]
+    return all(text.type_id == "AB".index(text.sequence) for text in texts)
+
+
+def has_true_sequences(config, expected):
+    """The reference loses track of the texts without a post-processor, or in a second one."""
+    processor = config["post_processor"] or {}
+    stages = processor.get("processors", [processor])
+    if not processor or (len(stages) > 1 and stages[-1]["type"] == "ByteLevel"):
+        return False
+    return [sequence is None for sequence in expected.sequence_ids] == expected.special_tokens_mask
 
 
 def check_bulk_paths(tok, texts):
@@ -103,6 +163,7 @@ def check_bulk_paths(tok, texts):
     ours = [row.tolist() for row in tok.encode_batch(texts)]
     assert ours == ids, f"encode_batch: gives {ours}, not {ids}"
     assert tok.count(texts).tolist() == list(map(len, ids)), "count: differs from encode"
+    assert list(map(tok.count, encodings)) == list(map(len, encodings.values())), "count of one"
 
     tally = internals(tok).pipeline.tokenize_batch(Batch.from_strings(texts))
     rows = np.column_stack([tally.lost_documents, tally.lost_characters, tally.lost_fates])
@@ -153,14 +214,14 @@ def rewrites_a_leading_insertion(text, stages):
     return False
 
 
-def trims_inserted_text(tok, texts):
+def trims_inserted_text(tok, pipeline, texts):
     """For a space that a stage inserted, the reference trims a real character off the span."""
     parts = internals(tok)
     if not any(isinstance(step, spec.TrimOffsets) for step in parts.spec.post_processors):
         return False
     return any(
         prefixed and (token[0].isspace() or token[0] == "Ġ")
-        for cut in map(parts.pipeline.tokenize, texts)
+        for cut in map(pipeline.tokenize, texts)
         for token, prefixed in zip(cut.tokens, cut.prefixed, strict=True)
     )
 

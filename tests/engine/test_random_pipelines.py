@@ -19,13 +19,13 @@ PIPELINES_PER_ROUND = 100
 
 @pytest.mark.parametrize("first", range(0, ROUNDS * PIPELINES_PER_ROUND, PIPELINES_PER_ROUND))
 def test_random_pipelines(first):
-    # Of ten encodings per pipeline; the reference has no answer for the rest.
-    assert compare_round(first, lambda rng, texts: None) > 7 * PIPELINES_PER_ROUND
+    # Of twelve encodings per pipeline; the reference has no answer for the rest.
+    assert compare_round(first, lambda rng, texts: None) > 8 * PIPELINES_PER_ROUND
 
 
 @pytest.mark.parametrize("first", range(0, ROUNDS * PIPELINES_PER_ROUND, 4 * PIPELINES_PER_ROUND))
 def test_random_edits(first):
-    assert compare_round(first, random_edits) > 6 * PIPELINES_PER_ROUND
+    assert compare_round(first, random_edits) > 7 * PIPELINES_PER_ROUND
 
 
 def compare_round(first, make_edits):
@@ -35,6 +35,8 @@ def compare_round(first, make_edits):
             with asking_the_reference():
                 pipeline, texts = random_case(rng := random.Random(seed))
             edits = make_edits(rng, texts)
+            if pipeline["truncation"]:
+                pipeline["truncation"]["stride"] = rng.choice([0, 0, 1, 2])
             try:
                 compared += compare(pipeline, texts, edits)
             except AssertionError as error:

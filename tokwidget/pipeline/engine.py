@@ -1,7 +1,9 @@
 """The pipeline: one text with everything that happened to it, or many with their ids alone."""
 
 import copy
+import dataclasses
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,10 +14,10 @@ from tokwidget.kernels.tokens import ABSENT, Tokens
 from tokwidget.pipeline.bulk.encoder import BulkEncoder, Splitter
 from tokwidget.pipeline.lazy import lazy
 from tokwidget.pipeline.models import Model, build_model
-from tokwidget.pipeline.output.listing import list_pre_tokens, list_spans, list_tokens, tiled_ends
+from tokwidget.pipeline.output.listing import Listing, ListingRules, WordListing, list_pre_tokens
 from tokwidget.pipeline.output.post_processors import PostProcessor
 from tokwidget.pipeline.output.results import BatchTokens, Fate, StageText, TextTokens, Trace
-from tokwidget.pipeline.steps.stages import Stage, build_stages, normalize
+from tokwidget.pipeline.steps.stages import Stage, build_stages, must_follow_openings, normalize
 from tokwidget.pipeline.text.batch import Batch, batch_bounds
 from tokwidget.pipeline.text.pre_tokenized import NO_INTS, FateTracker, PreTokenized
 from tokwidget.spec import BYTE_TO_CHAR, ByteLevel, Spec
@@ -23,13 +25,15 @@ from tokwidget.spec.validation import validate
 
 # Tracking fates takes some 50 bytes for each of the text's, so it is done a little at a time.
 _TRACKED_BYTES = 2**18
+# Up to this size a text goes straight to the model: the word cache would cost more than it saves.
+_DIRECT_BYTES = 2**12
 
 
 class Pipeline:
     def __init__(self, spec: Spec, model: Model | None = None) -> None:
         """`model`, if given, was built from `spec.model`: this tries other stages around it."""
         validate(spec, with_model=model is None)
-        self._spec, self.name = spec, spec.name
+        self.name = spec.name
         self.model = model or build_model(spec)
         self.unk_id = self.model.unk_id
         self.stages, self.added_spellings = build_stages(spec, self.unk_id)
@@ -38,6 +42,8 @@ class Pipeline:
         self.stage_names = [stage.name for stage in self.stages]
         self.notes = [step.note for stage in self.stages for step in stage.steps if step.note]
         self.post_processor = PostProcessor(spec.post_processors)
+        self._follows_openings = must_follow_openings(self.stages)
+        self._rules = ListingRules(self.model, self.stages, self.added_spellings, spec.quirks)
         self._for_bulk = _BulkTables(spec, self.stages, self.model, self.id_limit)
 
     def fresh(self, name: str) -> "Pipeline":
@@ -56,21 +62,33 @@ class Pipeline:
     def normalize(self, text: str) -> str:
         return normalize(self.stages, [text])[0]
 
+    def ids(self, text: str) -> list[int]:
+        """The quickest way to one text's ids, without the tokens that a template adds."""
+        batch = Batch.from_strings([text])
+        if len(batch.text) > _DIRECT_BYTES:
+            return self.bulk.encode(batch)[0].tolist()
+        pre_tokens = PreTokenized(batch, follow_openings=self._follows_openings)
+        return Listing(batch, pre_tokens, self._run(pre_tokens), self._rules).ids
+
+    def count(self, text: str) -> int:
+        """The length of `ids`."""
+        if len(text) > _DIRECT_BYTES:
+            return int(self.bulk.count(Batch.from_strings([text]))[0])
+        return len(self.ids(text))
+
     def tokenize(self, text: str, kept: list[StageText] | None = None) -> TextTokens:
         """`kept`, if given, gets the text after each stage."""
-        pre_tokens = PreTokenized(Batch.from_strings([text]), align=True)
-        out = self._run(pre_tokens, kept)
-        out = out._replace(ids=self.model.listed(out.ids))
-        tokens = self.model.spell(
-            pre_tokens, out, out.ids.tolist(), self._spec.quirks.unknown_keeps_text
-        )
-        bare = self.added_spellings if self._spec.quirks.bare_added_tokens else None
-        listed = list_tokens(pre_tokens, out, tokens, bare)
-        if self._spec.quirks.tiled_offsets and listed.ids:
-            starts = [start for start, _ in listed.offsets]
-            ends = tiled_ends(text, starts, listed.offsets[-1][1], self.stages)
-            listed.offsets[:] = zip(starts, ends, strict=True)
-        return listed
+        return self._listed(Batch.from_strings([text]), Listing, kept)
+
+    def tokenize_words(self, words: Sequence[str]) -> TextTokens:
+        """Each word goes through the stages by itself, and its offsets count from its start."""
+        return self._listed(Batch.from_strings(words), WordListing)
+
+    def _listed(
+        self, batch: Batch, kind: type[Listing], kept: list[StageText] | None = None
+    ) -> Listing:
+        pre_tokens = PreTokenized(batch, align=True, follow_openings=self._follows_openings)
+        return kind(batch, pre_tokens, self._run(pre_tokens, kept), self._rules)
 
     def trace(self, text: str, *, stages: bool = False) -> Trace:
         """Runs twice, since offsets follow `tokenizers` even where it moves a character's span."""
@@ -79,7 +97,7 @@ class Pipeline:
         fate_tracker = self._track_fates(Batch.from_strings([text]), note_changes=True)
         fates = fate_tracker.settle()
         return Trace(
-            **vars(listed),
+            *(getattr(listed, column.name) for column in dataclasses.fields(TextTokens)),
             fates=fates,
             is_space=fate_tracker.is_space,
             dropped_by=fate_tracker.dropped_by,
@@ -89,14 +107,9 @@ class Pipeline:
 
     def token_spans(self, batch: Batch) -> tuple[Ints, Ints, Ints]:
         """The starts and ends of the tokens as `tokenize` gives them, and each document's first."""
-        pre_tokens = PreTokenized(batch, align=True)
-        starts, ends, first = list_spans(pre_tokens, self._run(pre_tokens))
-        if self._spec.quirks.tiled_offsets:
-            for d in np.flatnonzero(np.diff(first)).tolist():
-                own = slice(first[d], first[d + 1])
-                text, last_end = batch.document(d), int(ends[own][-1])
-                ends[own] = tiled_ends(text, starts[own].tolist(), last_end, self.stages)
-        return starts, ends, first
+        listing = self._listed(batch, Listing)
+        starts, ends = listing.spans()
+        return starts, ends, listing.first()
 
     def tokenize_batch(self, batch: Batch, continues: Flags | None = None) -> BatchTokens:
         """Only the documents that a step flags are run again, with tracking of their fates."""
@@ -124,7 +137,9 @@ class Pipeline:
     def _track_fates(
         self, batch: Batch, continues: Flags | None = None, *, note_changes: bool = False
     ) -> FateTracker:
-        pre_tokens = PreTokenized(batch, track_fates=True, continues=continues)
+        pre_tokens = PreTokenized(
+            batch, track_fates=True, follow_openings=self._follows_openings, continues=continues
+        )
         self._run(pre_tokens, note_changes=note_changes)
         assert pre_tokens.fate_tracker
         return pre_tokens.fate_tracker
@@ -152,8 +167,8 @@ class Pipeline:
 
 
 def _run_model(model: Model, name: str, pre_tokens: PreTokenized) -> Tokens:
-    out = model.encode(pre_tokens)
-    if model.can_fail and ABSENT in out.ids:
+    out = model.encode(pre_tokens, flag_unknown=pre_tokens.lossy is not None)
+    if model.can_fail and np.count_nonzero(out.ids == ABSENT):
         at = np.searchsorted(out.first, np.flatnonzero(out.ids == ABSENT)[:1], "right") - 1
         word = pre_tokens.spell(pre_tokens.starts[at], pre_tokens.ends[at])[0][:40]
         raise TokwidgetError(

@@ -1,18 +1,24 @@
 """The result of encoding one text or a pair."""
 
+from collections.abc import Callable
 from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tokwidget.pipeline.output.post_processors import Columns
+from tokwidget.errors import whole_number
+from tokwidget.pipeline.lazy import lazy
+from tokwidget.pipeline.output.post_processors import Window
 from tokwidget.tokenizer.redirects import OF_ENCODINGS, Redirecting
 from tokwidget.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_lists = attrgetter(
-    "ids", "tokens", "offsets", "type_ids", "attention_mask", "special_tokens_mask", "word_ids"
+_COLUMNS = (
+    *("ids", "tokens", "offsets", "type_ids", "attention_mask", "special_tokens_mask"),
+    *("word_ids", "sequence_ids"),
 )
+_lists = attrgetter(*_COLUMNS[:-1])
+_id_of = attrgetter("id")
 
 
 class Encoding(Redirecting):
@@ -26,20 +32,77 @@ class Encoding(Redirecting):
         attention_mask: 0 for padding, else 1.
         special_tokens_mask: 1 for what the template or padding added, else 0.
         word_ids: The number of the token's word, or None for what was added.
+        sequence_ids: 0 in the first text, 1 in the second, and None for what was added.
+        overflowing: Not by token: what truncation cut off, as further encodings.
     """
 
     _instead = OF_ENCODINGS
+    _pickled_labels: "Labels | None" = None
 
-    def __init__(self, columns: Columns, vocabulary: Vocabulary) -> None:
-        self.ids = columns.ids
-        self.tokens = columns.tokens
-        self.offsets = columns.offsets
-        self.type_ids = columns.type_ids
-        self.attention_mask = columns.attention_mask
-        self.special_tokens_mask = columns.special_tokens_mask
-        self.word_ids = columns.word_ids
-        self._inserted = columns.inserted
-        self._vocabulary = vocabulary
+    def __init__(self, window: Window, vocabulary: Vocabulary) -> None:
+        self._window, self._vocabulary = window, vocabulary
+        # Most callers read only these, so the other lists wait until they are asked for.
+        self.ids: list[int] = window.column(lambda text: window.own(text, "ids"), _id_of)
+
+    @lazy
+    def tokens(self) -> list[str]:
+        return self._copied("tokens", attrgetter("token"))
+
+    @lazy
+    def offsets(self) -> list[tuple[int, int]]:
+        return self._window.column(self._window.offsets, lambda _: (0, 0))
+
+    @lazy
+    def type_ids(self) -> list[int]:
+        return self._repeated(attrgetter("type_id"), attrgetter("type_id"))
+
+    @lazy
+    def attention_mask(self) -> list[int]:
+        return self._repeated(lambda _: 1, lambda _: 1, lambda _: 0)
+
+    @lazy
+    def special_tokens_mask(self) -> list[int]:
+        return self._repeated(lambda _: 0, lambda _: 1)
+
+    @lazy
+    def word_ids(self) -> list[int | None]:
+        return self._copied("word_ids", lambda _: None)
+
+    @lazy
+    def sequence_ids(self) -> list[int | None]:
+        return self._repeated(lambda text: "AB".index(text.sequence), lambda _: None)
+
+    @lazy
+    def overflowing(self) -> list["Encoding"]:
+        return [Encoding(window, self._vocabulary) for window in self._window.overflowing()]
+
+    @lazy
+    def _inserted(self) -> list[bool]:
+        return self._copied("inserted", lambda _: True)
+
+    def _copied(self, column: str, of_token: Callable) -> list:
+        return self._window.column(lambda text: self._window.own(text, column), of_token)
+
+    def _repeated(self, of_text: Callable, *of_tokens: Callable) -> list:
+        """A column in which all the tokens of a text are alike."""
+        own = self._window.own
+        return self._window.column(lambda text: [of_text(text)] * len(own(text, "ids")), *of_tokens)
+
+    def char_to_token(self, position: int, sequence: int = 0) -> int | None:
+        """The index of the first token that holds this character of a text, or None if none does.
+
+        `sequence` is 0 for the first text, and 1 for the second of a pair.
+        """
+        position, sequence = whole_number(position, "position"), whole_number(sequence, "sequence")
+        for index, (start, end) in enumerate(self.offsets):
+            if start <= position < end and self.sequence_ids[index] == sequence:
+                return index
+        return None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The finished lists, so that a pickle does not hold the tokenizer."""
+        lists = {name: getattr(self, name) for name in (*_COLUMNS, "overflowing")}
+        return lists | {"_pickled_labels": self._labels(slice(None))}
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -78,6 +141,8 @@ class Encoding(Redirecting):
         )
 
     def _labels(self, part: slice) -> "Labels":
+        if self._pickled_labels:
+            return Labels(*(column[part] for column in self._pickled_labels))
         vocabulary, ids = self._vocabulary, self.ids[part]
         stored = zip(ids, self.tokens[part], self.special_tokens_mask[part], strict=True)
         return Labels(

@@ -1,18 +1,18 @@
 """The tokenizer that users hold."""
 
-import functools
 import operator
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, overload
+from typing import TYPE_CHECKING, Any, NoReturn, TypeGuard, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tokwidget.display import Displayed
 from tokwidget.errors import TokwidgetError
+from tokwidget.pipeline.output.results import TextTokens
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.spec import Spec
 from tokwidget.tokenizer.encoding import Encoding
@@ -77,13 +77,15 @@ class Tokenizer(Displayed, Redirecting):
 
     def encode(
         self,
-        text: str,
-        pair: str | None = None,
+        text: str | Iterable[str],
+        pair: str | Iterable[str] | None = None,
         *,
         add_special_tokens: bool = True,
         truncation: bool | str = False,
         padding: bool | str = False,
         max_length: int | None = None,
+        is_split_into_words: bool = False,
+        stride: int = 0,
     ) -> Encoding:
         """Encodes a text, or a pair of texts.
 
@@ -96,20 +98,32 @@ class Tokenizer(Displayed, Redirecting):
             padding: True pads to `max_length`, else as the file says. `"max_length"` also falls
                 back on the model's limit.
             max_length: A length with special tokens. Alone it truncates, as in `transformers`.
+            is_split_into_words: Each text is a list of words. `word_ids` then index that list,
+                and each word is spelled as it stands after a space.
+            stride: Truncates, and lets each window of `overflowing` repeat this many tokens of
+                the one before.
         """
-        spec, pipeline = self._spec, self._pipeline
-        texts = [pipeline.tokenize(_as_text(text, "text"))]
+        texts = [self._tokenize(text, "text", is_split_into_words)]
         if pair is not None:
-            texts.append(pipeline.tokenize(_as_text(pair, "pair")))
-        columns = pipeline.post_processor.finish(
+            texts.append(self._tokenize(pair, "pair", is_split_into_words))
+        truncation = truncation or bool(stride) or (max_length is not None and not padding)
+        window = self._pipeline.post_processor.finish(
             texts,
             add_special_tokens,
-            choose_truncation(
-                spec, truncation or (max_length is not None and not padding), max_length
-            ),
-            choose_padding(spec, padding, max_length, self.token_to_id),
+            choose_truncation(self._spec, truncation, max_length, stride),
+            choose_padding(self._spec, padding, max_length, self.token_to_id),
         )
-        return Encoding(columns, self._vocabulary)
+        return Encoding(window, self._vocabulary)
+
+    def _tokenize(self, text: object, argument: str, is_split: bool) -> TextTokens:
+        if isinstance(text, str) and not is_split:
+            return self._pipeline.tokenize(text)
+        if is_split:
+            return self._internals.for_words.tokenize_words(_as_words(text, argument))
+        hint = " For words, pass is_split_into_words=True; for many texts, call encode_batch."
+        raise TypeError(
+            f"{argument} must be a str, not {type(text).__name__}.{hint * _is_list(text)}"
+        )
 
     def encode_batch(
         self, texts: Iterable[str | None], *, add_special_tokens: bool = True
@@ -137,34 +151,31 @@ class Tokenizer(Displayed, Redirecting):
         self, texts: str | Iterable[str | None], *, add_special_tokens: bool = True
     ) -> "int | pd.Series":
         """The number of tokens in a text, or in each text of a list or Series."""
-        bulk, post_processor = self._pipeline.bulk, self._pipeline.post_processor
+        pipeline, lengths = self._pipeline, self._pipeline.post_processor.lengths
+        if isinstance(texts, str):
+            return lengths(pipeline.count(texts), add_special_tokens)
+        from tokwidget.tokenizer.text_column import TextColumn
 
         def count(batch: Batch) -> NDArray[np.int32]:
-            return post_processor.lengths(bulk.count(batch), add_special_tokens)
-
-        if isinstance(texts, str):
-            return int(count(Batch.from_strings([texts]))[0])
-        from tokwidget.tokenizer.text_column import TextColumn
+            return lengths(pipeline.bulk.count(batch), add_special_tokens)
 
         column = TextColumn(texts)
         return column.integers(column.map(count), self.name)
 
     def decode(self, ids: Iterable[int], *, skip_special_tokens: bool = True) -> str:
         """The text for some ids. An id that no token has is skipped, as in `tokenizers`."""
-        if isinstance(ids, str) or not isinstance(ids, Iterable):
-            raise TypeError(f"ids must be a list of integers, not {type(ids).__name__}.")
-        numbers = list(map(operator.index, ids))
-        if (lowest := min(numbers, default=0)) < 0:
-            raise TokwidgetError(
-                f"{self.name} cannot decode -1, which stands for a token whose id the files do "
-                "not give. Load a folder that has its vocab.json."
-                if lowest == -1
-                else f"{self.name} cannot decode the negative id {lowest}. Leave such ids out."
-            )
-        stored = self._vocabulary.tokens
-        tokens = [stored[number] for number in numbers if number < len(stored)]
-        skipped = self._special_contents if skip_special_tokens else frozenset()
-        return self._internals.decoder([token for token in tokens if token is not None], skipped)
+        numbers = ids if _is_list_of_ints(ids) else _as_ids(ids)
+        decoder = self._internals.id_decoder(bool(skip_special_tokens))
+        try:
+            return decoder.decode(numbers)
+        except KeyError:
+            lowest = min(numbers)
+        raise TokwidgetError(
+            f"{self.name} cannot decode -1, which stands for a token whose id the files do "
+            "not give. Load a folder that has its vocab.json."
+            if lowest == -1 and self._spec.lacks_vocabulary
+            else f"{self.name} cannot decode the negative id {lowest}. Leave such ids out."
+        )
 
     def vocab(self) -> "pd.DataFrame":
         """The vocabulary, indexed by id.
@@ -231,10 +242,6 @@ class Tokenizer(Displayed, Redirecting):
     def __reduce__(self) -> tuple[type["Tokenizer"], tuple[Spec]]:
         return Tokenizer, (self._spec,)
 
-    @functools.cached_property
-    def _special_contents(self) -> frozenset[str]:
-        return frozenset(token.content for token in self._spec.added_tokens if token.special)
-
 
 def internals(tok: Tokenizer) -> Internals:
     """A function, so that the spec, the pipeline and the vocabulary stay off the public class."""
@@ -245,3 +252,29 @@ def _as_text(value: object, argument: str) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{argument} must be a str, not {type(value).__name__}.")
     return value
+
+
+def _is_list(value: object) -> TypeGuard[Iterable]:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set)
+
+
+def _as_words(value: object, argument: str) -> list[str]:
+    if not _is_list(value):
+        raise TypeError(
+            f"With is_split_into_words=True, {argument} must be a list of words, "
+            f"not {type(value).__name__}."
+        )
+    return [_as_text(word, f"Each word of {argument}") for word in value]
+
+
+def _is_list_of_ints(value: object) -> TypeGuard[list[int]]:
+    """Judges by the first entry. The decoder checks each id that is new to it."""
+    return type(value) is list and len(value) > 0 and type(value[0]) is int
+
+
+def _as_ids(value: object) -> list[int]:
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        raise TypeError(f"ids must be a list of integers, not {type(value).__name__}.")
+    # An array or a tensor converts all its entries at once.
+    listed = value.tolist() if hasattr(value, "tolist") else value
+    return listed if _is_list_of_ints(listed) else list(map(operator.index, listed))

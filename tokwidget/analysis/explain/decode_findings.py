@@ -8,7 +8,7 @@ from tokwidget import spec as specs
 from tokwidget.analysis.explain.explained import Explained
 from tokwidget.analysis.repairs import Repair, stages_argument
 from tokwidget.findings import Finding
-from tokwidget.pipeline.output.decoders import build_decoder
+from tokwidget.pipeline.output.decoders import DecoderChain
 from tokwidget.pipeline.output.results import Trace
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.wording import MAX_QUOTED, common_start, composed, quoted
@@ -88,7 +88,7 @@ def _with_decoders(
 def _decoded(tok: Tokenizer, trace: Trace, decoders: tuple[specs.Decoder, ...]) -> str:
     parts = internals(tok)
     tokens = [parts.vocabulary.tokens[id] or "" for id in trace.ids]
-    return build_decoder(dataclasses.replace(parts.spec, decoders=decoders))(tokens, ())
+    return DecoderChain(decoders).decode(tokens)
 
 
 def _altering_decoders(tok: Tokenizer, text: str, trace: Trace, decoded: str) -> list[int]:

@@ -16,7 +16,7 @@ from tokwidget.pipeline.lazy import lazy
 from tokwidget.pipeline.models import Model
 from tokwidget.pipeline.steps.normalizers import spell_bytes
 from tokwidget.pipeline.steps.pre_tokenizers import SplitMatches, SplitWords
-from tokwidget.pipeline.steps.stages import Stage
+from tokwidget.pipeline.steps.stages import Stage, must_follow_openings
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.pipeline.text.pre_tokenized import PreTokenized, Step
 
@@ -35,10 +35,7 @@ class Splitter:
         self.only_spells_bytes = self._word_steps == [spell_bytes()]
         # All that comes between a document and the model.
         self.steps = [*steps, self._safe_splits] if self._safe_splits else steps
-        self._needs_alignment = any(
-            step.needs_openings and any(earlier.rewrites for earlier in steps[:k])
-            for k, step in enumerate(steps)
-        )
+        self._follows_openings = must_follow_openings(stages)
 
     @lazy
     def chunker(self) -> Chunker | None:
@@ -49,7 +46,10 @@ class Splitter:
     ) -> PreTokenized:
         """The words, of which some may be empty."""
         pre_tokens = PreTokenized(
-            batch, flag_losses=flag_losses, align=self._needs_alignment, continues=continues
+            batch,
+            flag_losses=flag_losses,
+            follow_openings=self._follows_openings,
+            continues=continues,
         )
         for step in self._text_steps:
             step(pre_tokens)

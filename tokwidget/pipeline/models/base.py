@@ -11,7 +11,7 @@ from tokwidget.patterns import Dfa
 from tokwidget.pipeline import tables
 from tokwidget.pipeline.output.results import Steps, Words
 from tokwidget.pipeline.text.batch import Batch
-from tokwidget.pipeline.text.pre_tokenized import PreTokenized
+from tokwidget.pipeline.text.pre_tokenized import NO_INTS, PreTokenized
 
 
 class Model:
@@ -28,11 +28,18 @@ class Model:
     # By byte: the token to fall back on, or -1.
     _byte_ids: Ints | None = None
 
-    def encode(self, pre_tokens: PreTokenized) -> Tokens:
-        """The tokens of each pre-token, with `ABSENT` for an unknown token that has no id."""
+    def encode(self, pre_tokens: PreTokenized, *, flag_unknown: bool = True) -> Tokens:
+        """The tokens of each pre-token, with `ABSENT` for an unknown token that has no id.
+
+        With `flag_unknown`, a pre-token that has an unknown token counts as lossy.
+        """
         out = self._new_tokens(pre_tokens)
         count = self._run(pre_tokens, out)
-        return self._trimmed(out, count)
+        ids = out.ids[:count]
+        if flag_unknown and self.unk_id is not None:
+            unknown = np.flatnonzero(ids == self.unk_id)
+            out.lossy[np.searchsorted(out.first, unknown, "right") - 1] = True
+        return Tokens(ids, out.starts[:count], out.ends[:count], *out[3:])
 
     def encode_bytes(self, words: Batch) -> Words | None:
         """A quicker way to the ids of words once spelled by ByteLevel, if the model has one."""
@@ -83,14 +90,6 @@ class Model:
             for i, is_text in zip(ids, as_text, strict=True)
         ]
 
-    def _trimmed(self, out: Tokens, count: int) -> Tokens:
-        """The tokens that a kernel wrote, with each pre-token flagged that has an unknown one."""
-        ids = out.ids[:count]
-        if self.unk_id is not None:
-            unknown = np.flatnonzero(ids == self.unk_id)
-            out.lossy[np.searchsorted(out.first, unknown, "right") - 1] = True
-        return Tokens(ids, out.starts[:count], out.ends[:count], *out[3:])
-
     def _run(self, pre_tokens: PreTokenized, out: Tokens) -> int:
         raise NotImplementedError
 
@@ -98,8 +97,8 @@ class Model:
         room, count = len(pre_tokens.text) * self._tokens_per_byte, len(pre_tokens.starts)
         return Tokens(
             np.empty(room, np.int32),
-            np.empty(room * pre_tokens.aligned, np.int32),
-            np.empty(room * pre_tokens.aligned, np.int32),
+            np.empty(room, np.int32) if pre_tokens.aligned else NO_INTS,
+            np.empty(room, np.int32) if pre_tokens.aligned else NO_INTS,
             np.empty(count + 1, np.int32),
             np.zeros(count, np.bool_),
             pre_tokens.new_marks(),

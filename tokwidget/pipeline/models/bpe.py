@@ -101,9 +101,13 @@ class BPEModel(Model):
 
     def _merge(self, out: Tokens, window: int, log: Records) -> int:
         positions = max(_GROUP, (window // LANES + 1) * LANES)
+        # On cache lines they are quicker to search, which repays the trouble only for much text.
+        is_short = len(out.ids) < _GROUP
         work = Workspace(
             np.empty(positions, NODE),
-            tables.aligned_rows(positions // 4, np.int32).ravel(),
+            np.empty(positions, np.int32)
+            if is_short
+            else tables.aligned_rows(positions // 4, np.int32).ravel(),
             np.empty(positions, REQUEST),
             np.empty(positions // LANES, WORD),
             log,

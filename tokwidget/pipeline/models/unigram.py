@@ -98,7 +98,9 @@ class UnigramModel(Model):
         return PathSteps(edges, float(lattice.points["score"][len(word)]))
 
     def _lattice(self, pre_tokens: PreTokenized) -> Lattice:
-        longest_word = int((pre_tokens.ends - pre_tokens.starts).max(initial=0))
+        # For a short text, its size is bound enough.
+        if (longest_word := len(pre_tokens.text)) > 2 * GROUP:
+            longest_word = int((pre_tokens.ends - pre_tokens.starts).max(initial=0))
         most_edges = max(min(self._longest_piece, longest_word), 1)
         stretch = min(max(_MOST_EDGES // most_edges, 1), 2 * GROUP)
         return Lattice(

@@ -1,48 +1,137 @@
-"""Stored tokens back to text: a chain of steps, each from a list of strings to the next."""
+"""Stored tokens back to text: a chain of steps, each from a list of strings to the next.
 
-import re
-from collections.abc import Callable, Container, Iterator
+Most chains begin with steps that take each token by itself, though the first and the last token may
+fare otherwise. What those make of a token in the middle is worked out once, and kept by id:
+
+>>> chain = DecoderChain([spec.WordPieceDecoder("##", cleanup=True)])
+>>> chain.in_the_middle(["un", "##do", "."])
+[' un', 'do', '.']
+>>> IdDecoder(chain, ["un", "##do", ".", "[SEP]"], {"[SEP]"}).decode([0, 1, 0, 2, 3])
+'undo un.'
+"""
+
+import operator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial, singledispatch
-from itertools import groupby
+from itertools import compress, count, groupby, takewhile
 
 from tokwidget import spec
 from tokwidget.pipeline.alphabet import to_bytes
-from tokwidget.pipeline.steps.matcher import Matcher
+from tokwidget.pipeline.steps.stages import normalize, normalizer_stage
 
 DecoderStep = Callable[[list[str]], list[str]]
 
-_BYTE_TOKEN = re.compile(r"<0x[0-9A-Fa-f]{2}>")
+_HEX_DIGITS = "0123456789ABCDEFabcdef"
+_BYTE_OF = {f"<0x{high}{low}>": int(high + low, 16) for high in _HEX_DIGITS for low in _HEX_DIGITS}
 _ESCAPED_BYTES = dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd")
 _TRANSFORMERS_CLEANUP = {spaced: spaced.strip() for spaced in spec.SPACED_ENDINGS}
 _TOKENIZERS_CLEANUP = _TRANSFORMERS_CLEANUP | {" do not": " don't"}
+# After so many calls that met new tokens, it pays to work out all the others at once.
+_CALLS_BEFORE_ALL = 64
 
 
-def build_decoder(tokenizer: spec.Spec) -> Callable[[list[str], Container[str]], str]:
-    """A function from stored tokens, and the tokens to skip, to text."""
-    separator = " " if tokenizer.decoders is None else ""
-    steps = [_step(decoder) for decoder in tokenizer.decoders or ()]
-    # Skipping a CTC blank would let the letters on both sides of it collapse into one.
-    never_skipped: set[str | None] = set()
-    for decoder in tokenizer.decoders or ():
-        if isinstance(decoder, spec.CTC | spec.Wav2Vec2Decoder):
-            never_skipped.add(decoder.pad_token)
-        if isinstance(decoder, spec.Wav2Vec2Decoder):
-            never_skipped.add(decoder.word_delimiter_token)
+@dataclass(frozen=True)
+class _JoinBytes:
+    """The second half of ByteLevel's decoder. Each character of the tokens stands for a byte."""
 
-    def decode(tokens: list[str], skipped: Container[str]) -> str:
-        tokens = [token for token in tokens if token not in skipped or token in never_skipped]
-        for step in steps:
+
+# The decoders that give a token for a token: whatever its place, or but for the first or the last.
+_ALIKE_EVERYWHERE = (spec.Replace, spec.StripDecoder, spec.ByteLevel)
+_OTHERWISE_AT_ENDS = (spec.Metaspace, spec.WordPieceDecoder, spec.BPEDecoder)
+
+
+class DecoderChain:
+    def __init__(self, decoders: Sequence[spec.Decoder] | None) -> None:
+        self._separator = " " if decoders is None else ""
+        parts: list[object] = []
+        # Skipping a CTC blank would let the letters on both sides of it collapse into one.
+        self.never_skipped: set[str | None] = set()
+        for decoder in decoders or ():
+            parts += [decoder, _JoinBytes()] if isinstance(decoder, spec.ByteLevel) else [decoder]
+            if isinstance(decoder, spec.CTC | spec.Wav2Vec2Decoder):
+                self.never_skipped.add(decoder.pad_token)
+            if isinstance(decoder, spec.Wav2Vec2Decoder):
+                self.never_skipped.add(decoder.word_delimiter_token)
+        by_token = list(
+            takewhile(lambda part: isinstance(part, _ALIKE_EVERYWHERE + _OTHERWISE_AT_ENDS), parts)
+        )
+        self.minds_ends = any(isinstance(part, _OTHERWISE_AT_ENDS) for part in by_token)
+        steps = list(map(_step, parts))
+        self._by_token, self._later = steps[: len(by_token)], steps[len(by_token) :]
+
+    def decode(self, tokens: list[str]) -> str:
+        return self.finish(self.begin(tokens))
+
+    def begin(self, tokens: list[str]) -> list[str]:
+        """Runs the steps that go token by token."""
+        for step in self._by_token:
             tokens = step(tokens)
-        return separator.join(tokens)
+        return tokens
 
-    return decode
+    def in_the_middle(self, tokens: list[str]) -> list[str]:
+        return self.begin(["", *tokens, ""])[1:-1]
+
+    def finish(self, begun: list[str]) -> str:
+        for step in self._later:
+            begun = step(begun)
+        return self._separator.join(begun)
 
 
-def _step(decoder: spec.Decoder) -> DecoderStep:
-    if isinstance(decoder, spec.Replace):
-        matcher, content = Matcher(decoder.pattern), decoder.content
-        return lambda tokens: [matcher.replace(token, content) for token in tokens]
-    return partial(_apply, decoder)
+class IdDecoder:
+    def __init__(
+        self, chain: DecoderChain, tokens: Sequence[str | None], skipped: Collection[str]
+    ) -> None:
+        self._chain, self._tokens = chain, tokens
+        self._left_out = {None, *(set(skipped) - chain.never_skipped)}
+        # By id: the token as it is in the middle, or None if it is left out. Threads share it.
+        self._known: dict[int, str | None] = {}
+        self._calls_with_new = 0
+
+    def decode(self, ids: list[int]) -> str:
+        """Raises KeyError for a negative id."""
+        known = self._known
+        try:
+            begun = [form for id in ids if (form := known[id]) is not None]
+        except KeyError:
+            return self.decode(self._learn(ids))
+        if self._chain.minds_ends and begun:
+            ends = [self._first_token(ids), self._first_token(reversed(ids))]
+            ends = self._chain.begin(ends[: len(begun)])
+            begun[0], begun[-1] = ends[0], ends[-1]
+        return self._chain.finish(begun)
+
+    def _first_token(self, ids: Iterable[int]) -> str:
+        for id in ids:
+            if self._known[id] is not None:
+                break
+        return self._tokens[id] or ""
+
+    def _learn(self, ids: list[int]) -> list[int]:
+        """Works out the new ids. Returns the ids without those past the vocabulary."""
+        new = [id for id in set(ids) if id not in self._known]
+        numbers, size = list(map(operator.index, new)), len(self._tokens)
+        if (lowest := min(numbers, default=0)) < 0:
+            raise KeyError(lowest)
+        self._calls_with_new += 1
+        is_time = self._calls_with_new == _CALLS_BEFORE_ALL
+        wanted = range(size) if is_time else [number for number in numbers if number < size]
+        tokens = [self._tokens[number] for number in wanted]
+        forms = self._chain.in_the_middle([token or "" for token in tokens])
+        self._known.update(
+            (number, None if token in self._left_out else form)
+            for number, token, form in zip(wanted, tokens, forms, strict=True)
+        )
+        return ids if max(numbers, default=0) < size else [id for id in ids if id < size]
+
+
+def _step(decoder: object) -> DecoderStep:
+    if not isinstance(decoder, spec.Replace):
+        return partial(_apply.dispatch(type(decoder)), decoder)
+    old, new = decoder.pattern.source, decoder.content
+    if decoder.pattern.syntax == "literal" and old:
+        return lambda tokens: [token.replace(old, new) for token in tokens]
+    return partial(normalize, [normalizer_stage(decoder)])
 
 
 @singledispatch
@@ -57,28 +146,33 @@ def _fuse(decoder: spec.Fuse, tokens: list[str]) -> list[str]:
 
 @_apply.register
 def _byte_level(decoder: spec.ByteLevel, tokens: list[str]) -> list[str]:
-    spelled = {
-        token: (token not in decoder.literal and to_bytes(token)) or token.encode()
-        for token in set(tokens)
-    }
-    return [b"".join(map(spelled.__getitem__, tokens)).decode(errors="replace")]
-
-
-@_apply.register
-def _metaspace(decoder: spec.Metaspace, tokens: list[str]) -> list[str]:
-    in_first = " " if decoder.prepend_scheme == "never" else ""
     return [
-        token.replace(decoder.replacement, " " if position else in_first)
-        for position, token in enumerate(tokens)
+        ((token not in decoder.literal and to_bytes(token)) or token.encode()).decode("latin-1")
+        for token in tokens
     ]
 
 
 @_apply.register
+def _bytes_as_text(decoder: _JoinBytes, tokens: list[str]) -> list[str]:
+    return ["".join(tokens).encode("latin-1").decode(errors="replace")]
+
+
+@_apply.register
+def _metaspace(decoder: spec.Metaspace, tokens: list[str]) -> list[str]:
+    marker, in_first = decoder.replacement, " " if decoder.prepend_scheme == "never" else ""
+    decoded = [token.replace(marker, " ") for token in tokens]
+    if tokens:
+        decoded[0] = tokens[0].replace(marker, in_first)
+    return decoded
+
+
+@_apply.register
 def _byte_fallback(decoder: spec.ByteFallback, tokens: list[str]) -> list[str]:
-    decoded = []
-    for run in _join_bytes(tokens):
+    decoded: list[str] = []
+    for others, run in _runs_of_bytes(tokens):
+        decoded += others
         try:
-            decoded.append(run if isinstance(run, str) else run.decode())
+            decoded += [run.decode()] if run else []
         except UnicodeDecodeError:
             decoded += ["\ufffd"] * len(run)
     return decoded
@@ -153,18 +247,21 @@ def _word_ends(decoder: spec.WordEnds, tokens: list[str]) -> list[str]:
 
 @_apply.register
 def _sentencepiece(decoder: spec.SentencePieceDecoder, tokens: list[str]) -> list[str]:
-    decoded = []
-    at_start = decoder.leading != "none"
-    for run in _join_bytes(tokens) if decoder.byte_fallback else tokens:
-        if isinstance(run, bytes):
-            text = run.decode(errors="surrogateescape").translate(_ESCAPED_BYTES)
-        elif run in decoder.surfaces:
-            text = decoder.surfaces[run]
-        else:
-            text = (run.removeprefix("▁") if at_start else run).replace("▁", " ")
-            at_start &= decoder.leading == "all"
-        at_start &= not text
-        decoded.append(text)
+    decoded: list[str] = []
+    surfaces, at_start = decoder.surfaces, decoder.leading != "none"
+    for pieces, run in _runs_of_bytes(tokens) if decoder.byte_fallback else [(tokens, b"")]:
+        texts = [surfaces[p] if p in surfaces else p.replace("▁", " ") for p in pieces]
+        for place, piece in enumerate(pieces):
+            if not at_start:
+                break
+            if piece not in surfaces:
+                texts[place] = piece.removeprefix("▁").replace("▁", " ")
+                at_start = decoder.leading == "all"
+            at_start &= not texts[place]
+        decoded += texts
+        if run:
+            decoded.append(run.decode(errors="surrogateescape").translate(_ESCAPED_BYTES))
+            at_start = False
     return decoded
 
 
@@ -184,13 +281,19 @@ def _join_with_spaces(decoder: spec.JoinWithSpaces, tokens: list[str]) -> list[s
     return [" ".join(tokens)]
 
 
-def _join_bytes(tokens: list[str]) -> Iterator[str | bytes]:
-    """The tokens, with each run of `<0x..>` tokens as its bytes."""
-    for is_byte, run in groupby(tokens, lambda token: bool(_BYTE_TOKEN.fullmatch(token))):
-        if is_byte:
-            yield bytes(int(token[3:5], 16) for token in run)
-        else:
-            yield from run
+def _runs_of_bytes(tokens: list[str]) -> Iterator[tuple[list[str], bytes]]:
+    """Each run of other tokens, with the bytes of the run of `<0x..>` tokens that follows it."""
+    start = end = 0
+    run = bytearray()
+    for place in compress(count(), map(_BYTE_OF.__contains__, tokens)):
+        if run and place > end:
+            yield tokens[start : end - len(run)], bytes(run)
+            start, run = end, bytearray()
+        run.append(_BYTE_OF[tokens[place]])
+        end = place + 1
+    if run:
+        yield tokens[start : end - len(run)], bytes(run)
+    yield tokens[end:], b""
 
 
 def _clean(text: str, replacements: dict[str, str]) -> str:

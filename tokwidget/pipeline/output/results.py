@@ -42,7 +42,7 @@ class StageText(NamedTuple):
     pre_tokens: list[PreToken]
 
 
-@dataclass(frozen=True)
+@dataclass
 class TextTokens:
     """One text's tokens, before truncation, offset trimming and templates."""
 
@@ -58,7 +58,7 @@ class TextTokens:
     prefixed: list[bool]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Trace(TextTokens):
     """A text's tokens, and what became of the text on the way."""
 

@@ -24,7 +24,6 @@ from tokwidget.kernels.scan import (
 from tokwidget.kernels.split import GAP, MATCH
 from tokwidget.patterns import Dfa, SlowPattern, compile_pattern
 from tokwidget.pipeline.lazy import lazy
-from tokwidget.pipeline.text.batch import Batch
 from tokwidget.pipeline.text.pre_tokenized import Boundary, PreTokenized
 from tokwidget.spec import Pattern
 
@@ -63,13 +62,6 @@ class Matcher:
             pre_tokens.text, pre_tokens.starts, pre_tokens.ends, automaton, trail, segments, first
         )
         return segments[:count], first
-
-    def replace(self, text: str, content: str) -> str:
-        data, written, start = text.encode(), [], 0
-        for segment in self.segments(PreTokenized(Batch.from_strings([text])))[0].tolist():
-            written.append(content if segment & 1 else data[start : segment >> 1].decode())
-            start = segment >> 1
-        return "".join(written)
 
     def sides(self, boundary: Boundary) -> Sides | None:
         """None for a pattern that looks behind, may match nothing, or is on the slow path."""

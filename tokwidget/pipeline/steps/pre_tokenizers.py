@@ -17,6 +17,8 @@ from tokwidget.pipeline.steps.rewriting import AddPrefix
 from tokwidget.pipeline.text.pre_tokenized import Boundary, PreTokenized, Step
 
 BYTE_LEVEL_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+# For no more than these, the calls of numpy cost more than the loop that they spare.
+_FEW_SEGMENTS = 2**11
 
 
 def pre_tokenizer_steps(component: spec.PreTokenizer | spec.Normalizer) -> list[Step]:
@@ -121,7 +123,7 @@ class SplitMatches(Step):
         segments, first = self._matcher.segments(pre_tokens)
         starts, ends = np.empty(len(segments) + 1, np.int32), segments >> 1
         count = len(segments)
-        if self._keeps_each_match and np.bitwise_and.reduce(segments) & 1:
+        if count > _FEW_SEGMENTS and self._keeps_each_match and np.bitwise_and.reduce(segments) & 1:
             # Most patterns match all of the text. Then each word starts where the last ended.
             starts[1:] = ends
             filled = first[:-1] < first[1:]

@@ -38,7 +38,7 @@ class ApplyCharsmap(Step):
         self._table = self._table._replace(shortcuts=self._find_shortcuts())
 
     def __call__(self, pre_tokens: PreTokenized) -> None:
-        sources = pre_tokens.source[pre_tokens.starts] if pre_tokens.aligned else None
+        sources = pre_tokens.source[pre_tokens.starts] if pre_tokens.follows_openings else None
         pre_tokens.rewrite(
             lambda out: apply_charsmap(
                 pre_tokens.text, pre_tokens.starts, pre_tokens.ends, out, self._table

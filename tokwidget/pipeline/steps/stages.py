@@ -1,6 +1,5 @@
 """A spec's stages before the model, in the order in which they run."""
 
-from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from tokwidget import spec
@@ -52,13 +51,22 @@ def build_stages(source: spec.Spec, unk_id: int | None) -> tuple[list[Stage], di
     return stages, {token.id: spelling for token, spelling in spellings.items()}
 
 
+def must_follow_openings(stages: list[Stage]) -> bool:
+    """Whether a step asks which pre-tokens open their document after the text was rewritten."""
+    steps = [step for stage in stages for step in stage.steps]
+    return any(
+        step.needs_openings and any(earlier.rewrites for earlier in steps[:k])
+        for k, step in enumerate(steps)
+    )
+
+
 def normalizer_stage(component: spec.Normalizer) -> Stage:
     return Stage("normalizer", _name(component), component, normalizer_steps(component))
 
 
-def run_stages(stages: Iterable[Stage], batch: Batch) -> PreTokenized:
+def run_stages(stages: list[Stage], batch: Batch) -> PreTokenized:
     """What these stages alone make of the documents."""
-    pre_tokens = PreTokenized(batch)
+    pre_tokens = PreTokenized(batch, follow_openings=must_follow_openings(stages))
     for stage in stages:
         for step in stage.steps:
             step(pre_tokens)

@@ -77,8 +77,19 @@ def read_only(text: Bytes) -> Bytes:
     """Kernels would be compiled a second time for writable text."""
     if text.flags.writeable:
         text = text.view()
-        text.flags.writeable = False
+        text.setflags(write=False)
     return text
+
+
+class _Alignment(NamedTuple):
+    """Steps only note their changes in `waiting`, since often nobody asks for offsets."""
+
+    source: Ints
+    char_offsets: Ints
+    # By pre-token: the source character at which it began, before normalizers ate into it.
+    anchors: Ints
+    # For each change: the starts that give new anchors, and the origins of a rewrite.
+    waiting: list[tuple[Ints | None, Ints | None]]
 
 
 class PreTokenized:
@@ -87,6 +98,16 @@ class PreTokenized:
     Three things cost time and are kept only on request: `lossy` flags the documents that may have
     lost text, `source` aligns each byte with a source character, and `fate_tracker` records what
     becomes of each.
+
+    >>> from tokwidget.pipeline.steps.normalizers import replace_char
+    >>> from tokwidget.pipeline.steps.pre_tokenizers import SplitWords
+    >>> words = PreTokenized(Batch.from_strings(["fuß b", "ß"]), align=True)
+    >>> replace_char("ß", "ss")(words)
+    >>> SplitWords("[a-z]+")(words)
+    >>> words.spell(words.starts, words.ends), words.first.tolist()
+    (['fuss', 'b', 'ss'], [0, 2, 3])
+    >>> (words.source[:-1] >> 2).tolist()  # both letters of each `ss` come from one character
+    [0, 1, 2, 2, 3, 4, 5, 5]
     """
 
     def __init__(
@@ -96,9 +117,11 @@ class PreTokenized:
         flag_losses: bool = False,
         align: bool = False,
         track_fates: bool = False,
+        follow_openings: bool = False,
         continues: Flags | None = None,
     ) -> None:
-        self.text = read_only(batch.text)
+        """`follow_openings` is for steps that ask for `openings` after a rewrite."""
+        self.text = self._original = read_only(batch.text)
         self.offsets = batch.offsets
         self.starts, self.ends = batch.offsets[:-1], batch.offsets[1:]
         self.first = np.arange(len(batch.offsets), dtype=np.int32)
@@ -108,17 +131,22 @@ class PreTokenized:
         # By document: the splits made only to share work, which the pipeline itself does not make.
         self.extra_splits: Ints | int = 0
         self.lossy = np.zeros(len(batch), np.bool_) if flag_losses else None
-        self.aligned = align or track_fates
-        self.source = self.char_offsets = NO_INTS
-        self._anchors: Ints | None = None
-        if self.aligned:
-            # The spare entry lets empty pre-tokens at the very end be looked up.
-            self.source = np.empty(len(self.text) + 1, np.int32)
-            self.char_offsets = np.empty(len(batch.offsets), np.int32)
-            number_chars(self.text, batch.offsets, self.source, self.char_offsets)
-        # By document: the source character that counts as its start.
-        self.opening_chars = self.char_offsets
+        self.aligned = align or track_fates or follow_openings
+        self.follows_openings = follow_openings
+        self._alignment = _Alignment(NO_INTS, NO_INTS, NO_INTS, [])
+        self._is_anchored = False
+        # By document: the source character that counts as its start, if any has moved.
+        self._opening_chars: Ints | None = None
         self.fate_tracker = FateTracker(self.text, self.char_offsets) if track_fates else None
+
+    @property
+    def source(self) -> Ints:
+        return self._followed().source
+
+    @property
+    def char_offsets(self) -> Ints:
+        """By document: its first source character."""
+        return self._followed().char_offsets
 
     def rewrite(self, run: Callable[[Rewritten], int], room: int) -> None:
         """Takes over the pre-tokens that `run` writes, giving it more room if needed."""
@@ -139,16 +167,14 @@ class PreTokenized:
                 )
             room *= 3
         self.note_losses(out.lossy, out.marks)
-        if self.aligned:
-            follow_origins(out.origins[:size], self.source, self._hold_anchors())
-            self.source = out.origins[: size + 1]
-        self.text = read_only(out.text[:size])
+        self._note_change(out.origins[: size + 1])
+        self.text = out.text[:size]
+        self.text.setflags(write=False)
         self.starts, self.ends = out.first[:-1], out.first[1:]
 
     def narrow(self, starts: Ints, ends: Ints) -> None:
         """Shortens the pre-tokens. They still begin, for the alignment, where they did."""
-        if self.aligned:
-            self._hold_anchors()
+        self._note_change(None)
         if self.fate_tracker:
             self._note_uncovered(starts, ends, np.arange(len(starts) + 1, dtype=np.int32))
         self.starts, self.ends = starts, ends
@@ -157,27 +183,30 @@ class PreTokenized:
         """Replaces pre-token p by the new pre-tokens from `first[p]` up to `first[p + 1]`."""
         if may_lose:
             self._note_uncovered(starts, ends, first)
-        self.starts, self.ends, self.first = starts, ends, first[self.first]
-        self._anchors = None
+        self.starts, self.ends, self.first = starts, ends, first.take(self.first)
+        self._is_anchored = False
         if self.added:
             self.added = self.added._replace(positions=first[self.added.positions])
 
     def openings(self) -> Flags:
-        """Which pre-tokens open their document. Without an alignment, right only on raw text."""
-        if self.aligned:
-            places, origins = self.source[self.starts] >> 2, self.opening_chars
+        """Which pre-tokens open their document. Unless followed, right only on raw text."""
+        if self.follows_openings:
+            places, origins = self.source[self.starts] >> 2, self._openers()
         else:
             places, origins = self.starts, self.offsets
-        return places == np.repeat(origins[:-1], self.first[1:] - self.first[:-1])
+        return places == origins[:-1].repeat(self.first[1:] - self.first[:-1])
 
     def reopen(self, sources: Ints) -> None:
         """Lets the pre-tokens that opened a document, at these `source` entries, still do so."""
         moved = np.flatnonzero((self.source[self.starts] != sources) & (self.starts < self.ends))
         if len(moved):
-            documents = self.documents_of(moved)
-            opened = sources[moved] >> 2 == self.opening_chars[documents]
-            self.opening_chars = self.opening_chars.copy()
-            self.opening_chars[documents[opened]] = self.source[self.starts[moved[opened]]] >> 2
+            documents, chars = self.documents_of(moved), self._openers().copy()
+            opened = sources[moved] >> 2 == chars[documents]
+            chars[documents[opened]] = self.source[self.starts[moved[opened]]] >> 2
+            self._opening_chars = chars
+
+    def _openers(self) -> Ints:
+        return self.char_offsets if self._opening_chars is None else self._opening_chars
 
     def first_stretches(self) -> Flags:
         """Which pre-tokens come before their document's first added token, until a step splits."""
@@ -204,7 +233,8 @@ class PreTokenized:
 
     def fresh(self) -> Flags:
         """Which pre-tokens are not the rest of another."""
-        fresh = np.ones(len(self.starts), np.bool_)
+        fresh = np.empty(len(self.starts), np.bool_)
+        fresh.fill(True)
         if self.continues is not None:
             fresh[self.first[:-1][self.continues]] = False
         return fresh
@@ -232,11 +262,29 @@ class PreTokenized:
             )
             self.note_losses(lossy, marks)
 
-    def _hold_anchors(self) -> Ints:
-        """The source character at which each pre-token began, before normalizers ate into it."""
-        if self._anchors is None:
-            self._anchors = self.source[self.starts] >> 2
-        return self._anchors
+    def _note_change(self, origins: Ints | None) -> None:
+        if self.aligned:
+            self._alignment.waiting.append((None if self._is_anchored else self.starts, origins))
+            self._is_anchored = True
+
+    def _followed(self) -> _Alignment:
+        """Changes nothing in place, since two threads may ask for one encoding's offsets."""
+        source, char_offsets, anchors, waiting = alignment = self._alignment
+        if not len(source):
+            # The spare entry lets empty pre-tokens at the very end be looked up.
+            source = np.empty(len(self._original) + 1, np.int32)
+            char_offsets = np.empty(len(self.offsets), np.int32)
+            number_chars(self._original, self.offsets, source, char_offsets)
+        elif not waiting:
+            return alignment
+        for starts, origins in waiting:
+            if starts is not None:
+                anchors = source.take(starts) >> 2
+            if origins is not None:
+                earlier, source = source, origins.copy()
+                follow_origins(source[:-1], earlier, anchors)
+        self._alignment = _Alignment(source, char_offsets, anchors, [])
+        return self._alignment
 
 
 class FateTracker:
