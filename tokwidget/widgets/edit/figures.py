@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Hashable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,15 @@ _LEGEND = (
     "share of documents. Special tokens count only there."
 )
 _OPENING_CHARACTERS = 300
+_LOSSY_TEXTS = 20
+
+
+class MeasuredEdit(NamedTuple):
+    # `Figures`, in js/src/edit/session.ts. None without a corpus.
+    table: dict[str, Any] | None
+    # The lost characters, commonest first, and the shortest documents with an unknown token.
+    lost: list[str]
+    lossy_texts: list[str]
 
 
 class CorpusFigures:
@@ -57,9 +66,12 @@ class CorpusFigures:
         lost = set() if measured is None else set(measured.lost["character"])
         return next((text for text in starts if not lost.isdisjoint(text)), "".join(starts[:1]))
 
-    def of(self, after: Tokenizer) -> dict[str, Any]:
+    def of(self, after: Tokenizer) -> MeasuredEdit:
         """A cell is a figure before, then after if that differs, and whether that is "better"."""
-        new, new_ids = self._measure(after)
+        try:
+            new, new_ids = self._measure(after)
+        except TokwidgetError as error:
+            return MeasuredEdit({"columns": [], "rows": [], "remarks": [str(error)]}, [], [])
         old, old_ids = self._measured_before
         is_changed = pd.Series(np.nan, new_ids.index)
         if old_ids is not None and not internals(after).spec.lacks_vocabulary:
@@ -70,12 +82,16 @@ class CorpusFigures:
             if group in shares.index:
                 rows.append(_row(label, _line(old, group), _line(new, group), shares[group]))
         lost = new.lost.groupby("character", sort=False)["count"].sum()
-        return {
-            "columns": COLUMNS,
-            "rows": rows,
-            "remarks": self._remarks,
-            "lost": list(lost.sort_values(ascending=False, kind="stable").index),
-        }
+        return MeasuredEdit(
+            {"columns": COLUMNS, "rows": rows, "remarks": self._remarks},
+            list(lost.sort_values(ascending=False, kind="stable").index),
+            self._with_unknown(after, new_ids) if len(lost) else [],
+        )
+
+    def _with_unknown(self, tok: Tokenizer, ids: pd.Series) -> list[str]:
+        unknown = internals(tok).pipeline.unk_id
+        texts = self._documents["text"][[unknown in each for each in ids]]
+        return sorted(texts, key=len)[:_LOSSY_TEXTS]
 
     @cached_property
     def _measured_before(self) -> tuple[Stats, pd.Series] | tuple[None, None]:
