@@ -29,7 +29,7 @@ from tokwidget.editing.learning.extend import extend
 from tokwidget.editing.learning.train import train
 from tokwidget.errors import TokwidgetError
 from tokwidget.formats.fields import reading
-from tokwidget.formats.settings.reading import ROLE_ORDER
+from tokwidget.formats.settings import ROLE_ORDER
 from tokwidget.formats.tokenizer_json.stage_lists import ROLES, as_dicts, stage_dicts
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.split_pattern import split_patterns
