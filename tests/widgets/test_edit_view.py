@@ -1,13 +1,17 @@
 """EditView's side in Python: the page is played by calling its handlers."""
 
 import json
+import random
 
 import pandas as pd
 import pytest
 import tokenizers
 
 import tokwidget as tw
+from resources import hub
 from tokwidget.corpus import sampling
+from tokwidget.formats.tokenizer_json.stage_lists import stage_dicts
+from tokwidget.tokenizer import internals
 
 SPLIT = {"pattern": {"Regex": " "}, "behavior": "Isolated", "invert": False}
 CORPUS = pd.DataFrame(
@@ -27,7 +31,7 @@ def ask(view, method, **params):
 
 
 def use(view, control, **params):
-    parts = ask(view, "edit.change", control=control, **params)
+    parts = ask(view, "edit.change", change={"control": control, **params})
     with view.hold_trait_notifications():
         view.edits, view._extended_by = parts["recipe"].values()
     return parts
@@ -99,6 +103,113 @@ def test_the_buttons_end_the_loss_of_the_text_and_the_corpus():
     assert ask(view, "edit.losses", text=view.text)["count"] == 0
     assert view.edits == {"normalizer": [{"type": "NFD"}]}
     assert_code_repeats_it(view, tok, CORPUS.line.dropna())
+
+
+def test_after_an_extension_edits_read_no_corpus_and_leave_its_ids():
+    class Corpus(list):
+        readings = 0
+
+        def __iter__(self):
+            Corpus.readings += 1
+            return super().__iter__()
+
+    view = tw.EditView("french-bpe", Corpus(["Où est Zoé ?", "ЖЖ"]))
+    use(view, "add", token={"content": "<a>"})
+    unread = Corpus.readings
+    use(view, "extend", text=view.text)
+    readings, ids = Corpus.readings, view.tokenizer.encode("<a>Ж").ids
+    assert readings > unread
+    use(view, "stages", role="normalizer", stages=[{"type": "NFC"}])
+    use(view, "stages", role="pre_tokenizer", stages=[])
+    use(view, "stages", role="decoder", stages=[{"type": "Fuse"}])
+    use(view, "role", role="pad", token="<pad>")
+    use(view, "add", token={"content": "<b>"})
+    use(view, "limit", limit=9)
+    view._static()
+    assert (Corpus.readings, view.tokenizer.encode("<a>Ж").ids) == (readings, ids)
+    assert_code_repeats_it(view, None, Corpus(["Où est Zoé ?", "ЖЖ"]))
+
+
+@pytest.mark.parametrize("sample", tw.SAMPLES)
+def test_the_forms_show_the_final_result_after_any_changes(sample):
+    rng, corpus = random.Random(sample), ["Où [x] ЖЖ", "કેમ 12"]
+    view = tw.EditView(sample, corpus, "Ѣ")
+    changes = [
+        *[{"control": "extend", "text": text} for text in ("Ѣ", "ѣ")],
+        {"control": "add", "token": {"content": "[x]"}},
+        {"control": "remove", "content": "[x]"},
+        {"control": "role", "role": "pad", "token": "<p>"},
+        *[{"control": "stages", "role": role} for role in ("normalizer", "pre_tokenizer")] * 2,
+    ]
+    for change in rng.sample(changes, len(changes)):
+        if change["control"] == "stages":
+            shown = ask(view, "edit.parts")["stages"][change["role"]]
+            new = {"type": "Lowercase" if change["role"] == "normalizer" else "WhitespaceSplit"}
+            stages = [stage for stage in shown if stage != new] if new in shown else [new, *shown]
+            change = {**change, "stages": stages}
+        parts = use(view, **change)
+        final = internals(view.tokenizer).spec
+        assert parts["stages"] == {role: stage_dicts(final, role) for role in parts["stages"]}
+        assert [t["id"] for t in parts["added"]] == [
+            view.tokenizer.token_to_id(t["content"]) for t in parts["added"]
+        ]
+        if change["control"] == "stages":
+            assert parts["stages"][change["role"]] == change["stages"]
+        if change["control"] == "extend":
+            assert ask(view, "edit.losses", text=change["text"])["addedBy"] is None
+    assert_code_repeats_it(view, None, corpus)
+
+
+def test_a_widened_filter_stays_wide_when_the_stages_change():
+    view = tw.EditView("gujarati-tts", ["કેમ 12"])
+    own = use(view, "extend", text="")["stages"]["normalizer"]
+    use(view, "stages", role="normalizer", stages=[{"type": "NFC"}, *own])
+    assert ask(view, "edit.losses", text="12")["count"] == 0
+    use(view, "stages", role="normalizer", stages=own)
+    assert view.edits == {}
+
+
+def test_a_stage_that_cannot_be_written_comes_back_after_an_extension():
+    tok = tw.load(hub("google-t5/t5-small"))
+    view = tw.EditView(tok, text="ﬁ 你")
+    view.edits = {"normalizer": None}
+    use(view, "extend", text=view.text)
+    view.edits = {}
+    assert view.tokenizer.decode(view.tokenizer.encode("ﬁ 你").ids[:-1]) == "fi 你"
+    assert_code_repeats_it(view, tok)
+
+
+def test_a_button_is_offered_only_if_it_lessens_the_loss():
+    tok = tw.edit("french-bpe", normalizer=[{"type": "NFD"}, {"type": "StripAccents"}])
+    assert ask(tw.EditView(tok), "edit.losses", text="été")["addedBy"] is None
+    view = tw.EditView(hub("google-bert/bert-base-uncased"), text="Le café est très bon à Zürich")
+    assert ask(view, "edit.losses", text=view.text)["addedBy"] is None
+    use(view, "keep", text=view.text)
+    assert ask(view, "edit.losses", text=view.text)["count"] == 0
+    unknown_word = tw.EditView("protein-wordpiece", ["M K", "MK"], "M")
+    assert ask(unknown_word, "edit.losses", text="M")["addedBy"] == "extend"
+
+
+def test_the_code_runs_by_itself_or_says_what_it_needs(tmp_path):
+    path = tmp_path / "private" / "lines.txt"
+    path.parent.mkdir()
+    path.write_text("ж", encoding="utf-8")
+    view = tw.EditView("numbers-bpe", path)
+    use(view, "extend", text="")
+    exec(view.code, names := {})
+    assert names["edited"].token_to_id("ж") is not None
+    assert "private" not in view._static_copy() + json.dumps(view._snapshot(True))
+
+    frame = pd.DataFrame([["ж", "x"]], columns=[5, 6])
+    view = tw.EditView(tw.edit("numbers-bpe"), frame, column=frame.columns[0])
+    use(view, "extend", text="")
+    assert "# tok is" in view.code and "# corpus is" in view.code
+    assert_code_repeats_it(view, tw.edit("numbers-bpe"), frame)
+
+
+def test_a_limit_that_is_no_number_gets_a_plain_error():
+    with pytest.raises(tw.TokwidgetError, match="“abc” is no whole number"):
+        use(tw.EditView("french-bpe"), "limit", limit="abc")
 
 
 def test_changes_that_cancel_leave_no_edit():

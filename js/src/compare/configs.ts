@@ -2,7 +2,7 @@
 import { shortName } from "../shared/controls";
 import { fill, h, type Child } from "../shared/dom";
 import { latest, type Host } from "../shared/host";
-import type { Switches } from "./switches";
+import type { Switches } from "./state";
 
 /** A component's name and its options. */
 type Component = [name: string, options: string[]];

@@ -1,17 +1,99 @@
-/** The first tab: one text, and a row per tokenizer. */
+/** The first tab: one text, and for each tokenizer its switch, its cost and its tokens. */
+import { badgeAmong, isFlaw } from "../shared/badges";
 import { tooltip } from "../shared/controls";
 import { fill, h, refill } from "../shared/dom";
+import { plural } from "../shared/format";
 import type { Host } from "../shared/host";
-import { countKey, describe, legend } from "../text/details";
+import { sentence } from "../shared/sentence";
+import { chatRemarks, openingIndex, partCounts } from "../text/chat";
+import { countKey, describe, legend, partLabels, tokenChip } from "../text/chips";
 import { TextController } from "../text/controller";
-import { groupsOf } from "../text/groups";
-import { itemsOf } from "../text/marks";
-import { Pane, type ItemListener } from "../text/pane";
-import { succeeded, type Reading, type Row } from "../text/rows";
-import { unsharedBoundaries } from "./boundaries";
-import { RowView } from "./row";
-import type { CompareState, Picked } from "./state";
-import type { Switches } from "./switches";
+import { groupsOf, itemsOf, type Group } from "../text/marks";
+import { Pane, type Item, type ItemListener } from "../text/pane";
+import { succeeded, toSource, type Reading, type Row, type Span } from "../text/rows";
+import type { CompareState, Picked, Switches } from "./state";
+
+/** A group's source span without leading space: " the" and "the" start the same word. */
+function core(row: Row, { graphemes, span, tokens }: Group): Span | null {
+  const first = graphemes.find((grapheme) => grapheme.text.trim()) ?? graphemes[0];
+  return tokens.length ? toSource(row, [first.start, span[1]]) : null;
+}
+
+/** Gives a test for whether a group starts inside another row's group. */
+function unsharedBoundaries(rows: [Row, Group[]][]): (row: Row, group: Group) => boolean {
+  const inside = new Set<number | undefined>();
+  for (const [row, groups] of rows)
+    for (const group of groups) {
+      const [start, end] = core(row, group) ?? [0, 0];
+      for (let position = start + 1; position < end; position++) inside.add(position);
+    }
+  return (row, group) => inside.has(core(row, group)?.[0]);
+}
+
+class RowView {
+  readonly element: HTMLElement;
+  private counts = h("div", { class: "counts" });
+  private remarks = h("div", { class: "row-remarks" });
+
+  constructor(
+    name: string,
+    control: HTMLElement,
+    readonly pane: Pane,
+    private reveal: (position: number) => void,
+  ) {
+    this.element = h(
+      "div",
+      { class: "row", "data-name": name },
+      h("div", { class: "cost" }, control, this.counts),
+      h("div", { class: "tokens" }, pane.element, this.remarks),
+    );
+  }
+
+  show(row: Row, items: Item[], compared: Row[]): void {
+    const most = Math.max(...compared.map(({ counts }) => counts.tokens));
+    const names = compared.map(({ name }) => name);
+    const badge = badgeAmong(row.badges, names);
+    const { tokens } = row.counts;
+    const whole = row.flags.some(isFlaw) ? "lossy" : badge ? "best" : "plain";
+    const bars = Object.entries(row.chat ? partCounts(row) : { [whole]: tokens }).map(
+      ([part, count]) => h("div", { class: part, style: `width:${(100 * count) / (most || 1)}%` }),
+    );
+    this.reset(true, true);
+    refill(
+      this.counts,
+      h("b", {}, plural(tokens, "token")),
+      h("div", { class: "meter" }, bars),
+      h(
+        "div",
+        { class: "remarks" },
+        row.flags.map((flag) =>
+          h("span", { class: isFlaw(flag) ? "loss" : "muted", title: flag.meaning }, flag.text),
+        ),
+        badge && h("span", { class: "badge", title: badge.meaning }, badge.text),
+        row.chat && partLabels(row).map((label) => h("span", { class: "muted" }, label)),
+      ),
+    );
+    fill(this.remarks, chatRemarks(row, this.reveal));
+    // A template's tokens have no characters to be drawn over, so they stand at the ends.
+    const added = row.spans.flatMap((span, token) => (span ? [] : token));
+    const leading = added.filter((token, index) => token === index);
+    const chips = added.map((token) => tokenChip(row, token));
+    const all = [...chips.slice(0, leading.length), ...items, ...chips.slice(leading.length)];
+    this.pane.set(all, openingIndex(row));
+  }
+
+  showNothing(isOn: boolean, error?: string): void {
+    this.reset(isOn, false);
+    fill(this.counts);
+    fill(this.remarks, error && sentence(error, "loss"));
+    this.pane.set([]);
+  }
+
+  private reset(isOn: boolean, hasTokens: boolean): void {
+    this.element.classList.toggle("off", !isOn);
+    this.pane.element.hidden = !hasTokens;
+  }
+}
 
 export function tokensTab(host: Host<CompareState>, switches: Switches, picked?: Picked) {
   const root = h("div", { class: "tokens-tab" });

@@ -4,15 +4,15 @@ import { integer, plural } from "../shared/format";
 import { latest, type Host } from "../shared/host";
 import { sentence } from "../shared/sentence";
 import { visible } from "../shared/visible";
-import type { Cell, EditState, Figures, Losses } from "./data";
 import type { Fields } from "./fields";
-import type { Session } from "./session";
+import type { Cell, EditState, Figures, Losses, Session } from "./session";
 
 // They take longer than the text, and the kernel does one thing at a time, so they wait a little.
 const PAUSE_MS = 200;
 const NO_VOCABULARY = "The files have no vocabulary, so what is lost cannot be told.";
 const NO_UNKNOWN = "Some characters have no token, and there is no unknown token for them.";
 const PLACES = { whole: "the text and the corpus", sample: "the text and the corpus's sample" };
+const ADDING = ", and add what is missing";
 const BUTTONS = { extend: "Add them to the vocabulary", train: "Build a vocabulary" };
 
 function cell({ before, after, trend }: Cell): HTMLElement {
@@ -42,15 +42,15 @@ export function effects(host: Host<EditState>, session: Session, fields: Fields)
   const { corpus } = host.traits.get("_about");
   let known: Losses | undefined;
 
-  function lossesPanel({ count, characters, addedBy, droppedBy }: Losses): Child {
+  function lossesPanel(losses: Losses): Child {
+    const { count, characters, addedBy, droppedBy, addsAfterChange, isRestUnread } = losses;
     const where = corpus ? PLACES[corpus] : "the text";
-    const press = (control: string) => () =>
-      session.change("losses", () => ({ control, params: { text: host.traits.get("text") } }));
-    // A sample misses just the rare characters.
-    const isRestUnread = corpus === "sample" && !session.parts.recipe.extended_by.includes(null);
+    const press = (control: "extend" | "keep") => () =>
+      session.change("losses", () => ({ control, text: host.traits.get("text") }));
     if (!count && !addedBy)
       return [
         h("div", { class: "better" }, `No character of ${where} is lost.`),
+        // A sample misses just the rare characters.
         isRestUnread && fields.button("extend", "Add what the whole corpus lacks", press("extend")),
         fields.error("losses"),
       ];
@@ -69,7 +69,11 @@ export function effects(host: Host<EditState>, session: Session, fields: Fields)
         "div",
         { class: "bar" },
         droppedBy.length > 0 &&
-          fields.button("keep", `Change the ${droppedBy.join(" and ")}`, press("keep")),
+          fields.button(
+            "keep",
+            `Change the ${droppedBy.join(" and ")}${addsAfterChange ? ADDING : ""}`,
+            press("keep"),
+          ),
         addedBy && fields.button("extend", BUTTONS[addedBy], press("extend")),
       ),
       fields.error("losses"),

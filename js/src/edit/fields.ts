@@ -1,6 +1,7 @@
 /** The controls of the forms. Each has a key, by which it keeps the focus when they are redrawn. */
 import { needs } from "../shared/controls";
 import { fill, h, type Attributes, type Child } from "../shared/dom";
+import { afterPress } from "../shared/presses";
 import { sentence } from "../shared/sentence";
 import type { Session } from "./session";
 
@@ -22,7 +23,9 @@ export class Fields {
     return { "data-key": key, "aria-label": label, ...needs(this.isLive) };
   }
 
-  button(key: string, content: Child, onclick: () => void, more: Attributes = {}): HTMLElement {
+  /** A double click makes one change. */
+  button(key: string, content: Child, press: () => void, more: Attributes = {}): HTMLElement {
+    const onclick = ({ detail }: MouseEvent) => detail < 2 && press();
     const title = more.title ? { "aria-label": more.title } : {};
     return h(
       "button",
@@ -97,6 +100,10 @@ export class Fields {
 
   /** Redraws `parent`. What is being typed stays, and so does what an error refused. */
   redraw(parent: HTMLElement, draw: () => Child): void {
+    afterPress(parent, () => this.refill(parent, draw));
+  }
+
+  private refill(parent: HTMLElement, draw: () => Child): void {
     const active = (parent.getRootNode() as ShadowRoot).activeElement as HTMLElement | null;
     const focused = active && parent.contains(active) ? active.dataset.key : undefined;
     const texts = () => [...parent.querySelectorAll<HTMLInputElement>("[type=text], textarea")];

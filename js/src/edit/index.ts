@@ -1,22 +1,21 @@
 /** EditView: a tokenizer's parts as forms, beside a text and a corpus before and after the edits. */
-import { Switches } from "../compare/switches";
+import { Switches } from "../compare/state";
 import { tokensTab } from "../compare/tokens";
 import { compareStyles } from "../compare/view";
 import { widget } from "../shared/adapter";
 import { shortName, tabs } from "../shared/controls";
 import { fill, h, type Child } from "../shared/dom";
 import { bound, withParams, type Host } from "../shared/host";
-import { editAnswers, type EditState, type Parts } from "./data";
 import styles from "./edit.css";
 import { effects } from "./effects";
 import { Fields } from "./fields";
-import { recipeOf, Session } from "./session";
+import { editAnswers, recipeOf, Session, type EditState, type Parts } from "./session";
 import { stagesPanel } from "./stages";
 import { settingsPanel, tokensPanel, type TokensState } from "./tokens";
 
 function draw(root: HTMLElement, outer: Host<EditState>, parts: Parts): void {
   const { traits } = outer;
-  const session: Session = new Session(outer, { parts, off: traits.get("_stages_off") }, changed);
+  const session: Session = new Session(outer, parts, changed);
   const host = withParams(outer, () => ({ recipe: session.parts.recipe }));
   const fields = new Fields(session, host.live);
   const beyond = effects(host, session, fields);
@@ -50,14 +49,22 @@ function draw(root: HTMLElement, outer: Host<EditState>, parts: Parts): void {
     beyond.showLosses();
   }
 
+  // Ctrl+Z is a field's own only while it holds typing that was not applied.
+  let typedIn: string | null | undefined = null;
   function onkeydown(event: KeyboardEvent): void {
-    const isTyping = (event.target as Element).matches(
-      "textarea, [type=text], [type=search], .editor *",
-    );
+    const target = event.target as HTMLInputElement;
+    if (event.key === "Enter" && target.matches("input")) typedIn = null;
+    const isTyping =
+      target.matches(".editor *") ||
+      (target.matches("textarea, [type=text], [type=search]") && target.dataset.key === typedIn);
     if (isTyping || !(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== "z") return;
     event.preventDefault();
     if (event.shiftKey) session.redo();
-    else session.undo();
+    // What was refused made no step, so only the field goes back.
+    else if (session.error && target.value !== target.defaultValue) {
+      target.value = target.defaultValue;
+      session.change("", () => undefined);
+    } else session.undo();
   }
 
   const tokens: TokensState = { search: "", open: null };
@@ -66,15 +73,20 @@ function draw(root: HTMLElement, outer: Host<EditState>, parts: Parts): void {
     Tokens: () => drawn("form", () => tokensPanel(session, fields, tokens, redraw)),
     Settings: () => drawn("form", () => settingsPanel(session, fields)),
   };
+  // Quick clicks on these each count.
+  const travel = (label: string, canGo: boolean, onclick: () => void) =>
+    fields.button(label, label, onclick, { disabled: !canGo, onclick });
   const history = drawn("bar push history", () => [
     fields.error(""),
-    fields.button("undo", "Undo", () => session.undo(), { disabled: !session.canUndo }),
-    fields.button("redo", "Redo", () => session.redo(), { disabled: !session.canRedo }),
+    travel("Undo", session.canUndo, () => session.undo()),
+    travel("Redo", session.canRedo, () => session.redo()),
   ]);
   const title = h("span", { class: "title" }, shortName(traits.get("_about").name));
   root.classList.add("edit-view");
   root.tabIndex = -1;
   root.addEventListener("keydown", onkeydown);
+  root.addEventListener("input", ({ target }) => (typedIn = (target as HTMLElement).dataset.key));
+  root.addEventListener("change", () => (typedIn = null));
   root.append(
     h("div", { class: "bar" }, title, history),
     h(

@@ -1,11 +1,9 @@
 /** The added tokens, the roles, and the settings of the model's config. */
 import { h, type Child } from "../shared/dom";
 import { integer } from "../shared/format";
-import type { AddedToken } from "./data";
 import { labelled, unescaped, type Fields } from "./fields";
-import { wholeNumber } from "./options";
-import type { Session } from "./session";
-import { heading } from "./stages";
+import type { AddedToken, Change, Session } from "./session";
+import { heading, wholeNumber } from "./stages";
 
 const FLAGS = ["special", "normalized", "single_word", "lstrip", "rstrip"];
 const LISTED = 100;
@@ -13,8 +11,8 @@ const LISTED = 100;
 /** What the panel keeps from one drawing to the next. */
 export interface TokensState {
   search: string;
-  /** The id of the token whose flags are open. */
-  open: number | null;
+  /** The token whose flags are open. */
+  open: string | null;
 }
 
 export function tokensPanel(
@@ -24,16 +22,21 @@ export function tokensPanel(
   redraw: () => void,
 ): Child {
   const { added, roles } = session.parts;
-  const send = (place: string, control: string, params: object) =>
-    session.change(place, () => ({ control, params }));
 
   function line({ id, content, flags }: AddedToken): HTMLElement {
-    const [place, isOpen] = [`token ${id}`, state.open === id];
+    const place = `token ${content}`;
+    const isOpen = state.open !== null && session.token(state.open)?.id === id;
+    const alter = (how: (now: AddedToken) => Change) =>
+      session.change(place, () => {
+        const now = session.token(content);
+        return now && how(now);
+      });
     function flag(name: string): HTMLElement {
-      const set = (on: boolean) => {
-        const all = FLAGS.map((each) => [each, each === name ? on : flags.includes(each)]);
-        send(place, "add", { token: { content, ...Object.fromEntries(all) } });
-      };
+      const set = (on: boolean) =>
+        alter((now) => {
+          const all = FLAGS.map((each) => [each, each === name ? on : now.flags.includes(each)]);
+          return { control: "add", token: { content: now.content, ...Object.fromEntries(all) } };
+        });
       const input = fields.check(`${place} ${name}`, name, flags.includes(name), set);
       return h("label", { class: "toggle" }, input, name);
     }
@@ -41,10 +44,11 @@ export function tokensPanel(
       class: "quiet muted flags",
       "data-key": `${place} flags`,
       "aria-expanded": isOpen,
-      onclick: () => ((state.open = isOpen ? null : id), redraw()),
+      onclick: () => ((state.open = isOpen ? null : content), redraw()),
     };
-    const rename = (to: string) => send(place, "rename", { old: content, new: to });
-    const remove = () => send(place, "remove", { content });
+    const rename = (to: string) =>
+      alter((now) => ({ control: "rename", old: now.content, new: to }));
+    const remove = () => alter((now) => ({ control: "remove", content: now.content }));
     return h(
       "li",
       {},
@@ -52,7 +56,8 @@ export function tokensPanel(
         "div",
         { class: "stage-line" },
         h("span", { class: "number muted id" }, id),
-        fields.text(place, `Token ${id}`, content, rename),
+        // The field keeps the focus through a renaming.
+        fields.text(`id ${id}`, `Token ${id}`, content, rename),
         h("button", opener, flags.includes("special") ? "special" : "added"),
         fields.button(`${place} remove`, "×", remove, {
           class: "quiet",
@@ -66,7 +71,8 @@ export function tokensPanel(
 
   function add(isSpecial: boolean): void {
     const content = unescaped(state.search);
-    send("add", "add", { token: isSpecial ? { content, special: true } : { content } });
+    const token = isSpecial ? { content, special: true } : { content };
+    session.change("add", () => ({ control: "add", token }));
   }
 
   const search = h("input", {
@@ -91,7 +97,8 @@ export function tokensPanel(
 
   function role([name, token]: [string, string | null]): Child {
     const place = `role ${name}`;
-    const set = (to: string) => send(place, "role", { role: name, token: to });
+    const set = (to: string) =>
+      session.change(place, () => ({ control: "role", role: name, token: to }));
     const input = fields.text(place, `${name} token`, token ?? "", set, { placeholder: "none" });
     return labelled(name, input);
   }
@@ -123,10 +130,10 @@ export function tokensPanel(
 
 export function settingsPanel(session: Session, fields: Fields): Child {
   const { limit, template } = session.parts;
-  const send = (control: string, params: object) =>
-    session.change(control, () => ({ control, params }));
-  const setLimit = (typed: string) => send("limit", { limit: typed ? wholeNumber(typed) : null });
-  const setTemplate = (template: string) => send("chat_template", { template });
+  const send = (change: Change) => session.change(change.control, () => change);
+  const setLimit = (typed: string) =>
+    send({ control: "limit", limit: typed.trim() ? wholeNumber(typed) : null });
+  const setTemplate = (template: string) => send({ control: "chat_template", template });
   return [
     h(
       "section",

@@ -1,20 +1,21 @@
-/** A chip per token, and one for each run of text that was dropped. */
+/** A chip per token and per run of dropped text, their tooltip, and the legend of the marks. */
 import { h, type Child } from "../shared/dom";
+import { integer, plural } from "../shared/format";
 import { visible } from "../shared/visible";
-import type { Group } from "./groups";
-import { styleOf, type Style } from "./marks";
-import { toSource, type Row, type Span } from "./rows";
-import type { Item } from "./items";
+import { isCut, partCounts, partOf } from "./chat";
+import { countPicture, styleOf, type Group, type Style } from "./marks";
+import type { Item, Tokens } from "./pane";
+import { overlaps, toSource, type Row, type Span } from "./rows";
 
-export function idLabel(id: number): string {
+function idLabel(id: number): string {
   return id < 0 ? "no id" : String(id);
 }
 
-export function tokenText(row: Row, token: number): Child {
+function tokenText(row: Row, token: number): Child {
   return h("bdi", {}, visible(row.texts[token], row.kinds[token] === "byte"));
 }
 
-export function fatesIn(row: Row, [start, end]: Span): string {
+function fatesIn(row: Row, [start, end]: Span): string {
   return row.fates.slice(Math.max(0, start - row.start), end - row.start);
 }
 
@@ -61,4 +62,95 @@ export function chipsOf(row: Row, groups: Group[]): Item[] {
   });
   addDroppedBefore(Infinity);
   return chips;
+}
+
+const MOST_TOKENS = 6;
+
+/** The classes of the marks, and their names. */
+const MARKS = {
+  unknown: "unknown",
+  dropped: "dropped",
+  changed: "changed",
+  inserted: "inserted",
+  assistant: "assistant",
+  content: "other content",
+  overhead: "template",
+};
+type Mark = keyof typeof MARKS;
+type MarkCounts = Partial<Record<Mark, number | null>>;
+
+function tokenLine(row: Row, token: number): Child {
+  const [kind, span] = [row.kinds[token], row.spans[token]];
+  const offsets = row.trimmed[token] ?? span;
+  const [part, value] = [partOf(row, token), row.values?.texts[token]];
+  const remarks = [
+    kind !== "normal" && kind !== "no id" && kind,
+    span && fatesIn(row, span).includes("1") && "changed",
+    part && MARKS[part],
+    isCut(row, token) && "cut",
+    value === null && "no value",
+  ];
+  return [
+    h("span", {}, tokenText(row, token)),
+    h("span", {}, row.ids[token] >= 0 && "id ", h("b", {}, idLabel(row.ids[token]))),
+    h("span", {}, "stored ", h("bdi", { class: "stored" }, visible(row.stored[token]))),
+    h("span", {}, offsets && `span ${offsets[0]}–${offsets[1]}`),
+    h(
+      "span",
+      {},
+      value && ["value ", h("b", {}, h("bdi", {}, value)), " "],
+      remarks.filter(Boolean).join(", "),
+    ),
+  ];
+}
+
+/** Empty if there is nothing to say, as of a space between words. */
+export function describe(row: Row, { tokens, span }: Tokens): Child[] {
+  const lines = tokens.slice(0, MOST_TOKENS).map((token) => tokenLine(row, token));
+  const stages = row.dropped
+    .filter(([start, end]) => overlaps(toSource(row, [start, end]), span))
+    .map(([, , stage]) => stage);
+  const rest = tokens.length - MOST_TOKENS;
+  return [
+    lines.length > 0 && h("div", { class: "token-lines" }, lines),
+    rest > 0 && h("div", { class: "muted" }, `and ${plural(rest, "more token")}`),
+    ...[...new Set(stages)].map((stage) => h("div", { class: "loss" }, `Dropped by ${stage}`)),
+  ].filter(Boolean);
+}
+
+function sample(mark: Mark): Child {
+  return h("span", { class: `sample ${mark}` }, MARKS[mark]);
+}
+
+function marksIn(counts: MarkCounts): Mark[] {
+  return (Object.keys(MARKS) as Mark[]).filter((mark) => counts[mark]);
+}
+
+/** The marks that occur, each counted and named as it is drawn: a legend too. */
+export function markCounts(counts: MarkCounts): Child {
+  return marksIn(counts).map((mark, index) => [
+    index ? ", " : ": ",
+    integer(counts[mark] ?? 0),
+    " ",
+    sample(mark),
+  ]);
+}
+
+/** A chat's three parts, which add up to its tokens: "8 template". */
+export function partLabels(row: Row): string[] {
+  const counts: MarkCounts = partCounts(row);
+  return marksIn(counts).map((mark) => `${integer(counts[mark] ?? 0)} ${MARKS[mark]}`);
+}
+
+export function legend(rows: Row[]): Child[] {
+  const marks = rows.flatMap((row) => marksIn({ ...row.counts, ...(row.chat && partCounts(row)) }));
+  return [...new Set(marks)].map(sample);
+}
+
+/** What the numbers below the text mean, if there are any. */
+export function countKey(groups: Group[]): Child {
+  const count = groups.find(({ tokens }) => tokens.length > 1)?.tokens.length;
+  if (!count) return null;
+  const number = h("span", { class: "sample count", style: countPicture(count) });
+  return [number, " tokens share the characters above the number"];
 }

@@ -7,13 +7,18 @@ import { openingPosition, withLimit } from "./chat";
 import { draftOf, withDraft, type Draft } from "./draft";
 import { Editor } from "./editor/editor";
 import { explanationPanel } from "./explanation";
-import { groupsOf } from "./groups";
-import { styleOf, type Style } from "./marks";
-import type { Pane } from "./pane";
+import { groupsOf, styleOf, type Style } from "./marks";
+import type { Pane, Tokens } from "./pane";
+import {
+  codePoints,
+  overlaps,
+  succeeded,
+  type Reading,
+  type Row,
+  type Span,
+  type TextState,
+} from "./rows";
 import { ScrollSync } from "./scrolling";
-import { codePoints, overlaps, succeeded } from "./rows";
-import type { Reading, Row, Span, TextState } from "./rows";
-import type { Tokens } from "./items";
 
 export interface TextListener {
   /** The panes of tokens that are in use. */

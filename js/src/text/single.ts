@@ -1,16 +1,14 @@
 /** One tokenizer on an editable text: its tokens over the text and as chips, and their counts. */
-import { tooltip } from "../shared/controls";
 import { isFlaw } from "../shared/badges";
+import { tooltip } from "../shared/controls";
 import { fill, h, refill, type Child } from "../shared/dom";
 import { plural } from "../shared/format";
 import type { Host } from "../shared/host";
 import { chatRemarks, openingIndex, partCounts } from "./chat";
-import { chipsOf } from "./chips";
-import { countKey, describe, markCounts } from "./details";
+import { chipsOf, countKey, describe, markCounts } from "./chips";
 import { TextController } from "./controller";
 import { build } from "./explanation";
-import { groupsOf } from "./groups";
-import { markedText } from "./marks";
+import { groupsOf, markedText } from "./marks";
 import { Pane, type ItemListener } from "./pane";
 import { succeeded, type Reading, type Row, type TextState } from "./rows";
 

@@ -73,6 +73,8 @@ class EditView(TextView):
         named = {"tok": tok, "corpus": corpus}.items()
         sources = {name: os.fspath(s) for name, s in named if isinstance(s, str | os.PathLike)}
         tok, options, figures = load(tok), ReadOptions(by=by, **reading), None
+        if source := internals(tok).source:
+            sources.setdefault("tok", source)
         texts = requests_for(TextRequests, {BEFORE: tok}, text, None, None)
         if corpus is not None:
             # Adding the lost characters reads it again.

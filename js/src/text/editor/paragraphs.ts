@@ -1,8 +1,7 @@
 /** The layout of paragraphs: each has its own direction, and a very long one is several blocks. */
-import { findClusterBreak, StateField } from "@codemirror/state";
-import type { Extension, Text } from "@codemirror/state";
-import { Decoration, EditorView, WidgetType, type DecorationSet } from "@codemirror/view";
 import { h } from "../../shared/dom";
+import { StateField, findClusterBreak, type Extension, type Text } from "@codemirror/state";
+import { Decoration, EditorView, WidgetType, type DecorationSet } from "@codemirror/view";
 
 // CodeMirror leaves out parts of a block of 20,000 units, and guesses their height from the width
 // of Latin letters. In Chinese it is then thousands of characters off. Blocks also lay out faster.
