@@ -203,7 +203,7 @@ def test_the_code_runs_by_itself_or_says_what_it_needs(tmp_path):
     frame = pd.DataFrame([["ж", "x"]], columns=[5, 6])
     view = tw.EditView(tw.edit("numbers-bpe"), frame, column=frame.columns[0])
     use(view, "extend", text="")
-    assert "# tok is" in view.code and "# corpus is" in view.code
+    assert "# tok: " in view.code and "# corpus: " in view.code
     assert_code_repeats_it(view, tw.edit("numbers-bpe"), frame)
 
 

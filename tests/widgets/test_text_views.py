@@ -157,7 +157,7 @@ def test_overlap_and_its_scripts_agree_with_diff():
     view = tw.CompareView({"a": "french-bpe", "b": "numbers-bpe"})
     status = tw.diff("french-bpe", "numbers-bpe")["status"]
     common = status.isin(["same", "remapped"]).sum()
-    assert ask(view, "compare.overlap")["common"][0][1] == common
+    assert ask(view, "compare.overlap")["cells"][0][1]["count"] == common
     (_, totals), *scripts = ask(view, "compare.scripts", a="a", b="b")
     assert totals == [(status == "removed").sum(), common, (status == "added").sum()]
     assert totals == [sum(counts[side] for _, counts in scripts) for side in range(3)]

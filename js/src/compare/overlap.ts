@@ -1,8 +1,9 @@
 /** The third tab: how much of each vocabulary the others have, down to the tokens. */
 import { needs, shortName } from "../shared/controls";
 import { fill, h, type Child } from "../shared/dom";
-import { integer, percent } from "../shared/format";
+import { integer } from "../shared/format";
 import { latest, type Host } from "../shared/host";
+import type { Cell } from "../shared/table";
 import { visible } from "../shared/visible";
 import {
   SIDES,
@@ -114,7 +115,10 @@ function listingPane(
     if (!listing) return;
     fill(heading, listing.script ?? "All scripts", ", ", sideTitle(listing, listing.side));
     if (search.value !== listing.query) search.value = listing.query;
-    allow(search, { ...listing, query: `${listing.query} `, offset: 0 });
+    // A saved search can always be cleared, and a box is not taken away while it is typed in.
+    if (listing.query || search.matches(":focus"))
+      Object.assign(search, { disabled: false, title: "" });
+    else allow(search, { ...listing, query: " ", offset: 0 });
     ask(listing);
   }
 
@@ -123,28 +127,21 @@ function listingPane(
 
 export interface Overlap {
   names: string[];
-  /** The diagonal has the sizes. */
-  common: number[][];
+  /** The diagonal has the sizes, and no share. */
+  cells: (Cell & { share?: number })[][];
+  caption: string;
 }
 
 /** Counts in the order of `SIDES`. The first row, with no script, is the total. */
 export type Scripts = [script: string | null, counts: number[]][];
 
-const CAPTION =
-  "The share of each row's tokens that the column has too, matched by meaning. Choose a pair.";
-
 export function overlapTab(host: Host<CompareState>, switches: Switches, picked?: Picked) {
   const waiting = h("span", { class: "muted" }, "Matching tokens…");
+  const about = h("div", { class: "muted" });
   const matrix = h("div", { class: "scroll matrix" }, waiting);
   const scripts = h("div", { class: "scroll scripts" });
   const listing = listingPane(host, open, picked);
-  const root = h(
-    "div",
-    {},
-    h("div", { class: "muted" }, CAPTION),
-    matrix,
-    h("div", { class: "pair" }, scripts, listing.element),
-  );
+  const root = h("div", {}, about, matrix, h("div", { class: "pair" }, scripts, listing.element));
   const choices = new WeakMap<Element, Partial<Listing>>();
   let splitPair = "";
 
@@ -207,13 +204,14 @@ export function overlapTab(host: Host<CompareState>, switches: Switches, picked?
     markChoices();
   }
 
-  function draw({ names, common }: Overlap): void {
+  function draw({ names, cells, caption }: Overlap): void {
+    fill(about, caption, " Choose a pair.");
     const on = [...names.keys()].filter((index) => switches.isOn(names[index]));
     const cell = (a: number, b: number) => {
-      if (a === b) return h("td", { class: "muted" }, integer(common[a][a]));
-      const share = common[a][b] / (common[a][a] || 1);
+      const { text, note, share } = cells[a][b];
+      if (share === undefined) return h("td", { class: "muted" }, text);
       const style = `--share:${Math.round(share * 45)}%`;
-      const label = [h("b", {}, percent(share)), " ", h("small", {}, integer(common[a][b]))];
+      const label = [h("b", {}, text), " ", h("small", {}, note)];
       return h("td", {}, choice({ a: names[a], b: names[b] }, { style }, label));
     };
     const heading = (index: number) => h("th", { class: "name" }, shortName(names[index]));

@@ -1,16 +1,27 @@
 /** The first tab: one text, and for each tokenizer its switch, its cost and its tokens. */
 import { badgeAmong, isFlaw } from "../shared/badges";
-import { tooltip } from "../shared/controls";
-import { fill, h, refill } from "../shared/dom";
+import { shortName, tooltip } from "../shared/controls";
+import { fill, h, refill, type Child } from "../shared/dom";
 import { plural } from "../shared/format";
 import type { Host } from "../shared/host";
+import { afterPress } from "../shared/presses";
 import { sentence } from "../shared/sentence";
 import { chatRemarks, openingIndex, partCounts } from "../text/chat";
 import { countKey, describe, legend, partLabels, tokenChip } from "../text/chips";
 import { TextController } from "../text/controller";
 import { groupsOf, itemsOf, type Group } from "../text/marks";
+import { bitsPerByte, modelRemark, stripItems } from "../text/models";
 import { Pane, type Item, type ItemListener } from "../text/pane";
-import { succeeded, toSource, type Reading, type Row, type Span } from "../text/rows";
+import {
+  build,
+  overlaps,
+  succeeded,
+  toSource,
+  type Reading,
+  type Row,
+  type Span,
+  type Strip,
+} from "../text/rows";
 import type { CompareState, Picked, Switches } from "./state";
 
 /** A group's source span without leading space: " the" and "the" start the same word. */
@@ -66,6 +77,7 @@ class RowView {
       h(
         "div",
         { class: "remarks" },
+        bitsPerByte(row),
         row.flags.map((flag) =>
           h("span", { class: isFlaw(flag) ? "loss" : "muted", title: flag.meaning }, flag.text),
         ),
@@ -73,7 +85,7 @@ class RowView {
         row.chat && partLabels(row).map((label) => h("span", { class: "muted" }, label)),
       ),
     );
-    fill(this.remarks, chatRemarks(row, this.reveal));
+    afterPress(this, () => fill(this.remarks, modelRemark(row), chatRemarks(row, this.reveal)));
     // A template's tokens have no characters to be drawn over, so they stand at the ends.
     const added = row.spans.flatMap((span, token) => (span ? [] : token));
     const leading = added.filter((token, index) => token === index);
@@ -85,7 +97,7 @@ class RowView {
   showNothing(isOn: boolean, error?: string): void {
     this.reset(isOn, false);
     fill(this.counts);
-    fill(this.remarks, error && sentence(error, "loss"));
+    afterPress(this, () => fill(this.remarks, error && sentence(error, "loss")));
     this.pane.set([]);
   }
 
@@ -102,24 +114,62 @@ export function tokensTab(host: Host<CompareState>, switches: Switches, picked?:
   const tip = tooltip(root);
   const views = new Map<string, RowView>();
   let rows: Row[] = [];
+  let strip: Strip | undefined;
   const rowOf = (name?: string) => rows.find((row) => row.name === name);
 
   const text: TextController = new TextController(root, host, {
-    panes: () => rows.map(({ name }) => viewOf(name).pane),
+    panes: () => [...rows.map(({ name }) => viewOf(name).pane), ...(strip ? [stripPane] : [])],
     explained: () => (rowOf(host.traits.get("_clicked")?.name) ?? rows.at(0))?.name,
     paneOf: (name) => viewOf(name).pane,
     changed: () => listenerFor("").hover(),
     read,
   });
 
+  function hover(span: Span | null, anchor: DOMRect | undefined, details: Child[]): void {
+    for (const { pane } of views.values()) pane.list.mark("hovered", span);
+    stripPane.list.mark("hovered", span);
+    if (anchor && details.length) tip.show(anchor, details);
+    else tip.hide();
+  }
+
+  const stripListener: ItemListener = {
+    hover(item, anchor) {
+      const stretch = strip?.stretches.find(([start]) => start === item?.span?.[0]);
+      const lines = stretch?.[3].map((line) => h("div", {}, line));
+      hover((stretch && item?.span) ?? null, anchor, lines ?? []);
+    },
+    select(item) {
+      const row = rowOf(host.traits.get("_clicked")?.name) ?? rowOf(strip?.names[0]);
+      const tokens = row?.spans.flatMap((span, token) =>
+        overlaps(toSource(row, span), item?.span ?? null) ? token : [],
+      );
+      text.select(row, item && tokens?.length ? { span: item.span, tokens } : undefined);
+    },
+  };
+  const stripPane = new Pane("flow", "Which model is more surprised", stripListener, host.signal);
+  const stripKey = h("div", { class: "strip-key" });
+  const stripRow = h(
+    "div",
+    { class: "row surprise", hidden: true },
+    h("div", { class: "cost" }, h("span", { class: "title" }, "More surprised"), stripKey),
+    h("div", { class: "tokens" }, stripPane.element),
+  );
+
+  /** It compares the first two models that are switched on. */
+  function showStrip({ strips }: Reading): void {
+    const shown = (strip = strips.find(({ names }) => names.every((name) => switches.isOn(name))));
+    stripRow.hidden = !shown;
+    stripPane.set(shown ? stripItems(shown) : []);
+    const sample = (name: string, side: number) =>
+      h("span", { class: "sample", style: shown?.key[side] }, shortName(name));
+    refill(stripKey, shown?.names.map(sample));
+  }
+
   function listenerFor(name: string): ItemListener {
     return {
       hover(item, anchor) {
-        views.forEach((view) => view.pane.list.mark("hovered", item?.span ?? null));
         const row = rowOf(name);
-        const details = row && item ? describe(row, item) : [];
-        if (anchor && details.length) tip.show(anchor, details);
-        else tip.hide();
+        hover(item?.span ?? null, anchor, row && item ? describe(row, item) : []);
       },
       select(item) {
         const row = rowOf(name);
@@ -157,8 +207,10 @@ export function tokensTab(host: Host<CompareState>, switches: Switches, picked?:
         view.show(row, items, rows);
       }
     }
+    showStrip(reading);
     refill(
       key,
+      build(reading.legend),
       h(
         "span",
         {},
@@ -171,7 +223,8 @@ export function tokensTab(host: Host<CompareState>, switches: Switches, picked?:
   }
 
   const footer = h("div", { class: "bar footer" }, key, text.specialSwitch.element);
-  root.append(text.editor.element, text.remark, list, footer, text.explanation.element);
+  root.append(text.editor.element, text.remark, list, stripRow, footer, text.explanation.element);
+  text.scrolling.follow(stripPane);
   switches.watch(() => text.redraw());
   text.open();
   return { element: root, refresh: () => text.refresh() };

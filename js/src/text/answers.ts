@@ -1,4 +1,4 @@
-/** Answers the requests about a text without a kernel, from `Texts.snapshot`. */
+/** Answers the requests about a text without a kernel, from `TextRequests.snapshot`. */
 import type { Answers } from "../shared/host";
 import type { Explained, Question } from "./explanation";
 import type { Reading } from "./rows";

@@ -29,12 +29,12 @@ export function tokenChip(row: Row, token: number, tint = 0): Item {
   if (kind === "inserted") style.class = style.class.replace(/^token tint-\d/, kind);
   else if (kind !== "unknown" && span && fatesIn(row, span).includes("1"))
     style.class += " changed";
-  const id = idLabel(row.ids[token]);
+  const note = row.values ? (row.values.labels[token] ?? "\u00a0") : idLabel(row.ids[token]);
   return {
     span: span && span[0] < span[1] ? toSource(row, span) : null,
     tokens: [token],
-    key: `${style.class}${style.style} ${id} ${row.texts[token]}`,
-    draw: () => chip(style, tokenText(row, token), id),
+    key: `${style.class}${style.style} ${note} ${row.texts[token]}`,
+    draw: () => chip(style, tokenText(row, token), note),
   };
 }
 
@@ -88,7 +88,7 @@ function tokenLine(row: Row, token: number): Child {
     span && fatesIn(row, span).includes("1") && "changed",
     part && MARKS[part],
     isCut(row, token) && "cut",
-    value === null && "no value",
+    value === null && !row.model && "no value",
   ];
   return [
     h("span", {}, tokenText(row, token)),
@@ -98,7 +98,7 @@ function tokenLine(row: Row, token: number): Child {
     h(
       "span",
       {},
-      value && ["value ", h("b", {}, h("bdi", {}, value)), " "],
+      value && [!row.model && "value ", h("b", {}, h("bdi", {}, value)), " "],
       remarks.filter(Boolean).join(", "),
     ),
   ];

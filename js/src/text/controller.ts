@@ -18,6 +18,7 @@ import {
   type Span,
   type TextState,
 } from "./rows";
+import { poll } from "./models";
 import { ScrollSync } from "./scrolling";
 
 export interface TextListener {
@@ -84,6 +85,7 @@ export class TextController {
   /** Runs while there is typing that Python has not heard of, which is newer than all it says. */
   private syncTimer: number | undefined;
   private ask: (params: object) => void;
+  private stopAskingModels: (() => void) | undefined;
 
   constructor(
     private root: HTMLElement,
@@ -97,6 +99,7 @@ export class TextController {
     this.explanation = explanationPanel(host, {
       close: () => this.dismiss(),
       drawn: (steps) => this.bringIntoSight(steps),
+      answered: () => traits.set({}),
       styles: () => this.explainedStyles(),
     });
     this.ask = latest(host, "text.read", (reading: Reading) => this.show(reading));
@@ -194,6 +197,7 @@ export class TextController {
     const { text, top, reading, editor, last } = this;
     const draft = mayDraft && text && reading ? draftOf(text, reading, editor.caret, last) : null;
     this.draft = draft;
+    this.stopAskingModels?.();
     clearTimeout(this.pauseTimer);
     if (draft) this.pauseTimer = setTimeout(() => this.request(), PAUSE_MS);
     const special = (this.specialSwitch.input.checked = this.host.traits.get("_special_tokens"));
@@ -322,6 +326,19 @@ export class TextController {
     this.remark.hidden = !remark;
     this.redraw();
     if (reading.window[1] - reading.window[0] < reading.characters) this.scrolling.restSoon();
+    if (reading.pending) this.awaitModels(reading);
+  }
+
+  private awaitModels({ top, special, pending }: Reading): void {
+    const params = { text: this.text, top, special, pending };
+    this.stopAskingModels = poll(this.host, "text.predict", params, (reading: Reading | null) => {
+      // A token that is drawn again while it is pressed would lose its click.
+      if (!reading || this.root.matches(":active")) return false;
+      this.show(reading);
+      // This has the static copy brought up to date.
+      if (!reading.pending) this.host.traits.set({});
+      return true;
+    });
   }
 
   private followScroll(first: number, last: number): void {

@@ -45,6 +45,12 @@ function placed(row: Row, old: Row, { start, isLast }: Draft): Row {
     kinds: row.kinds.slice(first, end),
     spans: row.spans.slice(first, end).map((span) => span && shift(span)),
     trimmed: Object.fromEntries(trimmed),
+    values: row.values && {
+      texts: row.values.texts.slice(first, end),
+      labels: row.values.labels.slice(first, end),
+      colours: row.values.colours.slice(first, end),
+    },
+    model: row.model,
   };
 }
 
@@ -55,5 +61,6 @@ export function withDraft(old: Reading, part: Reading, draft: Draft): Reading {
     if (!succeeded(row)) return row;
     return succeeded(before) ? placed(row, before, draft) : before;
   });
-  return { ...old, rows, window: [draft.start, draft.start + codePoints(draft.text)] };
+  const strips = part.strips.map((strip) => ({ ...strip, start: draft.start, stretches: [] }));
+  return { ...old, rows, strips, window: [draft.start, draft.start + codePoints(draft.text)] };
 }

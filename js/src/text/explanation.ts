@@ -1,9 +1,10 @@
 /** The panel below a text: its findings, and how the selected tokens were made. */
 import { shortName } from "../shared/controls";
-import { fill, h, type Child } from "../shared/dom";
+import { fill, h } from "../shared/dom";
 import { latest, type Host } from "../shared/host";
 import type { Style } from "./marks";
-import type { Markup, Span } from "./rows";
+import { poll } from "./models";
+import { build, type Markup, type Span } from "./rows";
 
 export interface Question {
   name: string;
@@ -13,7 +14,13 @@ export interface Question {
   special: boolean;
 }
 
-export interface Explained {
+/** What a model expected in place of the selected tokens. */
+interface Guessed {
+  guesses?: Markup | null;
+  pending?: boolean;
+}
+
+export interface Explained extends Guessed {
   findings: Markup | null;
   steps: Markup | null;
   /** The `--token` of an element of `steps` leaves out this many of the encoding's first tokens. */
@@ -23,12 +30,7 @@ export interface Explained {
 // Findings take a pass of their own, so they wait for a pause in the typing.
 const PAUSE_MS = 400;
 const NOT_SAVED = "This explanation was not saved. It needs a running kernel.";
-
-export function build(markup: Markup | null): Child {
-  if (!Array.isArray(markup)) return markup;
-  const [tag, attributes, children] = markup;
-  return h(tag, attributes, children.map(build));
-}
+const NO_GUESSES = "The model's guesses were not saved.";
 
 function isSame(a: Question, b: Question): boolean {
   const rest = (question: Question) => JSON.stringify({ ...question, text: "" });
@@ -39,6 +41,8 @@ export interface PanelListener {
   close(): void;
   /** The steps of a selection were drawn. */
   drawn(steps: HTMLElement): void;
+  /** A model's answer came, which a saved notebook should have too. */
+  answered(): void;
   /** The styles of the explained row's chips, by index in the encoding. */
   styles(): Map<number, Style>;
 }
@@ -48,6 +52,7 @@ export function explanationPanel(host: Omit<Host, "traits">, listener: PanelList
   let timer: number | undefined;
   let wanted: Question | undefined;
   let leading = 0;
+  let stopAsking: (() => void) | undefined;
   // For an outer view's button about the clicked token.
   const action = h("span", { class: "push" });
   host.signal.addEventListener("abort", () => clearTimeout(timer));
@@ -62,12 +67,25 @@ export function explanationPanel(host: Omit<Host, "traits">, listener: PanelList
       action,
       h("button", { onclick: listener.close }, "Close"),
     );
+    const guesses = h("div", { class: "guesses" }, build(reply.guesses ?? null));
     const steps =
-      reply.steps && h("div", { class: "steps" }, heading, findings, build(reply.steps));
+      reply.steps && h("div", { class: "steps" }, heading, guesses, findings, build(reply.steps));
+    stopAsking?.();
+    if (reply.pending) awaitGuesses(guesses, question);
     fill(element, steps || findings);
     leading = reply.leading ?? 0;
     recolour();
     if (steps) listener.drawn(steps);
+  }
+
+  function awaitGuesses(place: HTMLElement, question: Question): void {
+    fill(place, h("span", { class: "muted" }, host.live ? "Asking the model…" : NO_GUESSES));
+    stopAsking = poll(host, "text.guess", question, ({ guesses = null, pending }: Guessed) => {
+      if (pending) return false;
+      fill(place, build(guesses));
+      listener.answered();
+      return true;
+    });
   }
 
   /** Gives each token in the stages and in the model's steps the colour of its chip. */
@@ -86,6 +104,7 @@ export function explanationPanel(host: Omit<Host, "traits">, listener: PanelList
 
   function clear(): void {
     clearTimeout(timer);
+    stopAsking?.();
     wanted = undefined;
     host.report("text.explain", null);
     fill(element);
@@ -95,6 +114,7 @@ export function explanationPanel(host: Omit<Host, "traits">, listener: PanelList
     if (wanted && isSame(wanted, question)) return recolour();
     const isTyping = wanted !== undefined && wanted.text !== question.text;
     clearTimeout(timer);
+    stopAsking?.();
     wanted = question;
     const hasSubject = question.selection !== null || question.token !== null;
     if (!hasSubject) element.querySelector(".steps")?.remove();

@@ -1,5 +1,6 @@
 /** The kernel's replies about a text. Positions count code points, as Python does. */
 import type { Badge, Flag } from "../shared/badges";
+import { h, type Child } from "../shared/dom";
 
 export type Span = [start: number, end: number];
 
@@ -73,8 +74,28 @@ export interface Row {
   /** The indices of the tokens that a chat's template produced. */
   overhead: number[];
   chat: ChatFacts | null;
-  /** By token, what the user gave to show. */
-  values: { texts: (string | null)[]; colours: string[] } | null;
+  /** By token, what the user gave to show or a model's bits: in full, in short, and as a colour. */
+  values: { texts: (string | null)[]; labels: (string | null)[]; colours: string[] } | null;
+  model: ModelFacts | null;
+}
+
+/** What a row's model has answered so far. */
+export interface ModelFacts {
+  pending: number;
+  error: string | null;
+  summary: string | null;
+  /** The likeliest tokens after the text. */
+  next: Markup | null;
+}
+
+/** Which of two models is more surprised, on each stretch of a window of the text. */
+export interface Strip {
+  names: [string, string];
+  /** The style that stands for each of the two. */
+  key: [string, string];
+  start: number;
+  text: string;
+  stretches: [...Span, style: string, bits: string[]][];
 }
 
 export interface FailedRow {
@@ -92,9 +113,18 @@ export interface Reading {
   /** The text stands for a chat, or for tokens or values that were given. */
   fixed: boolean;
   legend: Markup | null;
+  strips: Strip[];
+  /** The number of answers that models have yet to give. */
+  pending: number;
 }
 
 export const FATES = ["kept", "changed", "dropped", "unknown"] as const;
+
+export function build(markup: Markup | null): Child {
+  if (!Array.isArray(markup)) return markup;
+  const [tag, attributes, children] = markup;
+  return h(tag, attributes, children.map(build));
+}
 
 export function succeeded(row: Row | FailedRow): row is Row {
   return !("error" in row);

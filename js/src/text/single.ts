@@ -4,13 +4,14 @@ import { tooltip } from "../shared/controls";
 import { fill, h, refill, type Child } from "../shared/dom";
 import { plural } from "../shared/format";
 import type { Host } from "../shared/host";
+import { afterPress } from "../shared/presses";
 import { chatRemarks, openingIndex, partCounts } from "./chat";
 import { chipsOf, countKey, describe, markCounts } from "./chips";
 import { TextController } from "./controller";
-import { build } from "./explanation";
+import { bitsPerByte, modelRemark } from "./models";
 import { groupsOf, markedText } from "./marks";
 import { Pane, type ItemListener } from "./pane";
-import { succeeded, type Reading, type Row, type TextState } from "./rows";
+import { build, succeeded, type Reading, type Row, type TextState } from "./rows";
 
 function countsOf(row: Row): Child[] {
   const { tokens, characters, inserted, changed, unknown, dropped } = row.counts;
@@ -26,6 +27,7 @@ function countsOf(row: Row): Child[] {
   );
   return [
     h("span", {}, h("b", {}, plural(tokens, "token")), markCounts(parts)),
+    bitsPerByte(row),
     h("span", {}, plural(characters, "character"), markCounts({ changed })),
     !row.flags.some(isFlaw) && !row.given && h("span", { class: "muted" }, "0 characters lost"),
     flags,
@@ -37,6 +39,7 @@ export function singlePane(host: Host<TextState>, ...controls: Child[]) {
   const element = h("div", { class: "single-pane" });
   const counts = h("div", { class: "bar counts" });
   const remarks = h("div", { class: "row-remarks" });
+  const following = h("div", { class: "following" });
   const actions = h("div", { class: "bar push" });
   const tip = tooltip(element);
   let row: Row | undefined;
@@ -69,10 +72,13 @@ export function singlePane(host: Host<TextState>, ...controls: Child[]) {
     chips.set(row ? chipsOf(row, groups) : [], row && openingIndex(row));
     const key = countKey(groups);
     refill(counts, row && countsOf(row), key && h("span", { class: "push muted" }, key));
-    fill(
-      remarks,
-      row && chatRemarks(row, (position) => text.scrolling.reveal(position, true)),
-      legend && h("div", { class: "legend" }, build(legend)),
+    refill(following, row && modelRemark(row));
+    afterPress(remarks, () =>
+      fill(
+        remarks,
+        row && chatRemarks(row, (position) => text.scrolling.reveal(position, true)),
+        legend && h("div", { class: "legend" }, build(legend)),
+      ),
     );
   }
 
@@ -84,6 +90,7 @@ export function singlePane(host: Host<TextState>, ...controls: Child[]) {
     counts,
     remarks,
     chips.element,
+    following,
     text.explanation.element,
   );
   text.editor.listen(listener);

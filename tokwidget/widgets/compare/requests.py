@@ -8,7 +8,8 @@ from typing import Any
 from tokwidget.widgets.chips import chip, chip_line
 from tokwidget.widgets.compare.configs import Component, side_by_side
 from tokwidget.widgets.compare.overlap import SIDES, VocabularyPair, overlap_matrix
-from tokwidget.widgets.markup import Element, element, muted, table
+from tokwidget.widgets.markup import Element, element
+from tokwidget.widgets.tables import Block, Cell, Table, static_block
 from tokwidget.widgets.text.requests import TextRequests
 from tokwidget.widgets.view import Handlers
 from tokwidget.wording import percent
@@ -16,6 +17,7 @@ from tokwidget.wording import percent
 _PAGE = 200
 # A saved page holds this much of the list that is open, and a page of each other.
 _SAVED_TOKENS = 20_000
+_CAPTION = "The share of each row's tokens that the column has too, matched by meaning."
 
 
 class Comparison(TextRequests):
@@ -38,7 +40,10 @@ class Comparison(TextRequests):
 
     def overlap(self) -> dict[str, Any]:
         common = overlap_matrix(list(self.tokenizers.values()))
-        return {"names": list(self.tokenizers), "common": common}
+        cells = [
+            [_overlap_cell(common, a, b) for b in range(len(row))] for a, row in enumerate(common)
+        ]
+        return {"names": list(self.tokenizers), "cells": cells, "caption": _CAPTION}
 
     def scripts(self, a: str, b: str) -> list[tuple[str | None, list[int]]]:
         return self._pair(a, b).counts()
@@ -78,19 +83,22 @@ class Comparison(TextRequests):
         tab, listing = traits.get("_tab"), traits.get("_listing")
         on = set(self.tokenizers) - set(traits.get("_off", ()))
         if tab == "Configs":
-            return [configs_table(self._configs, on)]
+            return [static_block(_configs_table(self._configs, on))]
         if tab != "Overlap":
             return super().static(traits)
-        parts = overlap_table(self.overlap(), on)
+        parts: list[Block] = [_overlap_table(self.overlap(), on)]
         if listing and {listing["a"], listing["b"]} <= on:
             scripts = self.scripts(listing["a"], listing["b"])
-            parts += pair_tables(listing, scripts, self.tokens(**listing))
-        return parts
+            parts += _pair_tables(listing, scripts, self.tokens(**listing))
+        return list(map(static_block, parts))
 
     def _held_pair(self, listing: Mapping[str, Any], roomy: bool) -> dict[str, Any]:
         a, b = listing["a"], listing["b"]
         scripts = self.scripts(a, b)
         wanted = [{**listing, "count": _PAGE}]
+        if listing["query"]:
+            # The search can then be cleared.
+            wanted.append({**listing, "query": "", "offset": 0, "count": _PAGE})
         if roomy:
             first = max(0, listing["offset"] - _SAVED_TOKENS // 2)
             whole = {**listing, "query": "", "offset": 0, "count": _SAVED_TOKENS}
@@ -105,44 +113,49 @@ class Comparison(TextRequests):
         return {"a": a, "b": b, "scripts": scripts, "lists": lists}
 
 
-def configs_table(configs: Mapping[str, Any], on: Collection[str]) -> Element:
-    def cell(components: list[Component]) -> Element:
-        lines = []
+def _overlap_cell(common: list[list[int]], a: int, b: int) -> dict[str, Any]:
+    count = common[a][b]
+    if a == b:
+        return {"text": f"{count:,}", "count": count, "style": "muted"}
+    share = count / (common[a][a] or 1)
+    return {"text": percent(share), "note": f"{count:,}", "count": count, "share": share}
+
+
+def _configs_table(configs: Mapping[str, Any], on: Collection[str]) -> Table:
+    def cell(components: list[Component]) -> Cell:
+        lines: list[Cell] = []
         for name, options in components:
-            lines += [element("div", name), *(element("div", muted(each)) for each in options)]
-        return element("div", *(lines or [muted("none")]), style="overflow-wrap:anywhere")
+            lines += [[name], *([{"text": option, "style": "muted"}] for option in options)]
+        return lines or {"text": "none", "style": "muted"}
 
     shown = [at for at, name in enumerate(configs["names"]) if name in on]
     rows = []
     for title, cells in configs["stages"]:
         differs = any(cells[at] != cells[shown[0]] for at in shown)
         rows.append([title + " ≠" * differs, *(cell(cells[at]) for at in shown)])
-    return table(rows, ["", *(configs["names"][at] for at in shown)])
+    return {"rows": rows, "header": ["", *(configs["names"][at] for at in shown)]}
 
 
-def overlap_table(overlap: Mapping[str, Any], on: Collection[str]) -> list[Element]:
-    names, common = overlap["names"], overlap["common"]
-
-    def cell(a: int, b: int) -> str:
-        count = f"{common[a][b]:,}"
-        return count if a == b else f"{percent(common[a][b] / (common[a][a] or 1))} ({count})"
-
+def _overlap_table(overlap: Mapping[str, Any], on: Collection[str]) -> Table:
+    names, cells = overlap["names"], overlap["cells"]
     shown = [at for at, name in enumerate(names) if name in on]
-    rows = [[names[a], *(cell(a, b) for b in shown)] for a in shown]
-    caption = muted("The share of each row's tokens that the column has too, matched by meaning.")
-    return [caption, table(rows, ["", *(names[at] for at in shown)])]
+    return {
+        "rows": [[names[a], *(cells[a][b] for b in shown)] for a in shown],
+        "header": ["", *(names[at] for at in shown)],
+        "caption": overlap["caption"],
+    }
 
 
-def pair_tables(
+def _pair_tables(
     listing: Mapping[str, Any], scripts: Sequence[Any], page: Mapping[str, Any]
-) -> list[Element]:
+) -> list[Block]:
     """The open pair by script, and the open page of its tokens."""
     sides = {"a": f"only in {listing['a']}", "both": "in both", "b": f"only in {listing['b']}"}
     rows = [[script or "All scripts", *(f"{n:,}" for n in counts)] for script, counts in scripts]
     about = [listing["script"] or "All scripts", sides[listing["side"]], listing["query"]]
     chips = [chip(text, has_bytes=has_bytes) for text, has_bytes, *_ in page["tokens"]]
     return [
-        table(rows, ["", *sides.values()]),
+        {"rows": rows, "header": ["", *sides.values()]},
         element("b", ", ".join(filter(None, about))),
         chip_line(chips, page["total"] - listing["offset"]),
     ]

@@ -13,7 +13,7 @@ from tokwidget.corpus import ReadOptions, is_grouped
 from tokwidget.corpus.sampling import ASSURED_GROUPS, sample_corpus
 from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer import Tokenizer, internals
-from tokwidget.widgets import markup
+from tokwidget.widgets.tables import Block
 from tokwidget.wording import counted, percent
 
 COLUMNS = ["", "Tokens", "Lost", "Floor", "Ids changed"]
@@ -109,13 +109,12 @@ class CorpusFigures:
         return measured, tok.encode_batch(self._documents["text"])
 
 
-def static_figures(figures: dict[str, Any]) -> list[markup.Element]:
+def static_figures(figures: dict[str, Any]) -> list[Block]:
     rows = [
         [label, *(" → ".join(filter(None, [cell["before"], cell["after"]])) for cell in cells)]
         for label, cells in figures["rows"]
     ]
-    remarks = (markup.sentence(text, style=markup.MUTED) for text in figures["remarks"])
-    return [markup.table(rows, COLUMNS), *remarks]
+    return [{"rows": rows, "header": figures["columns"]}, *figures["remarks"]]
 
 
 def _differ(old: np.ndarray, new: np.ndarray) -> bool:

@@ -28,6 +28,7 @@ from tokwidget.editing.edit.tokens import FLAGS, as_item, as_list
 from tokwidget.editing.learning.extend import extend
 from tokwidget.editing.learning.train import train
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import MEANINGS
 from tokwidget.formats.fields import reading
 from tokwidget.formats.settings import ROLE_ORDER
 from tokwidget.formats.tokenizer_json.stage_lists import ROLES, as_dicts, stage_dicts
@@ -48,7 +49,6 @@ _OPTIONAL = ("add", "remove", "rename", "special_tokens", "pattern")
 # The edits that decide what the model sees of a text, and so what an extension adds.
 _OF_TOKENS = ("add", "remove", "rename", "special_tokens")
 _OF_STAGES = ("normalizer", "pre_tokenizer", "pattern")
-_MEANINGS = {"tok": "the tokenizer", "corpus": "the corpus"}
 _LISTED_CHARACTERS = 60
 _LINE = 88
 # The present result, the one before it for undo, and one that is being tried.
@@ -106,9 +106,11 @@ def _only(edits: Edits, names: Iterable[str]) -> Edits:
 
 
 def _token_edits(edits: Edits) -> Edits:
-    # A token that the post-processor uses can be removed only together with that use.
-    is_freed = {"remove", "post_processor"} <= edits.keys()
-    return _only(edits, _OF_TOKENS) | ({"post_processor": None} if is_freed else {})
+    """With what must be in the same call: a token can go only together with its uses."""
+    tokens = _only(edits, _OF_TOKENS)
+    if tokens.keys() & {"remove", "rename"}:
+        tokens |= _only(edits, ["chat_template"]) | dict.fromkeys(_only(edits, ["post_processor"]))
+    return tokens
 
 
 def extension(text: str | None, edits: Edits) -> Extension:
@@ -260,7 +262,7 @@ class EditResult:
         for name in ["tok", "corpus"][: 1 + reads_corpus]:
             source = self._subject.sources.get(name)
             if source is None or (is_for_page and Path(source).is_absolute()):
-                lines.append(f"# {name} is {_MEANINGS[name]} that the view was given.")
+                lines.append(f"# {name}: {MEANINGS[name]}")
             else:
                 lines.append(f"{name} = {source!r}")
         last = [_call("tw.edit", self.start.variable, self._arguments)] * self._ends_in_edit
@@ -338,9 +340,18 @@ class EditResult:
             return True
         # The tokens may be missing only once a stage no longer drops their characters.
         if (lost := frozenset(self.lost(text))) not in self._can_add:
-            trial = extend(self._quick, [self._tried(text)])
-            self._can_add[lost] = internals(trial).spec.model != internals(self._quick).spec.model
+            tried = self._tried(text)
+            trial = extend(self._quick, [tried])
+            self._can_add[lost] = _loss(trial, tried) < _loss(self._quick, tried)
         return self._can_add[lost]
+
+
+def _loss(tok: Tokenizer, text: str) -> float:
+    try:
+        return int(internals(tok).pipeline.trace(text).lost.sum())
+    except TokwidgetError:
+        # The model has no unknown token for what it lacks.
+        return np.inf
 
 
 def _call(function: str, positional: str, keywords: Mapping[str, Any]) -> str:

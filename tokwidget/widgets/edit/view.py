@@ -30,6 +30,7 @@ from tokwidget.widgets.edit.recipe import (
     extension,
     plain_edits,
 )
+from tokwidget.widgets.tables import static_card
 from tokwidget.widgets.text.base import TextView, requests_for
 from tokwidget.widgets.text.requests import TextRequests
 from tokwidget.widgets.view import Handlers, InvalidValue, bundle
@@ -151,12 +152,12 @@ class EditView(TextView):
         result = self._result()
         table, lost = result.measured.table, result.lost(self.text)
         code_style = "white-space:pre-wrap;overflow-wrap:anywhere;margin:8px 0 0;font-size:12px"
-        return markup.card(
+        return static_card(
             f"{self._about['name']}, before and after the edits",
             *result.texts.static(self._state()),
             *([markup.sentence(f"Lost after the edits: {listed(lost)}.")] if lost else []),
             *(static_figures(table) if table else []),
-            *(markup.sentence(note, style=markup.MUTED) for note in result.tokenizer.notes),
+            *result.tokenizer.notes,
             markup.element("pre", result.parts["code"], style=code_style),
         )
 
@@ -298,8 +299,9 @@ class _Controls:
         self.edits[name] = ... if value == own else value
 
     def _spec(self, *names: str) -> spec.Spec:
+        """After these edits, or after all. The post-processor's ids may be an extension's."""
         edits = {name: self.edits.get(name, ...) for name in names} if names else self.edits
-        return edited_spec(self._tok, edits)
+        return edited_spec(self._tok, {**edits, "post_processor": None})
 
     def _original(self, content: str) -> str | None:
         """The name that an added token has in the source, or None if an edit added it."""

@@ -35,9 +35,7 @@ def explanation_of(
     `token` indexes the encoding. It picks one of several tokens that share the selected characters
     or, with no selection, one that no character of the view's text produced.
     """
-    span = selection and tokenized.own_span(selection)
-    if selection is None and token is not None:
-        span = tokenized.spans[token]
+    span = _span(tokenized, selection, token)
     found, open_count, steps = tokenized.findings, _OPEN_FINDINGS, None
     if span and tokenized.is_given:
         steps = token_facts(tokenized, _focus(tokenized, span, token).tokens)
@@ -52,6 +50,21 @@ def explanation_of(
     rest = "finding" if steps is None else "whole-text finding"
     findings = findings_list(found, open_count, rest) if found else None
     return {"findings": findings, "steps": steps, "leading": tokenized.leading_tokens}
+
+
+def selected_tokens(
+    tokenized: TokenizedText, selection: Span | None, token: int | None
+) -> list[int]:
+    """Those of the text that `explanation_of` is about, as indices into the encoding."""
+    span = _span(tokenized, selection, token)
+    own = _focus(tokenized, span, token).tokens if span else []
+    return [index + tokenized.leading_tokens for index in own]
+
+
+def _span(tokenized: TokenizedText, selection: Span | None, token: int | None) -> Span | None:
+    if selection is None:
+        return None if token is None else tokenized.spans[token]
+    return tokenized.own_span(selection)
 
 
 def _focus(tokenized: TokenizedText, span: Span, token: int | None) -> Focus:

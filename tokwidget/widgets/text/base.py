@@ -16,6 +16,8 @@ from tokwidget.widgets.view import Handlers, InvalidValue, View
 from tokwidget.wording import counted
 
 _Requests = TypeVar("_Requests", bound=TextRequests)
+# A view that is displayed waits this long for its models, so that its static copy has colours.
+_DISPLAY_SECONDS = 10
 
 
 def requests_for(
@@ -112,5 +114,14 @@ class TextView(View):
     def _static_rows(self) -> list[Element]:
         return self._texts.static(self._state())
 
+    def _ipython_display_(self, **options: object) -> None:
+        self._texts.wait_for_models(self._state(), _DISPLAY_SECONDS)
+        super()._ipython_display_(**options)
+
+    def _repr_mimebundle_(self, **options: Any) -> tuple[dict, dict] | None:
+        self._texts.wait_for_models(self._state(), _DISPLAY_SECONDS)
+        return super()._repr_mimebundle_(**options)
+
     def _release(self) -> None:
+        self._texts.close()
         self._texts = TextRequests({})

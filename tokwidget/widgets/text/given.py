@@ -19,8 +19,8 @@ from tokwidget.widgets.chips import chip, chip_line
 from tokwidget.widgets.markup import Element, muted
 from tokwidget.wording import quoted
 
-_NO_VALUE = "transparent"
-_LOW, _HIGH = "60,125,255", "245,125,20"
+NO_VALUE = "transparent"
+_BLUE, ORANGE = "60,125,255", "245,125,20"
 _FAINTEST, _STRONGEST, _INFINITE = 0.06, 0.6, 0.9
 # Each label's hue is a golden angle on from the last, so that no two are alike.
 _FIRST_HUE, _HUE_STEP = 255, 137.5
@@ -117,11 +117,20 @@ def findings_on_ids(tok: Tokenizer, text: str, ids: list[int]) -> Iterator[str]:
 
 
 class Values(NamedTuple):
-    """By token, a text for its hover and a CSS colour. A missing value has no text."""
+    """By token, a text for its hover, a shorter one for its chip, and a CSS colour."""
 
     texts: list[str | None]
+    labels: list[str | None]
     colours: list[str]
     legend: Element
+
+    def part(self, tokens: slice) -> "Values":
+        return Values(self.texts[tokens], self.labels[tokens], self.colours[tokens], self.legend)
+
+
+def shade(colour: str, strength: float) -> str:
+    """`colour` is red, green and blue. `strength` runs from 0 to 1."""
+    return f"rgba({colour},{_FAINTEST + strength * (_STRONGEST - _FAINTEST):.2f})"
 
 
 def coloured(given: Any) -> Values:
@@ -163,9 +172,11 @@ def _labels(labels: list[Any]) -> Values:
             colour_of[label] = f"hsla({hue},52%,{alpha})"
     listed = sorted(colour_of) if all(isinstance(v, int) for v in colour_of) else list(colour_of)
     chips = [chip(str(label), f"background:{colour_of[label]};") for label in listed[:_MAX_LABELS]]
+    texts = [None if label is None else str(label) for label in labels]
     return Values(
-        [None if label is None else str(label) for label in labels],
-        [colour_of.get(label, _NO_VALUE) for label in labels],
+        texts,
+        texts,
+        [colour_of.get(label, NO_VALUE) for label in labels],
         chip_line(chips, len(listed), "label"),
     )
 
@@ -179,23 +190,31 @@ def _numbers(numbers: list[Any]) -> Values:
     reach = max(high - faintest, faintest - low)
 
     def colour(number: float) -> str:
-        strength = abs(number - faintest) / reach if reach else 0.5
-        alpha = _INFINITE if number in infinite else _FAINTEST + strength * (_STRONGEST - _FAINTEST)
-        return f"rgba({_LOW if number < 0 or low < high == number == 0 else _HIGH},{alpha:.2f})"
+        hue = _BLUE if number < 0 or low < high == number == 0 else ORANGE
+        if number in infinite:
+            return f"rgba({hue},{_INFINITE})"
+        return shade(hue, abs(number - faintest) / reach if reach else 0.5)
+
+    # Three digits tell the ends of the scale apart. What they round to nothing is 0.
+    size = high - low or abs(high) or 1
+    decimals = max(0, 2 - math.floor(math.log10(size)))
+
+    def label(number: float) -> str:
+        is_whole = isinstance(number, int) or number in infinite
+        return _in_full(number) if is_whole else f"{round(number, decimals) + 0.0:,.12g}"
 
     steps = [low + (high - low) * step / 4 for step in range(5)]
     if low < 0 < high:
         steps = [low, low / 2, 0, high / 2, high]
     marks = sorted({*(steps if present - infinite else ()), *infinite})
-    # Close values need more digits to be told apart.
-    digits = next((n for n in range(3, 7) if len({_number(m, n) for m in marks}) == len(marks)), 7)
-    chips = [chip(_number(mark, digits), f"background:{colour(mark)};") for mark in marks]
+    chips = [chip(label(mark), f"background:{colour(mark)};") for mark in marks]
     return Values(
-        [None if number is None else _number(number, 6) for number in numbers],
-        [_NO_VALUE if number is None else colour(number) for number in numbers],
+        [None if number is None else _in_full(number) for number in numbers],
+        [None if number is None else label(number) for number in numbers],
+        [NO_VALUE if number is None else colour(number) for number in numbers],
         chip_line([muted("Value "), *chips]),
     )
 
 
-def _number(number: float, digits: int) -> str:
-    return f"{number:,}" if isinstance(number, int) else f"{number:.{digits}g}"
+def _in_full(number: float) -> str:
+    return f"{number:,}" if isinstance(number, int) else f"{number:.6g}"

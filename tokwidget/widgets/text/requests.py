@@ -1,6 +1,8 @@
 """Answers the page's requests about a text: its tokens, its ids, and their explanation."""
 
 import contextlib
+import math
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
@@ -9,10 +11,11 @@ from tokwidget.chat import Chat
 from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.widgets.badges import badges
-from tokwidget.widgets.explain.selection import explanation_of
+from tokwidget.widgets.explain.selection import explanation_of, selected_tokens
 from tokwidget.widgets.markup import Element, element
-from tokwidget.widgets.text.given import Values
-from tokwidget.widgets.text.rows import row_of, static_row
+from tokwidget.widgets.text.given import NO_VALUE, Values, coloured, one_per_token
+from tokwidget.widgets.text.predictions import LEGEND, Predictions
+from tokwidget.widgets.text.rows import row_of, static_row, static_strip
 from tokwidget.widgets.text.tokenized import (
     WINDOW,
     TokenizedText,
@@ -21,10 +24,13 @@ from tokwidget.widgets.text.tokenized import (
     window_of,
 )
 from tokwidget.widgets.view import Handlers
+from tokwidget.wording import counted
 
 # A saved page holds this many windows, with and without special tokens. They overlap by half.
 _SAVED_ROWS = 60
 _STATIC_CHARACTERS = 1000
+_CHAT_OPTIONS = 'Here a chat\'s options go in a dict, such as `chat={"chat_template": source}`.'
+_POLL_SECONDS = 0.01
 
 
 class TextState(NamedTuple):
@@ -50,7 +56,8 @@ class TextRequests:
         self.tokenizers = dict(tokenizers)
         self.source: str | None = None
         self._fixed: Mapping[str, TokenizedText | str] = {}
-        self._values: Values | None = None
+        self._values: Mapping[str, Values] = {}
+        self._models: Predictions | None = None
         self._recent: dict[str, TokenizedText] = {}
 
     @classmethod
@@ -70,12 +77,11 @@ class TextRequests:
         refusals = {}
         for name, tok in self.tokenizers.items():
             try:
-                chat = tok.chat(messages, **options)
+                chat = _rendered(tok, messages, options)
                 check_length(chat.text)
                 chats[name] = chat
             except TokwidgetError as error:
-                advice = 'chat={"chat_template": …}'
-                refusals[name] = str(error).replace("chat_template=", advice)
+                refusals[name] = str(error)
         if not chats:
             raise TokwidgetError(next(iter(refusals.values())))
         source, links = align_chats(chats)
@@ -85,13 +91,54 @@ class TextRequests:
             name: TokenizedText.of_chat(self.tokenizers[name], chat, links.get(name))
             for name, chat in chats.items()
         }
-        self.source, self._fixed, self._values = source, {**tokenized_texts, **refusals}, None
+        self.source, self._fixed, self._values = source, {**tokenized_texts, **refusals}, {}
         return source
 
-    def fix(self, tokenized: TokenizedText, values: Values | None) -> None:
-        """Makes this text the source, with these tokens and values. For one tokenizer only."""
-        self.source, self._values = tokenized.text, values
-        self._fixed = dict.fromkeys(self.tokenizers, tokenized)
+    def show_ids(self, tokenized: TokenizedText) -> None:
+        """Makes this text the source, with these tokens. For one tokenizer only."""
+        self.source, self._fixed = tokenized.text, dict.fromkeys(self.tokenizers, tokenized)
+
+    def colour_by(
+        self, text: str | None, values: Mapping[str, Any], models: Mapping[str, Any]
+    ) -> None:
+        """Both are by the tokenizers' names. Values make their text the source."""
+        if values and models:
+            raise TokwidgetError("A model's bits and values= both colour the tokens. Pass one.")
+        if models:
+            self._models = Predictions(self.tokenizers, models)
+        if not values:
+            return
+        if (text := text if self.source is None else self.source) is None:
+            raise TokwidgetError("values= needs its tokens. Pass the text that they are for too.")
+        lists = {name: one_per_token(own, "values") for name, own in values.items()}
+        self._fixed = {
+            **self._fixed,
+            **{n: self._with_length(n, text, len(lists[n])) for n in lists},
+        }
+        # They are coloured together, and so on one scale.
+        together, start = coloured([value for own in lists.values() for value in own]), 0
+        self.source = text
+        self._values = {
+            name: together.part(slice(start, start := start + len(own)))
+            for name, own in lists.items()
+        }
+
+    def _with_length(self, name: str, text: str, count: int) -> TokenizedText:
+        """The values of a text may cover its special tokens or not; their number says which."""
+        tokenized = self.tokenized(name, text, True)
+        readings = {len(p.encoding): p for p in (tokenized, replace(tokenized, special=False))}
+        if count not in readings:
+            first, *other = readings
+            without = f", or {other[0]:,} without special tokens" if other else ""
+            raise TokwidgetError(
+                f"{name} has {counted(count, 'value')} for {counted(first, 'token')}{without}. "
+                "Give one for each token, and None where a token has no value."
+            )
+        return readings[count]
+
+    def close(self) -> None:
+        if self._models:
+            self._models.close()
 
     def readers_of(self, text: str) -> list[str]:
         """The names of the tokenizers, without those whose template refused the chat."""
@@ -99,7 +146,7 @@ class TextRequests:
         return [name for name in self.tokenizers if not isinstance(fixed.get(name), str)]
 
     def tokenized(self, name: str, text: str, special: bool) -> TokenizedText:
-        if text != self.source:
+        if text != self.source or name not in self._fixed:
             return self._encoded(name, text, special)
         if isinstance(tokenized := self._fixed[name], str):
             raise TokwidgetError(tokenized)
@@ -118,22 +165,32 @@ class TextRequests:
 
     @property
     def handlers(self) -> Handlers:
-        return {"text.read": self.read, "text.explain": self.explain, "text.ids": self.ids}
+        return {
+            "text.read": self.read,
+            "text.explain": self.explain,
+            "text.ids": self.ids,
+            "text.predict": self.predict,
+            "text.guess": self.guess,
+        }
 
     def read(self, text: str, top: int, special: bool) -> dict[str, Any]:
         """The rows of the window around the character `top`."""
         check_length(text)
         is_fixed = text == self.source
-        values = self._values if is_fixed else None
+        values = self._values if is_fixed else {}
         window = window_of(text, top)
         rows = []
         for name in self.tokenizers:
             try:
                 tokenized = self.tokenized(name, text, special)
-                row = row_of(tokenized, tokenized.own_window(window, len(text)), values)
+                row = row_of(tokenized, tokenized.own_window(window, len(text)))
+                if values or self._models:
+                    row |= self._colours(name, tokenized, row, values.get(name))
             except TokwidgetError as error:
                 row = {"error": str(error)}
             rows.append({"name": name, **row})
+        legends = [LEGEND] if self._models else [own.legend for own in values.values()]
+        strips = self._models and self._models.strips(self._for_models(text, special), text, window)
         _add_badges([row for row in rows if "error" not in row])
         return {
             "rows": rows,
@@ -142,8 +199,22 @@ class TextRequests:
             "window": window,
             "characters": len(text),
             "fixed": is_fixed,
-            "legend": values and values.legend,
+            "legend": next(iter(legends), None),
+            "strips": strips or [],
+            "pending": sum(row["model"]["pending"] for row in rows if row.get("model")),
         }
+
+    def _colours(
+        self, name: str, tokenized: TokenizedText, row: Mapping[str, Any], values: Values | None
+    ) -> dict[str, Any]:
+        count = len(row["ids"])
+        shown = slice(row["first"], row["first"] + count)
+        if self._models and name in self._models:
+            return self._models.of_row(name, tokenized, shown)
+        # The usual tints would read as values beside the other rows.
+        blank = [None] * count, [None] * count, [NO_VALUE] * count
+        texts, labels, colours = values.part(shown)[:3] if values else blank
+        return {"values": {"texts": texts, "labels": labels, "colours": colours}}
 
     def explain(
         self,
@@ -154,7 +225,53 @@ class TextRequests:
         special: bool = True,
     ) -> Mapping[str, Any]:
         span = None if selection is None else (selection[0], selection[1])
-        return explanation_of(self.tokenized(name, text, special), span, token)
+        explained = explanation_of(self.tokenized(name, text, special), span, token)
+        return explained | self.guess(name, text, selection, token, special, may_start=False)
+
+    def predict(self, text: str, top: int, special: bool, pending: int) -> dict[str, Any] | None:
+        """Starts the models. The reading again, unless as many answers are still `pending`."""
+        left = self._models.start(self._for_models(text, special)) if self._models else 0
+        return None if left == pending else self.read(text, top, special)
+
+    def guess(
+        self,
+        name: str,
+        text: str,
+        selection: Sequence[int] | None,
+        token: int | None,
+        special: bool,
+        may_start: bool = True,
+    ) -> dict[str, Any]:
+        """What the model expected in place of the selected tokens."""
+        if not self._models or name not in self._models:
+            return {}
+        tokenized = self.tokenized(name, text, special)
+        span = None if selection is None else (selection[0], selection[1])
+        return self._models.guesses(
+            name, tokenized, selected_tokens(tokenized, span, token), may_start
+        )
+
+    def wait_for_models(self, traits: Mapping[str, Any], seconds: float = math.inf) -> None:
+        """Until they have answered all that the traits show, or for so long."""
+        if not self._models:
+            return
+        state, end = self.state_of(traits), time.monotonic() + seconds
+        texts = self._for_models(state.text, state.special)
+        asked = state.text, state.selection, state.token, state.special
+        while time.monotonic() < end and (
+            self._models.start(texts)
+            or (state.explained in texts and self.guess(state.explained, *asked)["pending"])
+        ):
+            time.sleep(_POLL_SECONDS)
+
+    def _for_models(self, text: str, special: bool) -> dict[str, TokenizedText]:
+        texts = {}
+        for name in self.tokenizers:
+            # The tokenizer's row shows the error.
+            with contextlib.suppress(TokwidgetError):
+                if self._models and name in self._models:
+                    texts[name] = self.tokenized(name, text, special)
+        return texts
 
     def ids(self, name: str, text: str, special: bool) -> list[int]:
         """The ids that a model would get, so without those that a chat's limit cuts."""
@@ -182,6 +299,8 @@ class TextRequests:
 
     def snapshot(self, traits: Mapping[str, Any], roomy: bool) -> dict[str, Any]:
         """The data from which `js/src/text/answers.ts` answers without a kernel."""
+        if roomy:
+            self.wait_for_models(traits)
         state = self.state_of(traits)
         text, is_alone = state.text, len(self.tokenizers) == 1
         switches = [state.special, not state.special][: 1 + (roomy and text != self.source)]
@@ -225,7 +344,18 @@ class TextRequests:
             if row["name"] in state.names:
                 name = element("b", row["name"]) if len(self.tokenizers) > 1 else ""
                 parts.append(element("div", name, " ", *static_row(row), style="margin-top:8px"))
+        strips = [strip for strip in reading["strips"] if {*strip["names"]} <= {*state.names}]
+        parts += [
+            element("div", *static_strip(each), style="margin-top:8px") for each in strips[:1]
+        ]
         return parts + [reading["legend"]] * bool(reading["legend"])
+
+
+def _rendered(tok: Tokenizer, messages: Sequence[Any], options: Mapping[str, Any]) -> Chat:
+    try:
+        return tok.chat(messages, **options)
+    except TokwidgetError as error:
+        raise TokwidgetError(f"{error} {_CHAT_OPTIONS}") from None
 
 
 def _add_badges(rows: list[dict[str, Any]]) -> None:

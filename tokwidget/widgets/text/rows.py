@@ -16,7 +16,6 @@ from tokwidget.widgets.badges import TEMPLATE_DROPS, described, flag, flags_of_f
 from tokwidget.widgets.chips import PLAIN, TINTS, chip, chip_line, token_chip
 from tokwidget.widgets.explain.stage_table import findings_list
 from tokwidget.widgets.markup import MUTED, Element, element, muted, sentence
-from tokwidget.widgets.text.given import Values
 from tokwidget.widgets.text.tokenized import Span, TokenizedText
 from tokwidget.wording import counted, stage_label
 
@@ -31,7 +30,7 @@ _CUT = "opacity:0.55;text-decoration:line-through;"
 _POSITION_STEP = 8
 
 
-def row_of(tokenized: TokenizedText, window: Span, values: Values | None) -> dict[str, Any]:
+def row_of(tokenized: TokenizedText, window: Span) -> dict[str, Any]:
     encoding, spans = tokenized.encoding, tokenized.spans
     start, end = window
     shown = _tokens_in(spans, start, end, len(tokenized.text))
@@ -56,7 +55,8 @@ def row_of(tokenized: TokenizedText, window: Span, values: Values | None) -> dic
         "trimmed": {str(i): offset for i, (offset, span) in offsets if span and offset != span},
         "overhead": [] if overhead is None else np.flatnonzero(overhead[shown]).tolist(),
         "chat": tokenized.chat and _chat_facts(tokenized, tokenized.chat),
-        "values": values and {"texts": values.texts[shown], "colours": values.colours[shown]},
+        "values": None,
+        "model": None,
     }
 
 
@@ -111,6 +111,9 @@ def static_row(row: dict[str, Any]) -> list[Element]:
     summary = ", ".join([counted(counts["tokens"], "token"), *flags])
     if chat and (kept := chat["kept"][1] - chat["kept"][0]) < counts["tokens"]:
         summary += f"; cut to {kept:,}"
+    model = row["model"] or {}
+    if model.get("summary"):
+        summary += f"; {model['summary']}"
     start = _static_start(row)
     chips = [_static_chip(row, index) for index in range(start, len(row["ids"]))[:_STATIC_TOKENS]]
     first = row["first"] + start
@@ -119,7 +122,19 @@ def static_row(row: dict[str, Any]) -> list[Element]:
         element("div", *([muted(f"{counted(first, 'token')}, then ")] if first else [])),
         chip_line(chips, counts["tokens"] - first),
         *(_chat_key(row) if chat else []),
+        *filter(None, [model.get("next"), model.get("error") and sentence(model["error"], MUTED)]),
+        *([muted("The model had not finished.")] if model.get("pending") else []),
     ]
+
+
+def static_strip(strip: dict[str, Any]) -> list[Element]:
+    """Which of two models is more surprised, without scripts."""
+    key = map(chip, strip["names"], strip["key"])
+    chips = [
+        chip(strip["text"][start - strip["start"] : end - strip["start"]], style)
+        for start, end, style, _ in strip["stretches"][:_STATIC_TOKENS]
+    ]
+    return [element("b", "More surprised "), *key, chip_line(chips)]
 
 
 def _static_start(row: dict[str, Any]) -> int:
@@ -156,7 +171,7 @@ def _static_chip(row: dict[str, Any], index: int) -> Element:
     if values is None:
         return token_chip(index, text, kind)
     style = f"background:{values['colours'][index]};"
-    return chip(text, style, values["texts"][index] or "", kind == "byte")
+    return chip(text, style, values["labels"][index] or "", kind == "byte")
 
 
 def flags_of_text(tokenized: TokenizedText) -> list[Finding]:

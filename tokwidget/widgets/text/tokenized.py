@@ -28,6 +28,7 @@ WINDOW = 3_000
 _LEAD = 300
 # The last window starts at a multiple of this, so that typing at the end does not move it.
 _GRID = 500
+# A window's end moves at most this far to reach a space.
 _NEAR = 60
 
 # Scripts without spaces have no words to find, so a longer run of letters is not taken for one.
@@ -187,6 +188,15 @@ class TokenizedText:
 
         start, end = shared
         return own(start) if start else 0, len(self.text) if end == length else own(end)
+
+    def shared_span(self, own: Span) -> Span | None:
+        """Where the shared text has a span of `text`, unless that is the template's."""
+        if self.links is None:
+            return own
+        for start, end, source in self.links:
+            if own[0] < end and start < own[1]:
+                return max(own[0], start) - start + source, min(own[1], end) - start + source
+        return None
 
     def shared_position(self, own: int) -> int:
         """Overhead counts as lying at the end of the content before it."""

@@ -3,9 +3,15 @@ import { history, historyKeymap, insertNewline, standardKeymap } from "@codemirr
 import { EditorState, StateField, type Extension, type Transaction } from "@codemirror/state";
 import { Decoration, EditorView, keymap, type KeyBinding } from "@codemirror/view";
 
-const wasDeleting = StateField.define({
-  create: () => false,
-  update: (old, edit) => (edit.docChanged ? edit.isUserEvent("delete") : old),
+/** Only typing and deleting join their like. A paste or a cut is a step of its own. */
+function kindOf(edit: Transaction): string | null {
+  if (edit.isUserEvent("input.type")) return "type";
+  return edit.isUserEvent("delete") && !edit.isUserEvent("delete.cut") ? "delete" : null;
+}
+
+const lastKind = StateField.define<string | null>({
+  create: () => null,
+  update: (old, edit) => (edit.docChanged ? kindOf(edit) : old),
 });
 
 /** One undo takes back a word that was typed, however slowly, or a run of deletions. */
@@ -17,7 +23,7 @@ const undoByWords = history({
       const before = edit.startState.sliceDoc(Math.max(0, from - 1), from);
       startsWord ||= /^\S[\s\p{P}]/u.test(before + inserted.sliceString(0, 1));
     });
-    const isSameKind = edit.isUserEvent("delete") === edit.startState.field(wasDeleting);
+    const isSameKind = kindOf(edit) !== null && kindOf(edit) === edit.startState.field(lastKind);
     return isAdjacent && isSameKind && !startsWord;
   },
 });
@@ -56,7 +62,7 @@ const ownKeys: KeyBinding[] = [
 ];
 
 export const keys: Extension = [
-  wasDeleting,
+  lastKind,
   undoByWords,
   carriageReturns,
   keymap.of([...ownKeys, ...standardKeymap, ...historyKeymap]),
