@@ -1,8 +1,8 @@
 """Regenerates docs/images/*.png from a real JupyterLab.
 
-    python scripts/screenshots.py
+    python scripts/screenshots.py [NAME ...]
 
-Needs the `test` extra, Chromium on PATH, the Noto fonts and the Hugging Face Hub.
+Needs the `test` extra, torch, Chromium on PATH, the Noto fonts and the Hugging Face Hub.
 """
 
 import sys
@@ -26,6 +26,8 @@ gpt2, smol, bert, xlmr = map(tw.load, [
 four = {"gpt2": gpt2, "SmolLM2": smol, "bert-base-uncased": bert, "xlm-roberta-base": xlmr}
 parallel = importlib.resources.files("tokwidget.samples") / "parallel.csv"
 DEJA_VU = "Déjà vu: कुत्ता सो रहा है"
+TWO_MODELS = {"GPT-2": "openai-community/gpt2", "SmolLM2": "HuggingFaceTB/SmolLM2-135M-Instruct"}
+FACTS = "The capital of Australia is Canberra, and 17 + 25 = 42. La capitale de la France est"
 GREETINGS = "Unbelievably good café! नमस्ते दुनिया, કેમ છો, مرحبا بالعالم, สวัสดี, 你好世界 🙂"
 """
 
@@ -52,6 +54,15 @@ PICTURES = [
         "view.edits = {'normalizer': [{'type': 'NFC'}, {'type': 'Lowercase'}]}; view",
         ".edit-view:has(.figures .better):not(:has([aria-busy=true]))",
     ),
+    (
+        "models",
+        "Light",
+        "from transformers import AutoModelForCausalLM\n"
+        "models = [AutoModelForCausalLM.from_pretrained(name) for name in TWO_MODELS.values()]\n"
+        "view = tw.CompareView(TWO_MODELS, FACTS, models=models)\n"
+        "view.selection = (27, 36); view",
+        ".tokens-tab:has(.guesses table):has(.stretch):not(:has(.bits.muted))",
+    ),
     ("vocab", "Light", "view = tw.VocabTable(gpt2); view.query = 'tion'; view", ".rows .text"),
 ]
 
@@ -65,6 +76,8 @@ def main():
         lab.page.set_viewport_size({"width": 1120, "height": 1300})
         lab.run(SETUP)
         for name, theme, code, ready in PICTURES:
+            if sys.argv[1:] and name not in sys.argv[1:]:
+                continue
             lab.set_theme(theme)
             view = lab.show(code)
             if name == "edit":

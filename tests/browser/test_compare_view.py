@@ -1,3 +1,4 @@
+import importlib.util
 import re
 
 import pytest
@@ -150,6 +151,43 @@ view = tw.CompareView(["protein-wordpiece", "french-bpe", "numbers-bpe"], "one z
     expect(page.locator(".steps .title")).to_have_text("How numbers-bpe reads it")
 
 
+def test_a_saved_search_of_a_long_list_can_be_cleared(open_saved):
+    made = tw.CompareView({"a": hub("openai-community/gpt2"), "b": "french-bpe"}, "")
+    made._tab = "Overlap"
+    made._listing = {"a": "a", "b": "b", "side": "a", "script": None, "query": "zebr", "offset": 0}
+    view = open_saved(made)
+    view.get_by_role("searchbox").fill("")
+    expect(view.locator(".listing .push")).to_contain_text("1–200 of 50,")
+
+
+def test_a_models_colours_follow_the_tokens_and_a_click_gives_its_guesses(lab):
+    if not all(map(importlib.util.find_spec, ["torch", "transformers"])):
+        pytest.skip("needs torch and transformers")
+    view = lab.show("""
+import threading, transformers
+toks = {w: tw.train([w], 259, special_tokens={"eos": "</s>"}) for w in ("one", "two")}
+config = transformers.GPT2Config(vocab_size=259, n_embd=8, n_layer=1, n_head=1, eos_token_id=0)
+models = [transformers.GPT2LMHeadModel(config) for _ in toks]
+view, gate = tw.CompareView(toks, "one", models=models), threading.Event()
+display(view)
+_ = models[0].register_forward_pre_hook(lambda *_: gate.wait(60) and None)""")
+    expect(view.locator(".stretch")).to_have_text(["one"])
+    view.get_by_role("textbox").fill("one two")
+    expect(row(view, "one").locator(".counts")).to_contain_text("5 tokens… bits per byte")
+    lab.run("gate.set()")
+    expect(view.locator("b.bits")).to_have_count(2)
+    expect(view.locator(".stretch")).to_have_text(["one", " ", "two"])
+    expect(view.locator(".next", has_text="%")).to_have_count(2)
+    row(view, "two").locator(".pane").press("End")
+    lab.page.keyboard.press("Enter")
+    expect(view.locator(".guesses")).to_contain_text(re.compile("Rank.*two.*%"))
+    expect(lab.output.locator(".tokwidget-copy")).to_contain_text(
+        re.compile("two 5 tokens[^N]*bits per byte")
+    )
+    row(view, "one").get_by_role("checkbox").uncheck()
+    expect(view.locator(".surprise")).to_be_hidden()
+
+
 def test_the_overlap_list_pages_and_searches_and_goes_with_its_tokenizer(lab, show):
     view = show("a")
     view.get_by_role("tab", name="Overlap").click()
@@ -176,7 +214,9 @@ def test_configs_keep_long_names_apart_and_in_sight_with_their_switches(lab):
     view.get_by_role("tab", name="Configs").click()
     special = view.locator(".configs tr", has=lab.page.locator("th", has_text="Special tokens"))
     expect(special.locator("mark").first).to_contain_text("[UNK]")
+    expect(view.locator(".rows-below")).to_contain_text("Special tokens")
     view.locator(".configs").evaluate("table => table.scrollTop = table.scrollHeight")
+    expect(view.locator(".rows-below")).to_be_empty()
     expect(view.locator(".configs th").get_by_text("p-2000")).to_be_in_viewport(ratio=1)
     view.locator(".switches").get_by_role("checkbox").first.uncheck()
     expect(view.locator(".configs th.name")).to_have_text(names[1])

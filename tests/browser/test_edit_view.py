@@ -65,6 +65,46 @@ def test_an_invalid_edit_shows_its_error_and_the_loss_can_be_ended(lab):
     lab.wait_for("view.tokenizer.special_tokens.get('pad')", "<pad>")
 
 
+def test_under_a_busy_kernel_and_double_clicks_a_control_acts_on_what_it_names(lab):
+    view = lab.show("""
+stages = [{"type": name} for name in ("Lowercase", "NFC", "NFD", "NFKC")]
+view = tw.EditView(tw.edit("french-bpe", normalizer=stages, add=["<a>", "<b>"])); view""")
+
+    def button(name):
+        return view.get_by_role("button", name=name, exact=True)
+
+    with lab.busy():
+        button("Move Lowercase normalizer down").dblclick()
+        view.get_by_role("checkbox", name="Lowercase normalizer").uncheck()
+        button("Remove NFC normalizer").click()
+        button("Remove NFC normalizer").click()
+        view.get_by_role("checkbox", name="NFKC normalizer").uncheck()
+    lab.wait_for("view.edits", {"normalizer": [{"type": "NFD"}]})
+    lab.run("view.edits = {**view.edits, 'model_max_length': 9}")
+    expect(view.locator(".edit-code")).to_contain_text("model_max_length")
+    expect(view.locator(".stage.off .title")).to_have_text(["Lowercase", "NFKC"])
+    button("Remove Lowercase normalizer").dblclick(delay=150)
+    expect(view.get_by_label("Normalizer", exact=True).locator(".title")).to_have_text(
+        ["NFD", "NFKC"]
+    )
+
+    view.get_by_role("tab", name="Tokens").click()
+    with lab.busy():
+        view.locator("input[value='<a>']").fill("<c>")
+        button("Remove <a>").click()
+    lab.wait_for("[view.edits.get('remove'), 'rename' in view.edits]", [["<a>"], False])
+    view.get_by_label("Find or add a token").fill("<d>")
+    view.get_by_label("pad token").fill("<pad>")
+    # The field's change is answered while the button is held.
+    button("Add special").click(delay=600)
+    lab.wait_for("view.edits.get('add')", [{"content": "<d>", "special": True}])
+    view.get_by_label("mask token").fill("<mask>")
+    lab.page.keyboard.press("Enter")
+    lab.wait_for("view.edits['special_tokens']", {"pad": "<pad>", "mask": "<mask>"})
+    lab.page.keyboard.press("Control+z")
+    lab.wait_for("view.edits['special_tokens']", {"pad": "<pad>"})
+
+
 def test_a_saved_page_shows_the_result_and_takes_no_edit(open_saved):
     made = tw.EditView("french-bpe", pd.DataFrame(ROWS), "JE SUIS", by="kind")
     made.edits = {"normalizer": {"type": "Strip", "strip_left": True, "strip_right": False}}

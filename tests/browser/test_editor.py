@@ -128,7 +128,10 @@ def test_a_saved_page_opens_at_the_place_in_sight_and_holds_the_text_around_it(
 def test_undo_brings_back_a_deleted_word_and_no_key_adds_text_unasked(lab):
     view = lab.show("view = tw.TokenView('numbers-bpe', ''); view")
     editor(view).press_sequentially("one two six")
+    lab.page.evaluate("navigator.clipboard.writeText('ten')")
     steps = [
+        (["Control+v", "s", "Control+z"], "one two sixten"),
+        (["Control+z"], "one two six"),
         (["Backspace"] * 3, "one two "),
         (["Control+z"], "one two six"),
         (["Control+y"], "one two "),

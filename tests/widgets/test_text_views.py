@@ -2,6 +2,7 @@ import json
 import random
 import re
 from dataclasses import fields, replace
+from html import unescape
 
 import pytest
 
@@ -9,6 +10,7 @@ import tokwidget as tw
 from resources import ROOT, hub, shared
 from tokwidget.tokenizer import internals
 from tokwidget.widgets.compare.configs import _FIELDS
+from tokwidget.widgets.markup import to_html
 from tokwidget.widgets.saved_page import pack
 from tokwidget.widgets.text.tokenized import MAX_CHARACTERS, WINDOW
 
@@ -321,6 +323,17 @@ def test_any_token_can_be_asked_what_it_is(real):
     template = {"chat_template": "Waouf {{ messages[0].content }}"}
     chats = tw.CompareView(["french-bpe", "numbers-bpe"], messages=MESSAGES[:1], chat=template)
     assert "BPE merges" in explained(chats, "french-bpe", None, 0)
+
+
+def test_the_repair_of_a_clicked_word_does_not_raise_the_loss_of_the_text(real):
+    text = "Le café est très bon à Zürich "
+    view = tw.TokenView(real[1], text)
+    found = view._texts.explain(real[1].name, text, [3, 7])["findings"]
+    calls = re.findall(r"<code[^>]*>(tw\..*?)</code>", to_html(found))
+    assert calls
+    for call in calls:
+        repaired = eval(unescape(call), {"tw": tw, "tok": real[1], "text": text})
+        assert internals(repaired).pipeline.trace(text).lost.sum() < 4
 
 
 def test_a_cards_stages_and_tree_give_a_token_one_colour():

@@ -49,14 +49,28 @@ function stageRow(title: string, cells: Component[][]): Child {
 }
 
 export function configsTab(host: Omit<Host, "traits">, switches: Switches): HTMLElement {
-  const table = h("div", { class: "scroll configs", tabindex: 0 });
-  const root = h("div", {}, table);
+  const table = h("div", { class: "scroll configs", tabindex: 0, onscroll: nameRowsBelow });
+  const below = h("div", { class: "muted rows-below" });
+  const root = h("div", {}, table, below);
+  const sizes = new ResizeObserver(nameRowsBelow);
+  sizes.observe(table);
+  host.signal.addEventListener("abort", () => sizes.disconnect());
+
+  /** The box may end just between two rows, and a browser may hide its scroll bar. */
+  function nameRowsBelow(): void {
+    const { bottom } = table.getBoundingClientRect();
+    const titles = [...table.querySelectorAll("th[scope=row]")]
+      .filter((title) => title.getBoundingClientRect().bottom > bottom + 1)
+      .map((title) => title.textContent);
+    fill(below, titles.length > 0 && `↓ Scroll for ${titles.join(", ")}`);
+  }
 
   function draw({ names, stages }: Configs): void {
     const on = <Cell>(cells: Cell[]) => cells.filter((_, index) => switches.isOn(names[index]));
     const header = on(names).map((name) => h("th", { class: "name" }, shortName(name)));
     const rows = stages.map(([title, cells]) => stageRow(title, on(cells)));
     fill(table, h("table", { class: "data" }, h("tr", {}, h("th"), header), rows));
+    nameRowsBelow();
   }
 
   latest(host, "compare.configs", (configs: Configs) => {

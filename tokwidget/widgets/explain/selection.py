@@ -28,7 +28,7 @@ _KINDS = {
 
 
 def explanation_of(
-    tokenized: TokenizedText, selection: Span | None, token: int | None
+    tokenized: TokenizedText, selection: Span | None, token: int | None, is_prompt: bool
 ) -> dict[str, Any]:
     """`Explained` in js/src/text/explanation.ts.
 
@@ -36,7 +36,9 @@ def explanation_of(
     or, with no selection, one that no character of the view's text produced.
     """
     span = _span(tokenized, selection, token)
-    found, open_count, steps = tokenized.findings, _OPEN_FINDINGS, None
+    # A text that is being typed ends in a space after every word. That matters only in a prompt.
+    found = [each for each in tokenized.findings if is_prompt or each.kind != "trailing_space"]
+    open_count, steps = _OPEN_FINDINGS, None
     if span and tokenized.is_given:
         steps = token_facts(tokenized, _focus(tokenized, span, token).tokens)
     elif span:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tokwidget import spec as specs
+from tokwidget.findings import Finding, runnable
 from tokwidget.pipeline.alphabet import to_bytes
 from tokwidget.pipeline.output.results import PreToken, Trace
 from tokwidget.tokenizer import Tokenizer, internals
@@ -145,12 +146,19 @@ def _id_label(id: int) -> str:
     return "no id" if id < 0 else str(id)
 
 
+def _finding(finding: Finding | str, style: str) -> Element:
+    if isinstance(finding, str) or finding.repair is None:
+        return sentence(str(finding), style)
+    line = sentence(f"{finding.text.removesuffix('.')}. Repair: ", style)
+    return line._replace(children=[*line.children, markup.code(runnable(finding.repair))])
+
+
 def findings_list(
-    findings: list[str], open_count: int | None = None, rest: str = "finding"
+    findings: Sequence[Finding | str], open_count: int | None = None, rest: str = "finding"
 ) -> Element:
     """The findings past `open_count` are folded away."""
     style = "margin:3px 0;padding:0 0 0 8px;border-left:3px solid rgba(230,170,30,0.75);"
-    lines = [sentence(text, style=style) for text in findings]
+    lines = [_finding(finding, style) for finding in findings]
     if open_count is not None and (folded := lines[open_count:]):
         summary = element("summary", muted(counted(len(folded), "more " * bool(open_count) + rest)))
         lines[open_count:] = [element("details", summary, *folded)]

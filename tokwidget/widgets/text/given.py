@@ -13,6 +13,7 @@ import pandas as pd
 
 from tokwidget.analysis.diff import starts_words_unmarked
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Finding
 from tokwidget.pipeline.output.results import Trace
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.widgets.chips import chip, chip_line
@@ -98,11 +99,12 @@ def _spelled(tok: Tokenizer, ids: list[int]) -> Iterator[tuple[bytes, bytes]]:
         yield b" " * (is_spaced and index > 0 and not continues), vocabulary.token_bytes(id)
 
 
-def findings_on_ids(tok: Tokenizer, text: str, ids: list[int]) -> Iterator[str]:
+def findings_on_ids(tok: Tokenizer, text: str, ids: list[int]) -> Iterator[Finding]:
     """Where decoding gives another text than the one shown, or encoding other ids."""
     decoded = tok.decode(ids, skip_special_tokens=False)
     if decoded.strip(" ") != text.strip(" "):
-        yield f"The tokens stand side by side here. Decoding tidies them into {quoted(decoded)}."
+        said = f"The tokens stand side by side here. Decoding tidies them into {quoted(decoded)}."
+        yield Finding("tidied", "remark", said)
     try:
         again = tok.encode(decoded, add_special_tokens=False).ids
     except TokwidgetError:
@@ -110,9 +112,11 @@ def findings_on_ids(tok: Tokenizer, text: str, ids: list[int]) -> Iterator[str]:
     if again != ids:
         pairs = enumerate(zip(ids, again, strict=False))
         first = next((i for i, (a, b) in pairs if a != b), min(len(ids), len(again)))
-        yield (
+        yield Finding(
+            "other_ids",
+            "remark",
             f"Encoding the decoded text gives other ids, from ids[{first}] on: "
-            f"{len(again):,} in place of these {len(ids):,}."
+            f"{len(again):,} in place of these {len(ids):,}.",
         )
 
 

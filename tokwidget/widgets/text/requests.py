@@ -225,7 +225,9 @@ class TextRequests:
         special: bool = True,
     ) -> Mapping[str, Any]:
         span = None if selection is None else (selection[0], selection[1])
-        explained = explanation_of(self.tokenized(name, text, special), span, token)
+        tokenized = self.tokenized(name, text, special)
+        is_prompt = name in (self._models or ()) or tokenized.chat is not None
+        explained = explanation_of(tokenized, span, token, is_prompt)
         return explained | self.guess(name, text, selection, token, special, may_start=False)
 
     def predict(self, text: str, top: int, special: bool, pending: int) -> dict[str, Any] | None:

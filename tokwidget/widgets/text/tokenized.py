@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from tokwidget.analysis.explain import findings, word_findings
 from tokwidget.chat import Chat, layout_of
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Finding
 from tokwidget.pipeline.output.results import Fate, Trace
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.encoding import Encoding
@@ -141,20 +142,20 @@ class TokenizedText:
         return internals(self.tok).pipeline.trace(self.text, stages=True)
 
     @cached_property
-    def findings(self) -> list[str]:
+    def findings(self) -> list[Finding]:
         if self.is_given:
             return list(findings_on_ids(self.tok, self.text, self.trace.ids))
         found = findings(self.tok, self.text, self.staged, self.special)
         if self.chat is None or self._has_special_content(self.chat):
-            return list(map(str, found))
+            return found
         # Special tokens are no surprise where the template wrote them.
-        return [str(finding) for finding in found if finding.kind != "typed_special"]
+        return [finding for finding in found if finding.kind != "typed_special"]
 
     def _has_special_content(self, chat: Chat) -> bool:
         content = set(np.array(self.trace.ids)[~layout_of(chat).overhead].tolist())
         return "special" in map(internals(self.tok).vocabulary.kind, content - {-1})
 
-    def findings_at(self, span: Span) -> list[str]:
+    def findings_at(self, span: Span) -> list[Finding]:
         """The findings on the word that `span` is a part of."""
         selected = self.text[slice(*span)]
         start, end = span[1] - len(selected.lstrip()), span[0] + len(selected.rstrip())
@@ -164,7 +165,7 @@ class TokenizedText:
         after = _LETTERS_AFTER.match(self.text, end, end + _LONGEST_WORD)
         if before and after and after.end() - before.start() <= _LONGEST_WORD:
             start, end = before.start(), after.end()
-        return list(map(str, word_findings(self.tok, self.text[start:end], self.text)))
+        return word_findings(self.tok, self.text[start:end], self.text)
 
     def own_span(self, shared: Span) -> Span | None:
         """Where `text` has a span of the shared text, unless the template leaves it out."""
