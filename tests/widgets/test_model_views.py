@@ -26,7 +26,7 @@ def tiny_model(tok, seed=0, positions=32):
     sizes = {"n_embd": 8, "n_layer": 1, "n_head": 1, "n_positions": positions}
     end = tok.token_to_id("</s>")
     config = transformers.GPT2Config(
-        vocab_size=len(tok), bos_token_id=end, eos_token_id=end, initializer_range=1, **sizes
+        vocab_size=len(tok), bos_token_id=end, eos_token_id=end, initializer_range=1.0, **sizes
     )
     return transformers.GPT2LMHeadModel(config).eval()
 

@@ -330,10 +330,10 @@ def test_the_repair_of_a_clicked_word_does_not_raise_the_loss_of_the_text(real):
     view = tw.TokenView(real[1], text)
     found = view._texts.explain(real[1].name, text, [3, 7])["findings"]
     calls = re.findall(r"<code[^>]*>(tw\..*?)</code>", to_html(found))
-    assert calls
-    for call in calls:
-        repaired = eval(unescape(call), {"tw": tw, "tok": real[1], "text": text})
-        assert internals(repaired).pipeline.trace(text).lost.sum() < 4
+    names = {"tw": tw, "tok": real[1], "text": text}
+    repaired = [real[1], *(eval(unescape(call), names) for call in calls)]
+    before, *after = (internals(tok).pipeline.trace(text).lost.sum() for tok in repaired)
+    assert after[0] < before and max(after) <= before
 
 
 def test_a_cards_stages_and_tree_give_a_token_one_colour():
