@@ -14,7 +14,7 @@ Severity = Literal["loss", "flaw", "remark"]
 Where = TypeVar("Where")
 
 # The names that offered code may use besides `tw`.
-_MEANINGS = {"tok": "this tokenizer", "text": "the whole text", "corpus": "your corpus"}
+MEANINGS = {"tok": "this tokenizer", "text": "the whole text", "corpus": "your corpus"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def runnable(call: str) -> str:
     'tw.extend(tok, [text])  # tok: this tokenizer; text: the whole text'
     """
     used = {name.id for name in _names(call)}
-    meanings = [f"{name}: {meaning}" for name, meaning in _MEANINGS.items() if name in used]
+    meanings = [f"{name}: {meaning}" for name, meaning in MEANINGS.items() if name in used]
     return f"{call}  # {'; '.join(meanings)}" if meanings else call
 
 

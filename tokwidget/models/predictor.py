@@ -72,7 +72,7 @@ class Predictor:
         is_decoder = found.model.can_generate() and not found.model.config.is_encoder_decoder
         if not is_decoder or found.inputs is None or found.head is None:
             raise self._not_causal()
-        self._first_id = _first_id(tok, config)
+        self.first_id = _first_id(tok, config)
         stated = [tok.model_max_length, *(getattr(config, name, None) for name in _LIMITS)]
         limits = [limit for limit in stated if isinstance(limit, int) and limit > 0]
         self._cache = _cache_argument(found.model)
@@ -99,7 +99,7 @@ class Predictor:
         done, total = 0, sum(map(len, texts))
         for batch in self._batches([len(ids) for ids in texts]):
             # A causal model does not see what follows, so padding on the right needs no mask.
-            padded = np.full((len(batch), _length(batch[0]) + 1), self._first_id)
+            padded = np.full((len(batch), _length(batch[0]) + 1), self.first_id)
             for row, (text, (start, _, stop)) in zip(padded, batch, strict=True):
                 row[: stop + 1 - start] = sequences[text][start : stop + 1]
             with self._running():
@@ -133,7 +133,7 @@ class Predictor:
         return Guesses(rank, list(zip(best.indices.tolist(), best.values.tolist(), strict=True)))
 
     def _sequence(self, ids: Ids) -> NDArray[np.int64]:
-        sequence = np.append(self._first_id, np.asarray(ids, np.int64))
+        sequence = np.append(self.first_id, np.asarray(ids, np.int64))
         if len(strays := sequence[(sequence < 0) | (sequence >= self._rows)]):
             raise TokwidgetError(
                 f"{self._name} has {self._rows:,} rows, and none for the id {strays[0]:,}. "
@@ -183,7 +183,7 @@ class Predictor:
         """BERT's causal class does, unless its config says that it is a decoder."""
         import torch
 
-        inputs = [[self._first_id, id] for id in (self._rows // 3, self._rows // 2)]
+        inputs = [[self.first_id, id] for id in (self._rows // 3, self._rows // 2)]
         with self._running():
             parts = self._logits(torch.tensor(inputs, device=self._model.device), bool)
             one, other = next(parts)[1][:, 0]

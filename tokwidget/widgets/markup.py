@@ -39,12 +39,16 @@ def muted(*children: Child) -> Element:
     return element("span", *children, style=MUTED)
 
 
+def code(source: str) -> Element:
+    return element("code", source, dir="ltr", style=_CODE)
+
+
 def sentence(text: str, style: str = "") -> Element:
     """A note, a finding or an error. `Backticks` become code, and runs of spaces are kept."""
     children: list[Child] = []
     for index, part in enumerate(QUOTE_OR_CODE.split(text)):
         if index % 2 and part[0] == "`":
-            children.append(element("code", part[1:-1], dir="ltr", style=_CODE))
+            children.append(code(part[1:-1]))
         elif index % 2 and part[0] == "“":
             # Quoted right-to-left text must not reorder the sentence around it.
             children += ["“", element("span", part[1:-1], dir="auto"), "”"]
