@@ -80,7 +80,7 @@ def test_a_document_is_ended_once_and_never_cut(tmp_path, monkeypatch, template,
     texts = [" ".join(rng.choices("abcz", k=rng.choice([0, 0, 1, 12]))) for _ in range(200)]
     expected = [tokenizer.encode(text).ids + ending for text in texts if text]
     tokenizer.enable_truncation(4)
-    tokenizer.enable_padding(length=20)
+    tokenizer.enable_padding(length=20, pad_token="<unk>")
     tw.encode_corpus(with_eos(tokenizer), iter(texts), tmp_path / "a.bin")
     assert documents(tmp_path / "a.bin") == expected
 
@@ -91,14 +91,14 @@ def test_the_highest_id_fits(tmp_path, size, dtype):
     assert files.dtype.item() == dtype and documents(tmp_path / "a.bin") == [[3, 1], [size - 1, 1]]
 
 
+@pytest.mark.filterwarnings("ignore:arabic-ctc")
 def test_what_cannot_be_written_rightly_is_refused(tok, tmp_path):
     (tmp_path / "train.txt").write_text("a")
     (tmp_path / "test.txt").write_text("b")
     before, path = contents(tmp_path), tmp_path / "out/a.bin"
-    without_ids = tw.load({"tokenizer_class": "Wav2Vec2CTCTokenizer", "eos_token": "</s>"})
     for arguments, message in [
         ((oracle(), ["a"], path), "no eos token"),
-        ((without_ids, ["a"], path), "vocabulary file|no eos token"),
+        (("arabic-ctc", ["بب"], path), "vocabulary file"),
         ((tok, tmp_path, path), "several splits"),
         ((tok, ["", " "], path), "no document"),
         ((tok, ["a"], tmp_path), "is a folder"),
