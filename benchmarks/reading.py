@@ -14,9 +14,9 @@ from pathlib import Path
 
 import datasets
 import pandas as pd
+
 from contenders import read_text
 from harness import print_table
-
 from tokwidget.corpus import ReadOptions, open_corpus
 
 SMALL_ROWS = 100
