@@ -20,9 +20,9 @@ _AXIS_LABELS = {
     "premium": "Premium (tokens relative to {reference})",
     "relative_tokens": "Tokens relative to {first}",
 }
-# Okabe and Ito's colours, which the colour-blind tell apart. In grey, the shapes do that.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
-_SHAPES = "os^DvPX<>p"
+# After Okabe and Ito: colours that the colour-blind tell apart. In grey, the shapes do that.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#A87400", "#56B4E9")
+_SHAPES = "os^Dv>P<Xp"
 # A smaller loss is a few stray characters.
 _MARKED_LOSS = 0.0001
 _MOST_GROUPS = 250
@@ -136,7 +136,8 @@ def _draw_scale(ax: "Axes", measure: str, title: str, figures: Floats) -> None:
     values = figures[:, 0][~np.isnan(figures[:, 0])]
     if measure == "lost_rate":
         ax.xaxis.set_major_formatter(ticker.FuncFormatter(lambda share, _: f"{100 * share:g}%"))
-        ax.set_xlim(0, None if values.any() else 0.01)
+        if not values.any():
+            ax.set_xlim(-0.0005, 0.01)
     elif len(values) and 0 < 8 * values.min() < values.max():
         ax.set_xscale("log")
         is_wide = values.max() > 1000 * values.min()
@@ -162,14 +163,14 @@ def _draw_legend(ax: "Axes", entries: list[tuple[Any, str]], *, has_loss: bool) 
     if not entries:
         return
     handles, names = zip(*entries, strict=True)
-    # As many columns as fit above the axes.
-    for columns in range(len(names), 0, -1):
+    # As few rows as fit above the axes.
+    for rows in range(1, len(names) + 1):
         legend = ax.legend(
             handles,
             names,
             loc="lower center",
             bbox_to_anchor=(0.5, 1),
-            ncols=columns,
+            ncols=-(-len(names) // rows),
             fontsize=_POINTS,
             markerscale=1.25,
             frameon=False,
