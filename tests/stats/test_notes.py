@@ -1,5 +1,6 @@
 """Every doubt is a note and a warning, and a sound corpus gives none."""
 
+import shutil
 import warnings
 
 import dask.bag
@@ -8,6 +9,8 @@ import pandas as pd
 import pytest
 
 import tokwidget as tw
+from resources import hub
+from tokwidget.analysis.stats import measurements
 
 
 def doubts(tokenizer, corpus, **options):
@@ -101,3 +104,13 @@ def test_nested_data_that_dask_made_strings(letters, value):
         with pytest.raises(tw.TokwidgetError, match="convert-string"):
             tw.stats(letters, corpus)
     assert not doubts(letters, ["['tis the season] a", '{"a": 1}'])
+
+
+def test_the_note_on_auto_tokenizer_warns_once(tmp_path):
+    for name in ("tokenizer.json", "tokenizer_config.json"):
+        shutil.copy(hub("HuggingFaceTB/SmolLM2-135M-Instruct") / name, tmp_path)
+    (doubt,) = doubts(tmp_path, ["a"])
+    with warnings.catch_warnings(action="error"):
+        again = tw.stats(tmp_path, ["a"])
+    assert again.notes == [doubt]
+    assert [finding.kind for finding in measurements(again).findings] == ["auto_tokenizer"]

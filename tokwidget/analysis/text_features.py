@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection
 from itertools import compress
 
-import numpy as np
 import regex
 
 from tokwidget.errors import TokwidgetError
@@ -26,19 +25,24 @@ _PROBES = {
 
 def features_in(batch: Batch) -> frozenset[str]:
     """The features that any of the documents has. One search covers them all."""
-    text, starts = batch.text, batch.offsets
-    is_space = np.append(text == ord(" "), False)
+    text = batch.text
+    is_space = text == ord(" ")
+    starts_run = is_space[:-1] & is_space[1:]
+    starts = batch.offsets[batch.offsets < len(text)]
     # A space that opens a document makes no run with one that ends the document before.
-    is_inner_space = is_space.copy()
-    is_inner_space[starts] = False
-    starts_run = np.append(is_space[:-1] & is_inner_space[1:], False)
-    is_indented = starts_run[starts].any() or (starts_run[1:] & (text == ord("\n"))).any()
-    found = (is_indented, starts_run.any(), (text == ord("\t")).any(), _has_capitals(text))
+    starts_run[starts[starts > 0] - 1] = False
+    has_run = starts_run.any()
+    is_indented = has_run and (
+        starts_run[starts[starts < len(starts_run)]].any()
+        or (starts_run[1:] & (text[:-2] == ord("\n"))).any()
+    )
+    found = (is_indented, has_run, (text == ord("\t")).any(), _has_capitals(text))
     return frozenset(compress(_FEATURES, found))
 
 
 def _has_capitals(text: Bytes) -> bool:
-    if ((text >= ord("A")) & (text <= ord("Z"))).any():
+    # Most texts have one near their start.
+    if any(((part >= ord("A")) & (part <= ord("Z"))).any() for part in (text[:4096], text)):
         return True
     return bool(regex.search(r"\p{Lu}", text[text >= 0x80].tobytes().decode()))
 

@@ -182,16 +182,18 @@ def _add_up(
         lost = NO_COUNTS
         if size := sizes.lost.sum():
             lost = expanded_counts(seen, lists.lost_values, size, 2 * _CODE_POINTS)
-        locate = functools.partial(_locate, data.rows, lists, numbers, first)
+        locate = functools.partial(_locate, data.rows, lists, WordLists(numbers, first), sizes.lost)
         found[pipeline] = TokenizerCounts(sizes, NO_COUNTS, lost, locate)
     return text_sizes, found, seen
 
 
 def _locate(
-    rows: WordRows, lists: _ChunkLists, numbers: Ints, first: Ints, wanted: list[int]
+    rows: WordRows, lists: _ChunkLists, documents: WordLists, lost: Ints, wanted: list[int]
 ) -> dict[int, tuple[int, int]]:
+    lossy_documents = np.flatnonzero(lost).astype(np.int32)
+    numbers, first = documents.join(lossy_documents)
     losses, places = lists.lost_values, lists.lost_places
-    lossy = np.flatnonzero(losses.filled(int(numbers.max()) + 1)[numbers])
+    lossy = np.flatnonzero(losses.filled(int(numbers.max(initial=0)) + 1)[numbers])
     values, bounds = losses.join(numbers[lossy])
     matching = np.flatnonzero(np.isin(values, wanted))
     distinct, earliest = np.unique(values[matching], return_index=True)
@@ -203,5 +205,5 @@ def _locate(
         np.searchsorted(stops, np.stack([chunk, first[document]]))
     ]
     place = at_chunk - at_document + places.join(numbers[lossy])[0][matching[earliest]]
-    found = zip(document.tolist(), place.tolist(), strict=True)
+    found = zip(lossy_documents[document].tolist(), place.tolist(), strict=True)
     return dict(zip(distinct.tolist(), found, strict=True))

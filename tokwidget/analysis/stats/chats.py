@@ -24,7 +24,7 @@ from tokwidget.analysis.stats.totals import (
 from tokwidget.chat import flags_of
 from tokwidget.chat.messages import plain, plain_messages, strings_in
 from tokwidget.corpus import Conversation, CorpusBatch
-from tokwidget.corpus.sparse_counts import Counts, Integers
+from tokwidget.corpus.sparse_counts import Counts, Integers, counts_by_group
 from tokwidget.findings import Finding, Tally
 from tokwidget.kernels.memory import Ints
 from tokwidget.tokenizer import Tokenizer
@@ -51,16 +51,26 @@ class ChatMeasure:
         rendered = renderer.render(rows)
         texts = batch._replace(texts=rendered.batch, missing=batch.missing | rendered.failed)
         (own,), chunks = measure_texts(self._counters[number], texts, add_special_tokens=False)
-        tokens = dict(chunks.tokens()).get(0, own.counts["tokens"])
         depths, answers = _answers(rendered, batch.groups, renderer.keeps_end)
-        # A plain prompt gets the tokenizer's bos, which is not in its text.
-        lengths, present = np.diff(rendered.first), ~texts.missing
-        own.figures["tokens"] = lengths.astype(np.int32)
-        own.figures["length"] = np.where(present, lengths, -1).astype(np.int32)
-        own.counts["lengths"] = once_each(batch.groups[present], lengths[present])
+        # Tokens go by the ids: a plain prompt gets the tokenizer's bos, which is not in its text.
+        ids, present = rendered.ids.astype(np.int32, copy=False), ~texts.missing
+        first = rendered.first.astype(np.int32, copy=False)
+        lengths = np.diff(first)
+        if ids.min(initial=0) >= 0:
+            tokens = counts_by_group(ids, first, batch.groups, int(ids.max(initial=0)) + 1)
+        else:
+            # Only the text tells tokens with no id apart.
+            tokens = dict(chunks.tokens()).get(0, own.counts["tokens"])
+        figures = {
+            "missing": batch.missing,
+            "tokens": lengths,
+            "length": np.where(present, lengths, np.int32(-1)),
+            "depth": depths,
+        }
+        counts = {"tokens": tokens, "lengths": once_each(batch.groups[present], lengths[present])}
         return own._replace(
-            figures=own.figures | _figures(rendered) | {"missing": batch.missing, "depth": depths},
-            counts=own.counts | {"tokens": tokens} | answers,
+            figures=own.figures | figures | _figures(rendered),
+            counts=own.counts | counts | answers,
             findings=rendered.row_notes,
         )
 

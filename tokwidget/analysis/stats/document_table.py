@@ -46,6 +46,12 @@ class DocumentTable:
     def tokenizers(self) -> int:
         return len(self.blocks[0].by_tokenizer)
 
+    @property
+    def nbytes(self) -> int:
+        columns = [block.groups for block in self.blocks]
+        columns += [c for block in self.blocks for own in block.by_tokenizer for c in own.values()]
+        return sum({id(c): c.nbytes for c in columns if c.strides != (0,)}.values())
+
     def extend(self, later: "DocumentTable", regroup: Integers) -> None:
         numbers = regroup.astype(np.int32)
         self.blocks += [b._replace(groups=_compact(numbers[b.groups])) for b in later.blocks]

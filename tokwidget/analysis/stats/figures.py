@@ -64,7 +64,7 @@ class Measurements:
         add_special_tokens: bool,
         has_chat_arguments: bool,
     ) -> None:
-        total = self._total = passed.total
+        total = self.total = passed.total
         self.tokenizers, self.options, self.document_rows = tokenizers, options, document_rows
         self.add_special_tokens, self.has_chat_arguments = add_special_tokens, has_chat_arguments
         self.worst, self.loss_examples = total.worst, total.loss_examples
@@ -121,7 +121,7 @@ class Measurements:
             return None
         by_row = bool(self.column_groups)
         counts = paired_counts(next(iter(self.sizes.values())), by_row=by_row)
-        return Pairing(self._total.documents, counts, self.reference or 0, by_row=by_row)
+        return Pairing(self.total.documents, counts, self.reference or 0, by_row=by_row)
 
     @cached_property
     def grouped(self) -> dict[str, Usage]:
@@ -133,6 +133,8 @@ class Measurements:
     @cached_property
     def pooled(self) -> dict[str, Usage]:
         """With all groups as one."""
+        if len(self.labels) <= 1:
+            return self.grouped
         return {
             name: Usage(*(counts.get(field, NO_COUNTS).pooled() for field in Usage._fields))
             for name, counts in self._counts.items()
@@ -225,7 +227,7 @@ class Measurements:
 
     def _interval(self, y: Column, x: Column, level: float) -> Floats:
         sizes, rows = list(self.sizes.values()), product_rows(len(self.sizes))
-        products = [self._total.products()[rows[min(p), max(p)]] for p in ((y, y), (x, y), (x, x))]
+        products = [self.total.products()[rows[min(p), max(p)]] for p in ((y, y), (x, y), (x, x))]
         # Two templates that refuse some conversations have not counted the same ones.
         failed = (sizes[y[1]]["failed"] + sizes[x[1]]["failed"]) * (y[1] != x[1])
         sums = [failed, sizes[y[1]]["documents"], sizes[y[1]][y[0]], sizes[x[1]][x[0]], *products]
