@@ -15,6 +15,7 @@ from tokwidget.tokenizer import internals
 
 BERT, GPT2 = "google-bert/bert-base-uncased", "openai-community/gpt2"
 TEXTS = ["Hello, <pad> Wörld! walking COVID19", " the  king's [X] 12345\n", "தமிழ் மொழி", "a[MASK]"]
+CHAT = [{"role": "user", "content": "one"}, {"role": "assistant", "content": "two"}]
 
 
 def ids(tok):
@@ -47,7 +48,62 @@ def test_a_dict_sets_the_flags_of_an_added_token_and_a_string_leaves_them():
     assert tok.token_to_id("ten") == 73
     assert tok.encode("ten often").tokens == ["ten", "o", "f", "ten"]
     assert tok.encode("tens").word_ids == tw.edit(tok, add="ten").encode("tens").word_ids == [0, 0]
-    assert tw.edit(tok, add={"content": "ten"}).encode("tens").word_ids == [0, 1]
+    loose = tw.edit(tok, add={"content": "ten", "single_word": False})
+    assert loose.encode("tens").word_ids == [0, 1]
+
+
+def test_setting_one_flag_leaves_the_others():
+    tok = tw.edit(hub(GPT2), add=[{"content": "<|endoftext|>", "lstrip": True}])
+    assert tok.encode("a <|endoftext|>").ids == [64, 50256]
+    assert tok.decode([64, 50256]) == "a"
+
+
+def test_an_added_line_break_does_not_replace_every_space(tmp_path):
+    old, text = tw.load(hub("google-t5/t5-small")), "one two\nthree\tfour  five"
+    for tokens in (["\n"], ["\n", "\t", "  "]):
+        tok = tw.edit(old, add=tokens)
+        assert tok.encode("one two").ids == old.encode("one two").ids
+        assert set(range(len(old), len(tok))) <= set(tok.encode(text).ids)
+    reference = tokenizers.Tokenizer.from_file(str(tok.save(tmp_path) / "tokenizer.json"))
+    assert reference.encode(text).ids == tok.encode(text).ids
+
+
+def test_added_tokens_that_the_normalizer_makes_equal_stay_apart():
+    lower = {"type": "Lowercase"}
+    for tok in (
+        tw.edit(tw.edit("french-bpe", normalizer=lower), add=["<X>", "<x>"]),
+        tw.edit(tw.edit("french-bpe", add=["<X>", "<x>"]), normalizer=lower),
+    ):
+        assert tok.encode("<X><x>", add_special_tokens=False).ids == [96, 97]
+
+
+def test_an_added_token_is_not_decoded_as_bytes(tmp_path):
+    tok, text = tw.edit(hub(GPT2), add=["café", "değil"]), "un café değil"
+    loaded = transformers.AutoTokenizer.from_pretrained(tok.save(tmp_path))
+    found = tok.encode(text).ids
+    assert found[2::2] == [50257, 50258]
+    assert tok.decode(found) == loaded.decode(found) == tw.load(tmp_path).decode(found) == text
+    with pytest.raises(tw.TokwidgetError, match="spells the bytes <0xE9>"):
+        tw.edit(hub(GPT2), add="é")
+
+
+def test_the_post_processor_inserts_the_new_token_of_a_role(tmp_path):
+    tok = tw.edit(hub(BERT), special_tokens={"cls": "<start>"})
+    assert tok.encode("a").tokens == ["<start>", "a", "[SEP]"]
+    assert ids(tok) == saved_ids(tok, tmp_path)
+    # Its `<s>` is still the cls token.
+    roberta = tw.edit(hub("FacebookAI/roberta-base"), special_tokens={"bos": "<start>"})
+    assert roberta.encode("a").tokens[0] == "<s>"
+
+
+def test_a_spare_token_can_be_renamed(tmp_path):
+    old = tw.load(hub(BERT))
+    tok = tw.edit(old, rename={"[unused0]": "tidewrack", "[unused5]": "[E1]", "[unused7]": "ferr"})
+    text = "Tidewrack tidewracks a[E1] ferry"
+    expected = [1, 1, old.token_to_id("##s"), old.token_to_id("a"), 6, old.token_to_id("ferry")]
+    assert len(tok) == len(old) and tok.encode(text).ids[1:-1] == expected
+    loaded = transformers.AutoTokenizer.from_pretrained(tok.save(tmp_path))
+    assert loaded(text).input_ids[1:-1] == expected
 
 
 def test_renaming_keeps_the_id_and_all_that_names_the_token(tmp_path):
@@ -59,10 +115,12 @@ def test_renaming_keeps_the_id_and_all_that_names_the_token(tmp_path):
     assert ids(tok) == saved_ids(tok, tmp_path)
 
 
-def test_renaming_names_a_chat_template_that_still_writes_the_old_token():
-    tok = tw.edit(hub("HuggingFaceTB/SmolLM2-135M-Instruct"), rename={"<|im_end|>": "<end>"})
+def test_a_renamed_token_keeps_its_place_in_the_chat_template(tmp_path):
+    old = tw.load(hub("HuggingFaceTB/SmolLM2-135M-Instruct"))
+    tok = tw.edit(old, rename={"<|im_end|>": "<end>"})
     assert tok.special_tokens["eos"] == "<end>"
-    assert any("still writes “<|im_end|>”" in note for note in tok.notes)
+    loaded = transformers.AutoTokenizer.from_pretrained(tok.save(tmp_path))
+    assert tok.chat(CHAT).ids == old.chat(CHAT).ids == loaded.apply_chat_template(CHAT)["input_ids"]
 
 
 def test_removing_takes_what_is_built_from_the_token_and_closes_the_ids():
@@ -107,18 +165,18 @@ def test_a_wrong_pattern_is_named():
         tw.edit("gujarati-tts", pattern="(a")
 
 
-def test_notes_name_the_words_that_an_added_token_splits_and_what_decode_changes():
+def test_notes_name_the_words_that_an_added_token_splits():
     notes = " ".join(tw.edit(hub(GPT2), add=["walk", "café"]).notes)
-    assert "“walking”" in notes and "single_word=True" in notes
-    assert "comes back as “Tokenizers caf\ufffd Tokenizers”" in notes
+    assert "“walking”" in notes and "'single_word': True" in notes
+    assert "comes back as" not in notes
     assert "at least 50,258 rows" in notes
     assert tw.edit(hub(GPT2), special_tokens={"pad": "<|endoftext|>"}).notes == []
 
 
-def test_a_wrong_id_in_a_post_processor_is_noted():
+def test_a_wrong_id_in_a_post_processor_is_refused():
     processor = tokenizers.processors.TemplateProcessing("$A [EOS]", special_tokens=[("[EOS]", 1)])
-    tok = tw.edit("numbers-bpe", post_processor=processor)
-    assert tok.notes == ["The post-processor inserts id 1 for “[EOS]”, which has id 2."]
+    with pytest.raises(tw.TokwidgetError, match=r"inserts id 1 for '\[EOS\]', which has id 2"):
+        tw.edit("numbers-bpe", post_processor=processor)
 
 
 def test_the_unknown_role_mends_a_model_that_would_raise():
@@ -167,8 +225,11 @@ def test_each_example_of_a_stage_is_one_that_tokenizers_takes(role):
     for kind, options in STAGE_TYPES[role].items():
         if kind != "Precompiled":
             stage = {"type": kind, **options}
-            tok = tw.edit("french-bpe", **{role: stage})
-            reference = json.dumps({**tw.load("french-bpe").to_dict(), role: stage})
+            # A post-processor's example has the ids of the model that it is known from.
+            owners = {"[CLS]": BERT, "<s>": "FacebookAI/roberta-base"}
+            source = next((hub(n) for t, n in owners.items() if t in str(stage)), "french-bpe")
+            tok = tw.edit(source, **{role: stage})
+            reference = json.dumps({**tw.load(source).to_dict(), role: stage})
             assert ids(tok) == [
                 tokenizers.Tokenizer.from_str(reference).encode(t).ids for t in TEXTS
             ]
@@ -222,7 +283,9 @@ def test_a_later_edit_drops_the_notes_that_it_makes_untrue():
     first = tw.edit("french-bpe", add=["ou", "<a>"])
     assert [word in " ".join(first.notes) for word in ("inside", "reached", "rows")] == [True] * 3
     assert tw.edit(first, add=[{"content": "ou", "single_word": True}]).notes == []
-    assert not any("rows" in note for note in tw.extend(first, ["ж"]).notes)
+    sizes = internals(tw.extend(first, ["ж"])).spec.remarks.notes
+    (size,) = (note.text for note in sizes if note.kind == "size")
+    assert f"{len(first) + 1} rows" in size
     upper = tw.edit("french-bpe", normalizer={"type": "Lowercase"})
     assert upper.notes and tw.edit(upper, normalizer=None).notes == []
 
@@ -257,24 +320,48 @@ def test_a_models_own_role_can_move_while_a_token_is_removed(tmp_path):
 @pytest.mark.parametrize(
     ("edits", "words"),
     [
-        ({"rename": {"<|user|>": "<u>"}}, "still writes “<|user|>”, now plain text"),
-        ({"rename": {"[EOS]": "[PAD]", "[PAD]": "[EOS]"}}, "writes “[EOS]”, now with another id"),
+        ({"rename": {"[EOS]": "<e>"}, "chat_template": "[EOS]"}, "still writes “[EOS]”"),
         ({"special_tokens": {"eos": "[PAD]"}}, "The eos token “[PAD]” ends no turn"),
         ({"chat_template": "{{ messages[0].content + pad_token }}"}, "an answer fails"),
     ],
 )
 def test_an_edit_that_harms_a_chat_says_so(edits, words):
+    source = with_chat_template()
+    assert not any("chat" in note or "eos" in note for note in source.notes)
+    assert words in " ".join(tw.edit(source, **edits).notes)
+
+
+def with_chat_template():
     template = "{% for m in messages %}{{ '<|' + m.role + '|>' + m.content }}[EOS]{% endfor %}"
     template += "{% if add_generation_prompt %}<|assistant|>{% endif %}"
     roles, markers = {"eos": "[EOS]"}, ["<|user|>", "<|assistant|>"]
-    source = tw.edit("numbers-bpe", add=markers, special_tokens=roles, chat_template=template)
-    assert not any("chat" in note or "eos" in note for note in source.notes)
-    assert words in " ".join(tw.edit(source, **edits).notes)
+    return tw.edit("numbers-bpe", add=markers, special_tokens=roles, chat_template=template)
+
+
+def test_a_chat_keeps_its_ids_when_two_tokens_swap_names():
+    source = with_chat_template()
+    tok = tw.edit(source, rename={"[EOS]": "[PAD]", "[PAD]": "[EOS]"})
+    assert tok.chat(CHAT).ids == source.chat(CHAT).ids and "[PAD]" in tok.chat(CHAT).text
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        {"rename": {"<|user|>": "<u>"}},
+        {"rename": {"<|assistant|>": "<a>"}},
+        {"rename": {"[EOS]": "{{"}},
+        {"remove": "<|user|>"},
+    ],
+)
+def test_what_the_chat_template_cannot_follow_needs_a_new_one(edits):
+    with pytest.raises(tw.TokwidgetError, match="Give a chat_template"):
+        tw.edit(with_chat_template(), **edits)
+    tok = tw.edit(with_chat_template(), **edits, chat_template="{{ messages[0].content }}")
+    assert tok.chat(CHAT).text == "one"
 
 
 def test_notes_name_split_words_with_marks_a_hidden_token_and_a_lost_letter():
     tamil = config(wordlevel(["[UNK]", "தமிழ்"]), pre_tokenizer={"type": "WhitespaceSplit"})
     assert "split them: “தமிழ்”" in " ".join(tw.edit(tamil, add="தமி").notes)
-    lower = tw.edit("french-bpe", normalizer={"type": "Lowercase"})
-    assert "does not give that token" in " ".join(tw.edit(lower, add=["<X>", "<x>"]).notes)
+    assert "does not give that token" in " ".join(tw.edit("french-bpe", add="a[SEP]").notes)
     assert "“ç” comes back as “[UNK]”" in " ".join(tw.edit("french-bpe", remove="ç").notes)

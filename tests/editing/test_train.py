@@ -5,6 +5,7 @@ import json
 import random
 
 import dask.dataframe as dd
+import datasets
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,6 +17,7 @@ import tokwidget as tw
 from format_checks import awkward_texts
 from resources import corpus, hub, shared
 from tiny_configs import BYTE_LEVEL, METASPACE, WHITESPACE, added, bpe, config, unigram, wordpiece
+from tokenizer_notes import notes_by_kind
 from tokwidget.analysis.audit.unreachable import unreachable
 from tokwidget.editing import corpus_words
 from tokwidget.kernels import bpe_training
@@ -241,7 +243,7 @@ def test_like_unigram_keeps_its_stages_and_templates():
 def test_like_a_ctc_config_gives_its_vocabulary(tmp_path):
     tok = tw.train(["kaataba", "hello"], like="arabic-ctc")
     assert tok.encode("kaataba hello").tokens == [*"k", "aa", *"taba|he", "ll", "o"]
-    assert not tok.notes
+    assert list(notes_by_kind(tok)) == ["coverage"]
     theirs = AutoTokenizer.from_pretrained(tok.save(tmp_path))
     assert json.loads((tmp_path / "vocab.json").read_text())["|"] == tok.token_to_id("|")
     assert theirs("kaataba hello").input_ids == tok.encode("kaataba hello").ids
@@ -258,12 +260,12 @@ def test_a_pattern_that_suits_the_corpus_badly_is_named(model):
     rng, parts = random.Random(0), ["c1ccccc1", "C(=O)O", "CC", "N1CCOCC1", "[C@@H]2", "(Cl)"]
     smiles = ["".join(rng.choices(parts, k=5)) for _ in range(200)]
     tok = tw.train(smiles, 400, model=model)
-    note = next(note for note in tok.notes if "suits this corpus badly" in note)
-    assert f"below {tw.stats(tok, smiles).summary['pieces'].item():,}:" in note
-    better = tw.train(smiles, 400, model=model, pattern=note.split('"')[1])
+    note = notes_by_kind(tok)["floor"]
+    assert f"below {tw.stats(tok, smiles).summary['pieces'].item():,}:" in note.text
+    better = eval(note.repair, {"tw": tw, "tok": tok, "corpus": smiles})
     assert better.count(smiles).sum() < tok.count(smiles).sum() / 2
     for name in ("english", "code"):
-        assert "badly" not in str(tw.train(corpus(name)[:2], 3000, model=model).notes)
+        assert "floor" not in notes_by_kind(tw.train(corpus(name)[:2], 3000, model=model))
 
 
 def test_more_pairs_than_the_first_table_holds(monkeypatch):
@@ -271,3 +273,38 @@ def test_more_pairs_than_the_first_table_holds(monkeypatch):
     expected = tw.train(texts, 400).vocab()
     monkeypatch.setattr(bpe_training, "_USUAL_PAIRS", 8)
     pd.testing.assert_frame_equal(tw.train(texts, 400).vocab(), expected)
+
+
+def test_cls_and_sep_frame_each_text(tmp_path):
+    roles = {"unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]"}
+    tok = tw.train(["the ferry", "the pier"], 50, model="WordPiece", special_tokens=roles)
+    pair = tok.encode("the", "pier")
+    assert pair.tokens == ["[CLS]", "the", "[SEP]", "pier", "[SEP]"]
+    theirs = AutoTokenizer.from_pretrained(tok.save(tmp_path))
+    found = theirs("the", "pier", return_token_type_ids=True)
+    assert (found.input_ids, found.token_type_ids) == (pair.ids, [0, 0, 0, 1, 1])
+    assert "not_inserted" not in notes_by_kind(tok)
+
+
+def test_notes_say_what_is_unknown_or_not_inserted_and_that_ids_moved():
+    tok = tw.train(["a b"], model="Unigram", special_tokens={"bos": "<s>", "eos": "</s>"})
+    notes = notes_by_kind(tok)
+    assert list(notes) == ["coverage", "not_inserted"]
+    repaired = eval(notes["not_inserted"].repair, {"tw": tw, "tok": tok})
+    assert repaired.encode("a").tokens == ["<s>", "a", "</s>"]
+    assert list(notes_by_kind(repaired)) == ["coverage"]
+    assert not tw.train(["a b"]).notes
+    assert "ids_moved" in notes_by_kind(tw.train(["a b"], like="french-bpe"))
+
+
+def test_trained_tokenizers_are_told_apart_by_name():
+    texts = corpus("english")[:1]
+    names = [tw.train(texts, *size, model=m).name for m, *size in [("BPE", 300), ("Unigram", 99)]]
+    assert names == ["BPE 300", "Unigram 99"]
+
+
+def test_nothing_is_learned_from_a_test_split():
+    splits = {name: datasets.Dataset.from_dict({"text": [name]}) for name in ("train", "test")}
+    for learn in (tw.train, lambda texts: tw.extend("french-bpe", texts)):
+        with pytest.raises(tw.TokwidgetError, match=r"several splits: .*train.*test"):
+            learn(datasets.DatasetDict(splits))

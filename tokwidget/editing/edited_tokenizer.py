@@ -1,7 +1,9 @@
 """What all edits share: a check of sizes, ids that close up, and the `Tokenizer` at the end."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +15,10 @@ from tokwidget.kernels.memory import Ints, Longs
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.internal import Internals
 from tokwidget.vocabulary.tables import ids_in_use
-from tokwidget.wording import listed
+from tokwidget.wording import counted, listed, quoted
 
 _GONE = -1
+ADAPT_MODEL = "`tw.adapt_model` carries a model over to the new ids."
 
 
 def require_within(value: int, argument: str, low: int, high: int, reason: str = "") -> None:
@@ -28,18 +31,44 @@ def require_within(value: int, argument: str, low: int, high: int, reason: str =
 def edited(tok: Tokenizer, result: spec.Spec, name: str, notes: Sequence[Finding]) -> Tokenizer:
     before = internals(tok).spec
     parts = _built(internals(tok), after_edit(before, replace(result, name=name), notes))
-    erased = [t for t in parts.spec.added_tokens if not parts.pipeline.added_spellings[t.id]]
-    if not erased:
+    if not (blurred := _blurred_tokens(before, parts)):
         return Tokenizer(parts)
-    # `tokenizers` panics on a token that is normalized to nothing.
-    added = (replace(t, normalized=False) if t in erased else t for t in parts.spec.added_tokens)
+    added = (
+        replace(t, normalized=False) if t.id in blurred else t for t in parts.spec.added_tokens
+    )
+    effect = "makes {} whitespace, or the same as another added token"
+    if not any(parts.pipeline.added_spellings[token_id] for token_id in blurred):
+        effect = "deletes all of {}"
     note = spec.note(
         "history",
-        f"The normalizer deletes all of {listed(token.content for token in erased)}, so such a "
-        "token is looked for in the text as it is typed.",
+        f"The normalizer {effect.format(listed(blurred.values()))}, so such a token is looked for "
+        "in the text as it is typed.",
     )
     result = replace(result, name=name, added_tokens=tuple(added))
     return Tokenizer(_built(parts, after_edit(before, result, [*notes, note])))
+
+
+def _blurred_tokens(before: spec.Spec, parts: Internals) -> dict[int, str]:
+    """By id, the added tokens that the edit made unfit to be looked for in normalized text.
+
+    One that becomes a space would replace every space. Of two that become equal, `tokenizers` picks
+    either at each load, and it panics on one that becomes nothing.
+    """
+    spellings, marker = parts.pipeline.added_spellings, parts.vocabulary.spelling.space or " "
+    earlier = before.added_tokens if parts.spec.normalizers == before.normalizers else ()
+    settled = {token.content for token in earlier if token.normalized}
+    normalized = [token for token in parts.spec.added_tokens if token.normalized]
+    uses = Counter(spellings[token.id] for token in normalized)
+    edited_forms = {spellings[t.id] for t in normalized if t.content not in settled}
+
+    def is_blurred(token: spec.AddedToken) -> bool:
+        form = spellings[token.id]
+        if not form or form == token.content or form not in edited_forms:
+            return not form
+        text = form.replace(marker, " ")
+        return uses[form] > 1 or (text.isspace() and token.content not in text)
+
+    return {token.id: token.content for token in normalized if is_blurred(token)}
 
 
 def _built(earlier: Internals, source: spec.Spec) -> Internals:
@@ -62,11 +91,11 @@ def renumbered(source: spec.Spec, kept: Longs) -> spec.Spec:
     new_ids = np.full(kept.max(initial=0) + 2, _GONE, np.int32)
     new_ids[kept] = np.arange(len(kept))
     padding = source.padding
+    source = with_template_tokens(source, lambda item: replace(item, id=int(new_ids[item.id])))
     return replace(
         source,
         model=_model(source.model, new_ids),
         added_tokens=tuple(replace(t, id=int(new_ids[t.id])) for t in source.added_tokens),
-        post_processors=tuple(_processor(step, new_ids) for step in source.post_processors),
         padding=padding and replace(padding, pad_id=int(new_ids[padding.pad_id])),
     )
 
@@ -90,15 +119,33 @@ def _model(model: spec.Model, new_ids: Ints) -> spec.Model:
     return replace(model, vocab=vocab)
 
 
-def _processor(step: spec.PostProcessor, new_ids: Ints) -> spec.PostProcessor:
-    if not isinstance(step, spec.Template):
-        return step
+def with_template_tokens(
+    source: spec.Spec, change: Callable[[spec.TemplateToken], spec.TemplateToken]
+) -> spec.Spec:
+    """With `change` applied to each token that the post-processor inserts."""
 
-    def moved(
-        item: spec.TemplateText | spec.TemplateToken,
-    ) -> spec.TemplateText | spec.TemplateToken:
-        if isinstance(item, spec.TemplateToken):
-            return replace(item, id=int(new_ids[item.id]))
-        return item
+    def changed(items: Any) -> Any:
+        return items and tuple(change(i) if isinstance(i, spec.TemplateToken) else i for i in items)
 
-    return spec.Template(tuple(map(moved, step.single)), step.pair and tuple(map(moved, step.pair)))
+    steps = (
+        spec.Template(changed(s.single), changed(s.pair)) if isinstance(s, spec.Template) else s
+        for s in source.post_processors
+    )
+    return replace(source, post_processors=tuple(steps))
+
+
+def on_moved_ids(tok: Tokenizer, kept: Longs) -> Iterator[Finding]:
+    """`kept` are the ids of `tok` that stay, ascending."""
+    if len(moved := np.flatnonzero(kept != np.arange(len(kept)))):
+        first = int(moved[0])
+        yield spec.note(
+            "ids_moved",
+            f"{counted(len(moved), 'id')} moved, from {quoted(tok.id_to_token(kept[first]) or '')} "
+            f"on: {kept[first]} is now {first}. {ADAPT_MODEL}",
+        )
+
+
+def on_more_rows(before: Tokenizer, id_limit: int) -> Iterator[Finding]:
+    if id_limit > internals(before).pipeline.id_limit:
+        need = f"The model's embeddings need at least {id_limit:,} rows now."
+        yield spec.note("size", f"{need} `tw.adapt_model` gives them a start.")

@@ -9,6 +9,7 @@ FALLBACK_BYTES = {f"<0x{byte:02X}>": bytes([byte]) for byte in range(256)}
 
 # The "surrogateescape" handler turns a byte that is no part of a character into U+DC00 + byte.
 _STRAY_BYTES = {0xDC00 + byte: f"<0x{byte:02X}>" for byte in range(0x80, 0x100)}
+_CONTINUING = bytes(range(0x80, 0xC0))
 
 
 def readable(data: bytes) -> str:
@@ -17,6 +18,25 @@ def readable(data: bytes) -> str:
         return data.decode()
     except UnicodeDecodeError:
         return data.decode(errors="surrogateescape").translate(_STRAY_BYTES)
+
+
+def begun_characters(data: bytes) -> range:
+    """The code points that start with the bytes of a partial character at the end of `data`.
+
+    >>> begun_characters(b"a\\xe1\\x88") == range(0x1200, 0x1240), len(begun_characters(b"a"))
+    (True, 0)
+    """
+    lead = len(data.rstrip(_CONTINUING)) - 1
+    if lead < 0 or not 0xC2 <= data[lead] <= 0xF4:
+        return range(0)
+    size = 2 + (data[lead] >= 0xE0) + (data[lead] >= 0xF0)
+    if (missing := size - len(data) + lead) <= 0:
+        return range(0)
+    start = data[lead] & 0xFF >> size + 1
+    for byte in data[lead + 1 :]:
+        start = start << 6 | byte & 0x3F
+    least = (0x80, 0x800, 0x10000)[size - 2]
+    return range(max(start << 6 * missing, least), min(start + 1 << 6 * missing, 0x110000))
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from tokwidget.vocabulary.spelling import FALLBACK_BYTES, Spelling, readable
 if TYPE_CHECKING:
     import pandas as pd
 
-_NEUTRAL_SCRIPTS = ("Common", "Inherited", "Unknown")
+NEUTRAL_SCRIPTS = ("Common", "Inherited", "Unknown")
 _SPARE = re.compile(r"\[unused_?\d+\]|<unused_?\d+>|madeupword\d+", re.IGNORECASE)
 
 
@@ -221,7 +221,7 @@ def _scripts(tokens: list[bytes], fragments: NDArray[np.bool_]) -> list[str]:
     texts = [token.decode(errors="ignore") for token in tokens]
     scripts = script_of[_code_points("".join(texts))]
     owners = np.repeat(np.arange(len(texts)), np.fromiter(map(len, texts), np.int64, len(texts)))
-    letters = ~np.isin(names, _NEUTRAL_SCRIPTS)[scripts]
+    letters = ~np.isin(names, NEUTRAL_SCRIPTS)[scripts]
     lettered, first = np.unique(owners[letters], return_index=True)
     result = np.where(fragments, "Bytes", "Common").astype(object)
     result[lettered] = np.array(names, object)[scripts[letters][first]]

@@ -10,14 +10,17 @@ from jinja2 import TemplateSyntaxError
 from tokwidget import spec
 from tokwidget.chat.sandbox import compile_template
 from tokwidget.editing.edit import tokens
+from tokwidget.editing.edit.renaming import trial_chats, with_renamed
 from tokwidget.editing.edit.side_effects import with_side_effects
 from tokwidget.editing.edited_tokenizer import edited, require_within
 from tokwidget.errors import whole_number
 from tokwidget.formats.fields import MAX_COUNT, Invalid, check_text, reading
 from tokwidget.formats.tokenizer_json.stage_lists import ROLES, with_stages
+from tokwidget.formats.vocab import token_ids
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.loading import load
 from tokwidget.tokenizer.split_pattern import with_pattern
+from tokwidget.vocabulary.tables import template_tokens
 
 
 def edit(
@@ -43,9 +46,11 @@ def edit(
     Args:
         tok: A tokenizer, or a source for one.
         add: Added tokens, which get the next free ids: strings, or dicts with `content` and any
-            of `special`, `normalized`, `single_word`, `lstrip` and `rstrip`.
+            of `special`, `normalized`, `single_word`, `lstrip` and `rstrip`. For a token that is
+            added already, a dict changes only the flags that it gives.
         remove: Tokens in their stored form. BPE tokens built from them go too, and ids close up.
-        rename: `{old: new}` for added tokens. Their ids stay.
+        rename: `{old: new}` for added tokens, and spare ones such as `[unused0]`. Their ids stay,
+            and the roles, the stages and the chat template follow.
         special_tokens: `{"pad": "<pad>"}`. The token is added if need be; None clears the role.
         pattern: Replaces the one regular expression that splits the text into words.
         normalizer: A stage as tokenizer.json writes it, a `tokenizers` component, or a list.
@@ -75,19 +80,54 @@ def edited_spec(tok: Tokenizer, edits: Mapping[str, Any]) -> spec.Spec:
         result = tokens.with_roles(source, dict.fromkeys(roles) if given.get("remove") else {})
         result = replace(result, post_processors=()) if "post_processor" in given else result
         result = tokens.without_tokens(tok, result, given.get("remove", ()))
-        result = tokens.with_renamed(result, given.get("rename"))
+        if "chat_template" in given:
+            others = {name: t for name, t in source.chat_templates.items() if name != "default"}
+            result = replace(result, chat_templates=others if given["chat_template"] else {})
+        result = with_renamed(tok, result, given.get("rename"))
         result = tokens.with_added(result, given.get("add", ()))
         result = replace(result, padding=source.padding) if "pad" in roles else result
         result = tokens.with_roles(result, roles)
         for role in [role for role in ROLES if role in given]:
             result = with_stages(result, role, given[role])
+        if "post_processor" in given:
+            _check_inserted_ids(tok, result)
         if given.get("pattern") is not None:
             result = with_pattern(result, given["pattern"])
         if "chat_template" in given:
             result = _with_chat_template(result, given["chat_template"])
+        if given.get("remove"):
+            _check_written_tokens(tok, result, given["remove"])
         if "model_max_length" in given:
             result = _with_limit(result, given["model_max_length"])
     return result
+
+
+def _check_inserted_ids(tok: Tokenizer, result: spec.Spec) -> None:
+    """A post-processor gives each token twice, by name and by id. A file's own slip may stay."""
+    inserted = template_tokens(result)
+    ids = token_ids(result, [item.token for item in inserted])
+    own = template_tokens(internals(tok).spec)
+    slips = {(item.token, item.id) for item in own if tok.token_to_id(item.token) != item.id}
+    for item in inserted:
+        if (actual := ids.get(item.token)) != item.id and (item.token, item.id) not in slips:
+            fact = f"has id {actual}. Give that id."
+            if actual is None:
+                fact = "is not in the vocabulary. Add it in the same call."
+            raise Invalid(f"post_processor inserts id {item.id} for {item.token!r}, which {fact}")
+
+
+def _check_written_tokens(tok: Tokenizer, result: spec.Spec, removed: Iterable[str]) -> None:
+    added = [
+        {token.content for token in each.added_tokens} for each in (internals(tok).spec, result)
+    ]
+    if not (gone := (added[0] - added[1]).intersection(removed)) or not result.chat_templates:
+        return
+    text = "".join([*result.chat_templates.values(), *trial_chats(tok, result)])
+    for token in sorted(token for token in gone if token in text):
+        raise Invalid(
+            f"{token!r} is written by the chat template, so it must stay. "
+            "Give a chat_template without it."
+        )
 
 
 def _with_chat_template(source: spec.Spec, template: Any) -> spec.Spec:

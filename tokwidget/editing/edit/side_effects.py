@@ -5,17 +5,21 @@ import copy
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from tokwidget import spec
 from tokwidget.analysis.audit.unreachable import proven_causes, suspect_ids
 from tokwidget.editing.edit.tokens import as_mapping, as_roles
+from tokwidget.editing.edited_tokenizer import on_more_rows, on_moved_ids
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Finding
 from tokwidget.samples import example_text
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.differences import HARD_CASES
-from tokwidget.vocabulary.tables import template_tokens
-from tokwidget.wording import counted, listed, quoted
+from tokwidget.wording import MAX_LISTED, counted, listed, literal, quoted
 
 # Of a long list of new tokens, this many are tried in words and in `decode`.
 _TRIED = 200
@@ -39,45 +43,40 @@ def with_side_effects(before: Tokenizer, after: Tokenizer, edits: Mapping[str, A
     )
     side_effects = [
         *_on_hidden(after, new),
-        *_on_split_words(split_words),
         *(_on_unreachable(before, after) if may_hide_tokens else ()),
-        *_on_stale_ids(after, edits),
+        *_on_unknown_role(after, edits),
         *_on_decoding(before, after, tried, edits.get("remove", ())),
     ]
-    result = parts.spec.noted("history", *_on_removal(before, after, edits))
-    result = result.noted("size", *_on_size(before, after)).noted("side_effect", *side_effects)
     if parts.spec.chat_templates:
-        text, faults = _chat(after)
-        stale = list(_on_stale_template(before, after, edits, text))
-        known_faults = _chat(before)[1] if old.chat_templates else []
-        faults = [fault for fault in faults if not stale and fault not in known_faults]
-        result = result.noted("chat", *stale).noted("side_effect", *faults)
+        known_faults = _chat_faults(before) if old.chat_templates else []
+        side_effects += [fault for fault in _chat_faults(after) if fault not in known_faults]
+    findings = (
+        *_on_removal(before, after, edits),
+        *_on_size(before, after),
+        *_on_split_words(split_words),
+    )
+    result = parts.spec.remarked(spec.Remarks(findings)).noted("side_effect", *side_effects)
+    result = result.noted("chat", *_on_stale_template(after, edits))
     noted = copy.copy(parts)
     noted.spec = result
     return Tokenizer(noted)
 
 
-def _on_removal(before: Tokenizer, after: Tokenizer, edits: Mapping[str, Any]) -> Iterator[str]:
-    old, new = internals(before), internals(after)
+def _on_removal(before: Tokenizer, after: Tokenizer, edits: Mapping[str, Any]) -> Iterator[Finding]:
     if asked := edits.get("remove"):
-        old_ids, new_ids = old.vocabulary.id_of, new.vocabulary.id_of
+        old_ids, new_ids = (internals(tok).vocabulary.id_of for tok in (before, after))
         named = {*asked, *as_mapping(edits.get("rename"), "rename")}
         if built := [token for token in old_ids if token not in new_ids and token not in named]:
-            yield f"Removed too, as they were built from removed tokens: {listed(built)}."
-        if moved := [t for t, i in new_ids.items() if old_ids.get(t, i) != i]:
-            first = min(moved, key=old_ids.__getitem__)
-            yield (
-                f"{counted(len(moved), 'id')} moved, from {quoted(first)} on: {old_ids[first]} is "
-                f"now {new_ids[first]}. `id_map` gives the old id for each new one."
-            )
+            text = f"Removed too, as they were built from removed tokens: {listed(built)}."
+            yield spec.note("history", text)
+        gone = [old_ids[token] for token in (*asked, *built)]
+        yield from on_moved_ids(before, np.setdiff1d(internals(before).vocabulary.ids, gone))
 
 
-def _on_size(before: Tokenizer, after: Tokenizer) -> Iterator[str]:
-    old, new = internals(before), internals(after)
-    if new.pipeline.id_limit > old.pipeline.id_limit and old.spec.lacks_vocabulary:
-        yield "The new ids follow those of the added tokens. The missing vocab.json may use them."
-    elif new.pipeline.id_limit > old.pipeline.id_limit:
-        yield f"The model's embeddings need at least {new.pipeline.id_limit:,} rows now."
+def _on_size(before: Tokenizer, after: Tokenizer) -> Iterator[Finding]:
+    for note in on_more_rows(before, internals(after).pipeline.id_limit):
+        text = "The new ids follow those of the added tokens. The missing vocab.json may use them."
+        yield replace(note, text=text) if internals(before).spec.lacks_vocabulary else note
 
 
 def _on_hidden(tok: Tokenizer, new: list[spec.AddedToken]) -> Iterator[str]:
@@ -119,13 +118,16 @@ def _word_around(text: str, span: tuple[int, int]) -> str:
     return text[start:end]
 
 
-def _on_split_words(words: Mapping[str, list[str]]) -> Iterator[str]:
+def _on_split_words(words: Mapping[str, list[str]]) -> Iterator[Finding]:
     if words:
         examples = [word for some in words.values() for word in some[: 4 // len(words) or 1]]
-        yield (
-            f"{listed(words)} will be found inside other words too, and split them: "
-            f"{listed(examples[:4])}. Add a token with single_word=True to prevent that."
-        )
+        text = f"{listed(words)} will be found inside other words too, and split them: "
+        text += f"{listed(examples[:4])}."
+        if len(words) > MAX_LISTED:
+            yield spec.note("side_effect", f"{text} The flag single_word prevents that.")
+        else:
+            add = [{"content": token, "single_word": True} for token in words]
+            yield spec.note("side_effect", text, f"tw.edit(tok, add={literal(add)})")
 
 
 def _on_unreachable(before: Tokenizer, after: Tokenizer) -> Iterator[str]:
@@ -145,39 +147,25 @@ def _on_unreachable(before: Tokenizer, after: Tokenizer) -> Iterator[str]:
         )
 
 
-def _chat(tok: Tokenizer) -> tuple[str, list[str]]:
-    """The text of a short conversation, and what is wrong with it."""
+def _chat_faults(tok: Tokenizer) -> list[str]:
+    """What is wrong with a short conversation."""
     try:
-        chat = tok.chat(_CONVERSATION, add_generation_prompt=False)
+        return tok.chat(_CONVERSATION, add_generation_prompt=False).notes
     except TokwidgetError as error:
         cause = str(error).replace(tok.name, "the tokenizer")
-        return "", [f"A chat of a question and an answer fails: {cause}"]
-    return chat.text, chat.notes
+        return [f"A chat of a question and an answer fails: {cause}"]
 
 
-def _on_stale_template(
-    before: Tokenizer, after: Tokenizer, edits: Mapping[str, Any], chat_text: str
-) -> Iterator[str]:
-    """A template may join a token from parts, as in `'<|' + role + '|>'`. A chat shows those."""
-    templates = "".join(internals(after).spec.chat_templates.values())
-    names = [token.content for token in internals(before).spec.added_tokens]
-    gone = [name for name in names if after.token_to_id(name) is None]
-    if stale := [name for name in gone if name in templates or name in chat_text]:
-        yield f"The chat template still writes {listed(stale)}, now plain text. Edit it too."
-    renamed = as_mapping(edits.get("rename"), "rename")
-    reused = [old for old, new in renamed.items() if old != new and old not in gone]
-    if edits.get("chat_template", ...) is ... and (stale := [n for n in reused if n in templates]):
-        yield f"The chat template still writes {listed(stale)}, now with another id. Edit it too."
+def _on_stale_template(tok: Tokenizer, edits: Mapping[str, Any]) -> Iterator[str]:
+    """A template that comes with the edit is taken as it is, and may have a token's old name."""
+    if isinstance(template := edits.get("chat_template"), str):
+        renamed = as_mapping(edits.get("rename"), "rename")
+        if stale := [old for old in renamed if old in template and tok.token_to_id(old) is None]:
+            yield f"The chat template still writes {listed(stale)}, now plain text."
 
 
-def _on_stale_ids(tok: Tokenizer, edits: Mapping[str, Any]) -> Iterator[str]:
-    """Parts that give a token another id than the vocabulary now does."""
+def _on_unknown_role(tok: Tokenizer, edits: Mapping[str, Any]) -> Iterator[str]:
     source = internals(tok).spec
-    if edits.get("post_processor", ...) is not ...:
-        for used, token in dict.fromkeys((item.id, item.token) for item in template_tokens(source)):
-            if (actual := tok.token_to_id(token)) != used:
-                fact = "is not in the vocabulary" if actual is None else f"has id {actual}"
-                yield f"The post-processor inserts id {used} for {quoted(token)}, which {fact}."
     role, unknown = source.special_tokens.get("unk"), internals(tok).vocabulary.unknown_token
     if "unk" in as_roles(edits.get("special_tokens")) and role not in (None, unknown):
         uses = "has no unknown token" if unknown is None else f"still gives {quoted(unknown)}"

@@ -1,8 +1,8 @@
-"""Adds, removes and renames tokens, and gives them roles. Each is from a `Spec` to a `Spec`."""
+"""Adds and removes tokens, and gives them roles. Each is from a `Spec` to a `Spec`."""
 
-import dataclasses
 import difflib
 import itertools
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,21 +10,26 @@ from typing import Any
 import numpy as np
 
 from tokwidget import spec
-from tokwidget.editing.edited_tokenizer import renumbered
+from tokwidget.editing.edited_tokenizer import renumbered, with_template_tokens
 from tokwidget.editing.pruning.learning_order import learning_order
+from tokwidget.formats.classes.catalog import stated_class
 from tokwidget.formats.fields import Fields, Invalid, check_text
 from tokwidget.formats.settings import ROLE_ORDER, parse_settings
 from tokwidget.formats.vocab import (
     UNNUMBERED,
+    find_ids,
     model_ids,
     read_added_token,
     special_token,
     token_ids,
 )
+from tokwidget.pipeline.alphabet import to_bytes
 from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.vocabulary.spelling import Spelling, readable
 from tokwidget.vocabulary.tables import ids_in_use
 
 FLAGS = ("special", "normalized", "single_word", "lstrip", "rstrip")
+INSERTED_ROLES = ("cls", "bos", "sep", "eos")
 _LISTED = 8
 
 
@@ -52,14 +57,10 @@ def as_roles(given: Any) -> dict[str, Any]:
 
 
 def with_added(source: spec.Spec, items: Any) -> spec.Spec:
-    """A string that is an added token already changes nothing; a dict sets its flags."""
-    known = {token.content for token in source.added_tokens}
-    new = [
-        _read_item(as_item(item))
-        for item in as_list(items, "add")
-        if not (isinstance(item, str) and item in known)
-    ]
-    return _with_tokens(source, new)
+    """For a token that is added already, a dict changes the flags that it gives and no others."""
+    known = {token.content: token for token in source.added_tokens}
+    new = [_read_item(as_item(item), known) for item in as_list(items, "add")]
+    return with_added_tokens(source, new)
 
 
 def with_roles(source: spec.Spec, given: Any) -> spec.Spec:
@@ -77,12 +78,40 @@ def with_roles(source: spec.Spec, given: Any) -> spec.Spec:
         if token is None:
             assigned.pop(role, None)
         else:
-            assigned[role] = _as_token(token, f"special_tokens[{role!r}]")
+            assigned[role] = as_token(token, f"special_tokens[{role!r}]")
             new += [] if token in special else [special_token(token)]
-    result = replace(_with_tokens(source, new), special_tokens=assigned)
+    result = replace(with_added_tokens(source, new), special_tokens=assigned)
+    result = _with_inserted_roles(source, result)
     if roles.get("unk"):
         result = _with_unknown_token(result, roles["unk"])
     return replace(result, padding=_padding(result, roles["pad"])) if "pad" in roles else result
+
+
+def _with_inserted_roles(before: spec.Spec, after: spec.Spec) -> spec.Spec:
+    """The post-processor inserts a role's new token, unless the old one still has such a role."""
+    heirs = defaultdict(set)
+    for role in INSERTED_ROLES:
+        if role in before.special_tokens and role in after.special_tokens:
+            heirs[before.special_tokens[role]].add(after.special_tokens[role])
+    moved = {old: min(new) for old, new in heirs.items() if len(new) == 1 and old not in new}
+    ids = token_ids(after, moved.values())
+
+    def followed(item: spec.TemplateToken) -> spec.TemplateToken:
+        new = moved.get(item.token)
+        return item if new is None else replace(item, id=ids[new], token=new)
+
+    return with_template_tokens(after, followed)
+
+
+def framed(source: spec.Spec, roles: Mapping[str, Any]) -> spec.Spec:
+    """With a template such as `[CLS] A [SEP] B [SEP]`, of those of `INSERTED_ROLES` it is given."""
+    ends = roles.get("cls") or roles.get("bos"), roles.get("sep") or roles.get("eos")
+    ids = token_ids(source, filter(None, ends))
+    start, end = ([spec.TemplateToken(ids[token], token)] if token else [] for token in ends)
+    single = (*start, spec.TemplateText("A"), *end)
+    pair = (*single, spec.TemplateText("B", 1), *(replace(item, type_id=1) for item in end))
+    others = (step for step in source.post_processors if not isinstance(step, spec.Template))
+    return replace(source, post_processors=(*others, spec.Template(single, pair)))
 
 
 def _configured_roles(source: spec.Spec) -> Iterable[str]:
@@ -111,49 +140,9 @@ def _with_unknown_token(source: spec.Spec, token: str) -> spec.Spec:
     return replace(source, model=replace(model, vocab=vocab, unk_token=token))
 
 
-def with_renamed(source: spec.Spec, given: Any) -> spec.Spec:
-    names = {
-        _as_token(old, "a key of rename"): _as_token(new, f"rename[{old!r}]")
-        for old, new in as_mapping(given, "rename").items()
-    }
-    if not names:
-        return source
-    added = {token.content: token.id for token in source.added_tokens}
-    model, taken = source.model, token_ids(source, names.values()).keys() - names.keys()
-    for old, new in names.items():
-        if old not in added:
-            raise Invalid(f"rename takes added tokens, and {old!r} is none. {_choices(old, added)}")
-        if new in taken:
-            raise Invalid(f"{old!r} cannot become {new!r}, which is taken. Choose another name.")
-        if isinstance(model, spec.BPE) and added[old] in model.merges.ids:
-            raise Invalid(f"{old!r} is part of a merge, so it keeps its spelling. Add {new!r}.")
-        taken.add(new)
-    if isinstance(model, spec.Unigram):
-        model = replace(model, pieces=[names.get(piece, piece) for piece in model.pieces])
-    else:
-        vocab = {names.get(token, token): i for token, i in model.vocab.items()}
-        unknown = model.unk_token and names.get(model.unk_token, model.unk_token)
-        model = replace(model, vocab=vocab, unk_token=unknown)  # type: ignore[arg-type]
-    return replace(
-        source,
-        model=model,
-        added_tokens=tuple(
-            replace(t, content=names[t.content], first_content=t.first_content or t.content)
-            if t.content in names
-            else t
-            for t in source.added_tokens
-        ),
-        special_tokens={role: names.get(t, t) for role, t in source.special_tokens.items()},
-        post_processors=_renamed(source.post_processors, names),
-        decoders=_renamed(source.decoders, names),
-        padding=_renamed(source.padding, names),
-        config=_renamed_in_lists(source.config, names),
-    )
-
-
 def without_tokens(tok: Tokenizer, source: spec.Spec, given: Any) -> spec.Spec:
     """`source` has the tokens and merges of `tok`."""
-    names = [_as_token(token, "a token to remove") for token in as_list(given, "remove")]
+    names = [as_token(token, "a token to remove") for token in as_list(given, "remove")]
     if not names:
         return source
     if source.lacks_vocabulary:
@@ -161,7 +150,7 @@ def without_tokens(tok: Tokenizer, source: spec.Spec, given: Any) -> spec.Spec:
     vocabulary, order = internals(tok).vocabulary, learning_order(tok)
     for name in names:
         if name not in vocabulary.id_of:
-            advice = _choices(name, vocabulary.id_of) or "`tok.vocab()` lists the stored forms."
+            advice = choices_near(name, vocabulary.id_of) or "`tok.vocab()` lists the stored forms."
             raise Invalid(f"there is no token {name!r} to remove. {advice}")
     is_named = np.zeros(order.id_limit, np.bool_)
     is_named[[vocabulary.id_of[name] for name in names]] = True
@@ -181,12 +170,12 @@ def without_tokens(tok: Tokenizer, source: spec.Spec, given: Any) -> spec.Spec:
     return renumbered(replace(source, model=model, added_tokens=added), ids[~is_gone[ids]])
 
 
-def _with_tokens(source: spec.Spec, new: list[spec.AddedToken]) -> spec.Spec:
+def with_added_tokens(source: spec.Spec, new: list[spec.AddedToken]) -> spec.Spec:
     """A token that the vocabulary has keeps its id."""
     if not new:
         return source
     added = {token.content: token for token in source.added_tokens}
-    ids = token_ids(source, [token.content for token in new])
+    known, ids = set(added), token_ids(source, [token.content for token in new])
     used = itertools.chain(model_ids(source.model).values(), (t.id for t in added.values()))
     free = itertools.count(max(used, default=-1) + 1)
     for token in new:
@@ -195,14 +184,31 @@ def _with_tokens(source: spec.Spec, new: list[spec.AddedToken]) -> spec.Spec:
         flags = {flag: getattr(token, flag) for flag in FLAGS}
         old = added.get(token.content, replace(token, first_content=token.content))
         added[token.content] = replace(old, id=ids[token.content], **flags)
+    source = replace(source, added_tokens=tuple(added.values()))
+    return with_literal_decoding(source, [t.content for t in new if t.content not in known])
+
+
+def with_literal_decoding(source: spec.Spec, contents: list[str]) -> spec.Spec:
+    """ByteLevel would take the `é` of an added `café` for a byte, and decode it as no character."""
+    if not Spelling.of(source).byte_level:
+        return source
+    misread = {text: data for text in contents if (data := to_bytes(text)) and not text.isascii()}
+    in_model = find_ids(source.model, misread)
+    # Whisper's class, which its model needs, builds a decoder of its own.
+    is_fixed = stated_class(parse_settings(source.config)) == "Whisper"
     decoders = source.decoders and tuple(
-        # These keep the added tokens apart from the tokens that are spelled in bytes.
-        replace(step, literal=step.literal | {token.content for token in new})
-        if isinstance(step, spec.ByteLevel) and step.literal
+        replace(step, literal=step.literal | (misread.keys() - in_model))
+        if isinstance(step, spec.ByteLevel) and (step.literal or not is_fixed)
         else step
         for step in source.decoders
     )
-    return replace(source, added_tokens=tuple(added.values()), decoders=decoders)
+    for text in in_model:
+        if (meant := readable(misread[text])) != misread[text].decode(errors="replace"):
+            raise Invalid(
+                f"{text!r} is how this vocabulary spells the bytes {meant}, and would get their "
+                "id. `tw.extend` can learn a token for that text."
+            )
+    return replace(source, decoders=decoders)
 
 
 def as_item(item: Any) -> Any:
@@ -212,15 +218,17 @@ def as_item(item: Any) -> Any:
     return {key: getattr(item, key) for key in ("content", *FLAGS)}
 
 
-def _read_item(item: Any) -> spec.AddedToken:
-    content = item if isinstance(item, Mapping) else {"content": _as_token(item, "a token to add")}
+def _read_item(item: Any, known: Mapping[str, spec.AddedToken]) -> spec.AddedToken:
+    content = item if isinstance(item, Mapping) else {"content": as_token(item, "a token to add")}
     for key in content.keys() - {"id", "content", *FLAGS}:
         raise Invalid(f"a token to add has no flag {key!r}. Choose from {', '.join(FLAGS)}.")
-    _as_token(content.get("content"), "the content of a token to add")
+    as_token(content.get("content"), "the content of a token to add")
+    if old := known.get(content["content"]):
+        content = {flag: getattr(old, flag) for flag in FLAGS} | dict(content)
     return read_added_token(Fields(content, "add"), UNNUMBERED)
 
 
-def _as_token(value: Any, where: str) -> str:
+def as_token(value: Any, where: str) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{where} must be a str, not {type(value).__name__}.")
     if not value:
@@ -228,40 +236,10 @@ def _as_token(value: Any, where: str) -> str:
     return check_text(value, where)
 
 
-def _choices(wanted: str, tokens: Collection[str]) -> str:
+def choices_near(wanted: str, tokens: Collection[str]) -> str:
     """All of a few tokens; of many, those that are spelled like `wanted`."""
     if len(tokens) <= _LISTED:
         return f"Choose from {', '.join(map(repr, tokens))}." if tokens else "It has none."
     core = wanted.strip().lower()[1:-1] or wanted
     near = difflib.get_close_matches(wanted, [t for t in tokens if core[:3] in t.lower()], 3, 0.5)
     return f"Did you mean {' or '.join(map(repr, near))}?" if near else ""
-
-
-def _renamed(part: Any, names: Mapping[str, str]) -> Any:
-    """A stage names tokens in its fields that end in `token`, its sets and its tables."""
-    match part:
-        case tuple():
-            return tuple(_renamed(each, names) for each in part)
-        case frozenset():
-            return frozenset(names.get(token, token) for token in part)
-        case Mapping():
-            return {names.get(token, token): value for token, value in part.items()}
-    if not dataclasses.is_dataclass(part) or isinstance(part, type):
-        return part
-    return replace(
-        part,
-        **{
-            key: names.get(value, value) if key.endswith("token") else _renamed(value, names)
-            for key, value in vars(part).items()
-        },
-    )
-
-
-def _renamed_in_lists(config: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
-    """tokenizer_config.json lists the special tokens that have no role."""
-    return {
-        key: [names.get(each, each) if isinstance(each, str) else each for each in value]
-        if key.endswith("_special_tokens") and isinstance(value, list)
-        else value
-        for key, value in config.items()
-    }

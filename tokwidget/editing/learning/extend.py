@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from tokwidget import spec
 from tokwidget.corpus import Reading, ReadOptions, takes_reading_options
 from tokwidget.editing.corpus_words import ModelWords, read_corpus
-from tokwidget.editing.edited_tokenizer import edited, require_within
+from tokwidget.editing.edited_tokenizer import edited, on_more_rows, require_within
 from tokwidget.editing.learning import notes
 from tokwidget.editing.learning.forbidden_joins import ForbiddenJoins
 from tokwidget.editing.learning.merges import learn_bpe, learn_wordpiece
@@ -26,8 +26,7 @@ from tokwidget.tokenizer.loading import load
 from tokwidget.vocabulary.character_filter import find_filter
 from tokwidget.wording import counted, listed
 
-_ADD_MISSING = "tw.extend(tok, corpus), without tokens or min_count, adds what is missing."
-_LOWER_FLOOR = "tw.edit with another pattern or pre_tokenizer lowers that floor."
+_LOWER_FLOOR = "Another pattern or pre_tokenizer in `tw.edit` lowers that floor."
 
 
 @takes_reading_options
@@ -64,7 +63,7 @@ def extend(
     character_filter = find_filter(source)
     unfiltered = character_filter.opened(source) if character_filter else source
     boundaries = ForbiddenJoins(unfiltered, tok, is_extension=True)
-    read = read_corpus(boundaries.splitter, corpus, ReadOptions(**reading), advice)
+    read = read_corpus(boundaries.splitter, corpus, ReadOptions(**reading, one_split=True), advice)
     reserved = {token.content for token in source.added_tokens}
     request = Request(
         read.words, boundaries, first_id, first_id, tokens or most, min_count, reserved
@@ -80,7 +79,7 @@ def extend(
         letters = (token for token in new if len(token) == 1)
         result = character_filter.keeping(result, [*character_filter.kept, *letters])
 
-    encoded, said = read.words.encode(built), []
+    encoded, said = read.words.encode(built), [*on_more_rows(tok, len(built.tokens))]
     if isinstance(model, spec.WordPiece) and old is not source.model:
         limit = model.max_input_chars_per_word
         said.append(spec.note("history", f"max_input_chars_per_word is now {limit:,}."))
@@ -94,7 +93,7 @@ def extend(
             where = f"after {len(new):,} of the {tokens:,} new tokens"
             said.append(notes.ran_out(model, where, min_count))
     said += notes.dropped_text(result, read.dropped)
-    said += notes.unknown_text(result, read.words.select(encoded.lossy), _ADD_MISSING)
+    said += notes.unknown_text(result, read.words.select(encoded.lossy))
     return edited(tok, result, f"{tok.name} +{len(new)}", said)
 
 

@@ -9,8 +9,14 @@ import numpy as np
 from tokwidget import spec
 from tokwidget.corpus import Reading, ReadOptions, takes_reading_options
 from tokwidget.editing.corpus_words import ModelWords, read_corpus
-from tokwidget.editing.edit.tokens import with_roles
-from tokwidget.editing.edited_tokenizer import edited, named_ids, renumbered, require_within
+from tokwidget.editing.edit.tokens import as_roles, framed, with_roles
+from tokwidget.editing.edited_tokenizer import (
+    ADAPT_MODEL,
+    edited,
+    named_ids,
+    renumbered,
+    require_within,
+)
 from tokwidget.editing.learning import notes
 from tokwidget.editing.learning.forbidden_joins import ForbiddenJoins
 from tokwidget.editing.learning.merges import learn_bpe, learn_wordpiece
@@ -23,7 +29,6 @@ from tokwidget.editing.learning.new_tokens import (
 )
 from tokwidget.editing.learning.unigram import learn_unigram
 from tokwidget.errors import TokwidgetError, whole_number
-from tokwidget.findings import Finding
 from tokwidget.formats.fields import reading as reading_of
 from tokwidget.formats.vocab import model_ids
 from tokwidget.tokenizer import Tokenizer, internals
@@ -31,6 +36,7 @@ from tokwidget.tokenizer.loading import load
 from tokwidget.tokenizer.split_pattern import with_pattern
 from tokwidget.vocabulary.character_filter import find_filter
 from tokwidget.vocabulary.spelling import FALLBACK_BYTES, Spelling
+from tokwidget.vocabulary.tables import template_tokens
 
 _KINDS: dict[str, type[spec.Model]] = {kind.__name__: kind for kind in get_args(spec.Model)}
 _UNKNOWN_PENALTY = 10
@@ -64,13 +70,14 @@ def train(
             drop no text, and keep marks in their words.
         model: "BPE", "Unigram", "WordPiece" or "WordLevel". By default that of `like`, else BPE.
         pattern: The regular expression that cuts words, as in `edit`.
-        special_tokens: Tokens by role, as in `edit`: `{"eos": "</s>"}`.
+        special_tokens: Tokens by role, as in `edit`: `{"eos": "</s>"}`. With `cls` and `sep`, and
+            no template from `like`, those two frame each text as in BERT.
     """
     if vocab_size is not None:
         vocab_size = whole_number(vocab_size, "vocab_size")
     if model is not None and model not in list(_KINDS):
         raise TokwidgetError(f"model is {model!r}. Choose from {', '.join(map(repr, _KINDS))}.")
-    old = Tokenizer(default_stages(_KINDS[model or "BPE"])) if like is None else load(like)
+    old = Tokenizer(_default_stages(_KINDS[model or "BPE"])) if like is None else load(like)
     kind = _KINDS[model] if model else type(internals(old).spec.model)
     with reading_of(old.name):
         source = _emptied(old, kind, pattern, special_tokens)
@@ -83,7 +90,7 @@ def train(
     unfiltered = character_filter.opened(source) if character_filter else source
     boundaries = ForbiddenJoins(unfiltered, old, is_extension=False)
     advice = f"With some, vocab_size can be from {max(least, 1):,} to {spec.MAX_ID:,}."
-    read = read_corpus(boundaries.splitter, corpus, ReadOptions(**reading), advice)
+    read = read_corpus(boundaries.splitter, corpus, ReadOptions(**reading, one_split=True), advice)
     words, alphabet = read.words, _alphabet(source.model, read.words, all_bytes)
     if kind is spec.WordLevel and vocab_size is not None:
         alphabet = alphabet[: vocab_size - fixed]
@@ -95,16 +102,19 @@ def train(
     if character_filter:
         result = character_filter.keeping(result, (t for t in model_ids(trained) if len(t) == 1))
 
-    said: list[Finding] = []
+    said = [*notes.other_text(result), *notes.not_inserted(result, as_roles(special_tokens))]
+    if like is not None and not internals(old).spec.lacks_vocabulary:
+        said.append(spec.note("ids_moved", f"The ids are not those of {old.name}. {ADAPT_MODEL}"))
     if like is None and pattern is None and vocab_size and kind in (spec.BPE, spec.Unigram):
-        said += notes.unsuited_pattern(result, read)
+        said += notes.unsuited_pattern(result, read, vocab_size)
     said += notes.dropped_text(result, read.dropped)
     if kind is spec.WordLevel:
         lost = words.select(words.encode(encoder(trained)).lossy)
-        said += notes.unknown_text(result, lost, "Without a vocab_size, every word gets a token.")
+        said += notes.unknown_text(result, lost)
     if vocab_size is not None and (size := len(model_ids(trained))) < vocab_size:
         said.append(notes.ran_out(trained, f"at {size:,} of the {vocab_size:,} tokens"))
-    return edited(old, result, "trained" if like is None else f"{old.name} retrained", said)
+    name = kind.__name__ if like is None else f"{old.name} retrained"
+    return edited(old, result, f"{name} {len(model_ids(trained))}", said)
 
 
 def _emptied(old: Tokenizer, kind: type[spec.Model], pattern: Any, roles: Any) -> spec.Spec:
@@ -115,7 +125,9 @@ def _emptied(old: Tokenizer, kind: type[spec.Model], pattern: Any, roles: Any) -
     stages = replace(source, model=spec.WordLevel(_numbered(tokens), None), remarks=spec.Remarks())
     if pattern is not None:
         stages = with_pattern(stages, pattern)
-    stages = with_roles(stages, roles)
+    stages, roles = with_roles(stages, roles), as_roles(roles)
+    if roles.get("cls") and roles.get("sep") and not template_tokens(stages):
+        stages = framed(stages, roles)
     unknown = internals(old).vocabulary.unknown_token
     if unknown not in tokens and kind is not spec.BPE:
         unknown = stages.special_tokens.get("unk") or unknown or "<unk>"
@@ -223,8 +235,8 @@ def _require_size(vocab_size: int | None, least: int) -> None:
         require_within(vocab_size, "vocab_size", max(least, 1), spec.MAX_ID, reason)
 
 
-def default_stages(kind: type[spec.Model]) -> spec.Spec:
-    """With an empty model that only says how its tokens are spelled."""
+def _default_stages(kind: type[spec.Model]) -> spec.Spec:
+    """None of them drops text. The empty model only says how its tokens are spelled."""
     no_tokens = spec.BPE({}, spec.NO_MERGES)
     with_spaces = spec.Split(spec.Pattern(_WORDS_WITH_SPACES, "oniguruma"))
     without_spaces = spec.WhitespaceSplit(), spec.Split(spec.Pattern(_WORDS_AND_SIGNS, "oniguruma"))
