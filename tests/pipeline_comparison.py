@@ -12,6 +12,7 @@ import tokwidget as tw
 from pattern_oracles import scan
 from tokwidget import spec
 from tokwidget.editing.edit import apply_edits
+from tokwidget.formats.tokenizer_json.stage_lists import with_stages
 from tokwidget.patterns import compile_pattern
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.tokenizer import internals
@@ -44,7 +45,9 @@ def compare(config, texts, edits=None):
         raise NoAnswer("added tokens normalize alike, or to nothing")
     tok = tw.load(config)
     if edits:
-        tok, config = apply_edits(tok, edits), json.loads(reference.to_str())
+        if edit_mends_a_fault(reference, edits):
+            raise NoAnswer("an added token would be whitespace, or decode as bytes")
+        tok, config = edited_alike(tok, edits), json.loads(reference.to_str())
     inputs = [(text, None, index % 3 != 2) for index, text in enumerate(texts)]
     inputs += [(texts[0], texts[-1], True), (texts[-1], texts[len(texts) // 2], False)]
     compared = 0
@@ -58,6 +61,25 @@ def compare(config, texts, edits=None):
             compared += 1
     check_bulk_paths(tok, texts)
     return compared
+
+
+def edited_alike(tok, edits):
+    """A random post-processor has ids of its own, which `edit` would refuse."""
+    tok = apply_edits(tok, {**edits, "post_processor": ...})
+    if "post_processor" not in edits:
+        return tok
+    return tw.Tokenizer(with_stages(internals(tok).spec, "post_processor", edits["post_processor"]))
+
+
+def edit_mends_a_fault(reference, edits):
+    normalize = reference.normalizer.normalize_str if reference.normalizer else str
+    tokens = [t.content for t in reference.get_added_tokens_decoder().values() if t.normalized]
+    with asking_the_reference():
+        forms = {t: normalize(t) for t in tokens}
+    is_blank = any(t != form and form.replace("▁", " ").isspace() for t, form in forms.items())
+    added = [token["content"] for token in edits.get("add", [])]
+    is_in_bytes = any(not text.isascii() and set(text) <= set(spec.BYTE_TO_CHAR) for text in added)
+    return is_blank or (is_in_bytes and "ByteLevel" in reference.to_str())
 
 
 def edited_reference(reference, edits):

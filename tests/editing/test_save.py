@@ -388,7 +388,8 @@ def test_the_writer_knows_every_field_of_a_spec():
         "source_files quirks remarks",
         spec.Quirks: "longest_added_first chats_match_specials leading_codes unknown_keeps_text "
         "bare_added_tokens tiled_offsets",
-        spec.AddedToken: "id content single_word lstrip rstrip normalized special verbatim matched",
+        spec.AddedToken: "id content single_word lstrip rstrip normalized special verbatim matched "
+        "first_content",
         spec.BPE: "vocab merges unk_token continuing_subword_prefix end_of_word_suffix fuse_unk "
         "byte_fallback ignore_merges dropout",
         spec.Unigram: "pieces scores unk_id byte_fallback unmatched unk_score",
