@@ -57,6 +57,12 @@ class Grouping(NamedTuple):
         return cls(codes, [(label,) for label in labels])
 
     @classmethod
+    def of_labels(cls, labels: Sequence[tuple[Hashable, ...]]) -> "Grouping":
+        numbers: dict[tuple[Hashable, ...], int] = {}
+        codes = [numbers.setdefault(label, len(numbers)) for label in labels]
+        return cls(np.array(codes, np.int64), list(numbers))
+
+    @classmethod
     def joined(cls, groupings: Sequence["Grouping"]) -> "Grouping":
         numbers: dict[tuple[Hashable, ...], int] = {}
         codes = [

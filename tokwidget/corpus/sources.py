@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from tokwidget.corpus.batches import CorpusBatch, Rows, to_batches
 from tokwidget.corpus.files import finding
+from tokwidget.corpus.files.opening import read_files
 from tokwidget.corpus.options import FILE_OPTIONS, ReadOptions
 from tokwidget.corpus.reading_log import ReadingLog
 from tokwidget.corpus.table_fields import SAMPLED_ROWS, schema_fields
@@ -89,7 +90,7 @@ def _is_splits(source: Any) -> bool:
 
 def _from_files(patterns: Iterable[Any], options: ReadOptions, log: ReadingLog) -> Corpus:
     found = finding.find(patterns, options, log)
-    rows = chain.from_iterable(file.read(options, log, labels) for file, labels in found)
+    rows = read_files(found, options, log)
     are_documents = all(file.is_document(options) for file, _ in found)
     names = [labels["file"] for _, labels in found] if are_documents else None
     return Corpus(rows, log, sum(file.size for file, _ in found), unit="B", files=names)

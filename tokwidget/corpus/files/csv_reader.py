@@ -284,6 +284,8 @@ def _find_header(block: bytes, sep: str | None, usual: str, columns: list[Hashab
 
 def _sniffed(line: str, usual: str) -> str:
     """From one line alone: texts have commas and quotes of their own, which mislead."""
+    if not any(sep in line for sep in _SEPARATORS if sep != usual):
+        return usual
     sniffer = csv.Sniffer()
     sniffer.preferred = [usual, *_SEPARATORS]
     try:

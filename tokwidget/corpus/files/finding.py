@@ -4,6 +4,7 @@ import functools
 import glob
 import json
 import os
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -16,6 +17,7 @@ from tokwidget.corpus.files.opening import (
     PACKED,
     TABLES,
     CorpusFile,
+    LabelledFile,
     suffixes,
 )
 from tokwidget.corpus.options import ReadOptions
@@ -71,9 +73,7 @@ _FOLDERS = Finding(
 )
 
 
-def find(
-    patterns: Iterable[Any], options: ReadOptions, log: ReadingLog
-) -> list[tuple[CorpusFile, dict[str, str]]]:
+def find(patterns: Iterable[Any], options: ReadOptions, log: ReadingLog) -> list[LabelledFile]:
     """Each file with its labels, which are relative to the folder that holds all that was named."""
     found: list[CorpusFile] = []
     folders = []
@@ -95,13 +95,14 @@ def find(
     except ValueError:
         # On Windows, no folder holds the files of two drives.
         root = None
-    labelled = [(file, _labels(file, root)) for file in found]
+    inside = functools.cache(functools.partial(_folder_label, root))
+    labelled = [(file, _labels(file, inside(file.path.parent))) for file in found]
     if options.one_split:
         _refuse_splits(labelled, options)
     return labelled
 
 
-def _refuse_splits(labelled: list[tuple[CorpusFile, dict[str, str]]], options: ReadOptions) -> None:
+def _refuse_splits(labelled: list[LabelledFile], options: ReadOptions) -> None:
     holds_splits = functools.cache(_saved_splits)
     splits: dict[str, list[CorpusFile]] = {}
     for file, labels in labelled:
@@ -140,19 +141,24 @@ def _python_for(chosen: set[str], others: set[str]) -> str:
 
 def _each_once(found: list[CorpusFile], log: ReadingLog) -> list[CorpusFile]:
     """Links, and patterns that overlap, lead to one file several times."""
-    by_target: dict[Path, CorpusFile] = {}
+    by_target: dict[tuple[Path, str], CorpusFile] = {}
+    resolved = functools.cache(Path.resolve)
     for file in found:
-        if by_target.setdefault(file.path.resolve(), file) is not file:
+        path = file.path.resolve() if file.path.is_symlink() else file.path
+        if by_target.setdefault((resolved(path.parent), path.name), file) is not file:
             log.add(_REPEATED, file.path.name)
     return list(by_target.values())
 
 
-def _labels(file: CorpusFile, root: str | None) -> dict[str, str]:
-    path = os.path.relpath(file.path, root) if root else file.path.absolute()
+def _folder_label(root: str | None, folder: Path) -> str:
+    return Path(os.path.relpath(folder, root) if root else folder.absolute()).as_posix()
+
+
+def _labels(file: CorpusFile, folder: str) -> dict[str, str]:
+    path = file.path.name if folder == "." else posixpath.join(folder, file.path.name)
     # A name that is not UTF-8 would have lone surrogates.
-    inside = Path(os.fsencode(path).decode(errors="backslashreplace"))
-    values = inside.as_posix(), inside.parent.as_posix(), file.suffix
-    return dict(zip(_FILE_LABELS, values, strict=True))
+    names = (os.fsencode(name).decode(errors="backslashreplace") for name in (path, folder))
+    return dict(zip(_FILE_LABELS, (*names, file.suffix), strict=True))
 
 
 def _check_together(found: list[CorpusFile], options: ReadOptions, log: ReadingLog) -> None:
@@ -265,14 +271,18 @@ def _saved_splits(folder: Path) -> list[Any]:
 def _visible(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """Its files in sorted order. A link to a folder is followed, unless that is read anyway."""
     try:
-        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+        entries = sorted(folder.iterdir(), key=lambda entry: os.path.normcase(entry.name))
     except OSError as error:
         raise TokwidgetError(f"Cannot read the folder {folder}: {error.strerror}.") from None
     for entry in entries:
-        if not entry.is_dir():
-            # Opening a pipe would wait for ever. A broken link is kept, to be reported.
-            if entry.is_file() or not entry.exists():
-                yield entry
+        if entry.name.startswith("."):
+            continue
+        # A broken link is kept, to be reported.
+        if entry.is_file() or not entry.exists():
+            yield entry
+        elif not entry.is_dir():
+            # Opening a pipe would wait for ever.
+            continue
         elif not entry.is_symlink():
             yield from _visible(entry, seen)
         elif not any(map(entry.samefile, entry.absolute().parents)):

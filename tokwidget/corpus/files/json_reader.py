@@ -26,8 +26,7 @@ from tokwidget.errors import TokwidgetError
 from tokwidget.findings import Finding
 
 MAX_ARRAY_BYTES = 512 << 20
-# The first value is no array or object, or it ends with its line and another follows.
-_LINES = re.compile(rb"\s*+(?:[^\[{]|\Z|[^\n]*[\]}][ \t]*\n\s*+[^,\]}])")
+_FIRST_SIGN = re.compile(rb"\s*+(.?)")
 _WRAPPERS = ("data", "rows", "records", "items", "examples", "texts", "documents", "results")
 _WRAPPED = Finding("wrapped_rows", "remark", "The rows are those under {place}.")
 _LABEL_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
@@ -38,7 +37,7 @@ def read_json(stream: IO[bytes], reader: TableReader, *, unwraps: bool = False) 
     name = reader.subject
     blocks = line_blocks(stream, name, reader.options.encoding, longest=MAX_ARRAY_BYTES)
     start = b"".join(islice(blocks, 2))
-    is_lines, blocks = _LINES.match(start) is not None, chain(iter([start]), blocks)
+    is_lines, blocks = _is_lines(start), chain(iter([start]), blocks)
     # It may be the whole file.
     del start
     if is_lines:
@@ -52,6 +51,23 @@ def read_json(stream: IO[bytes], reader: TableReader, *, unwraps: bool = False) 
         return reader.read_stream([value])
     reader.log.add(_WRAPPED, repr(key))
     return reader.read_stream(value[key])
+
+
+def _is_lines(start: bytes) -> bool:
+    """Whether the first value is no array or object, or ends with its line before another."""
+
+    def sign_from(at: int) -> tuple[bytes, int]:
+        found = _FIRST_SIGN.match(start, at)
+        assert found
+        return found[1], found.end()
+
+    first, at = sign_from(0)
+    if first not in (b"[", b"{"):
+        return True
+    end = start.find(b"\n", at)
+    if end < 0 or sign_from(end)[0] in (b"", b",", b"]", b"}"):
+        return False
+    return start[:end].rstrip().endswith((b"]", b"}"))
 
 
 def _wrapper_key(whole: dict[str, Any], reader: TableReader) -> str | None:

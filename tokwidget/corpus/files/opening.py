@@ -9,15 +9,17 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from itertools import chain, groupby
 from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
 
-from tokwidget.corpus.batches import Rows
+from tokwidget.corpus.batches import READ_BYTES, Grouping, Rows
 from tokwidget.corpus.files import binary_readers, csv_reader, json_reader, text_readers
 from tokwidget.corpus.options import ReadOptions
 from tokwidget.corpus.reading_log import ReadingLog
+from tokwidget.corpus.table_fields import Content, TableField
 from tokwidget.corpus.table_reader import TableReader
 from tokwidget.errors import TokwidgetError
 from tokwidget.findings import Finding
@@ -73,10 +75,8 @@ _ERROR_PAGE = re.compile(
 
 def suffixes(path: Path) -> tuple[str, str | None]:
     """The suffixes of the format and the compression: `a.csv.gz` gives (".csv", ".gz")."""
-    name = Path(path.name.lower())
-    if name.suffix in _COMPRESSIONS:
-        return Path(name.stem).suffix, name.suffix
-    return name.suffix, None
+    suffix = path.suffix.lower()
+    return (Path(path.stem).suffix.lower(), suffix) if suffix in _COMPRESSIONS else (suffix, None)
 
 
 class CorpusFile:
@@ -109,31 +109,33 @@ class CorpusFile:
         return self.suffix not in DATA_SUFFIXES
 
     def read(self, options: ReadOptions, log: ReadingLog, labels: dict[str, str]) -> Iterator[Rows]:
-        """The file's rows, whose progress counts bytes on disk."""
-        read, reported = self._reader(options, log), 0
-        with self._explained(), self.path.open("rb") as raw:
-            self._check_download(raw.peek(_HEAD_BYTES), options)
-            with self._decompressed(raw) as stream:
-                if self._compression:
-                    self._check_download(stream.peek(_HEAD_BYTES), options)
-                for rows in read(stream, TableReader(self.path, options, log, labels)):
-                    position = max(raw.tell(), reported)
-                    yield rows._replace(progress=position - reported)
-                    reported = position
+        """The rows of a file of many documents, whose progress counts bytes on disk."""
+        is_table = self.suffix in (BINARY_TABLES if options.document else TABLES)
+        read, reported = TABLES[self.suffix] if is_table else text_readers.read_lines, 0
+        with self._opened(options) as (raw, stream):
+            for rows in read(stream, TableReader(self.path, options, log, labels)):
+                position = max(raw.tell(), reported)
+                yield rows._replace(progress=position - reported)
+                reported = position
 
-    def _reader(self, options: ReadOptions, log: ReadingLog) -> FileReader:
+    def text(self, options: ReadOptions) -> bytes:
+        with self._opened(options) as (_, stream):
+            return text_readers.whole_text(stream, str(self.path), options.encoding)
+
+    @contextlib.contextmanager
+    def _opened(self, options: ReadOptions) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        """The file as it is on disk, and decompressed."""
         if self.suffix in PACKED:
             raise TokwidgetError(
                 f"{self.path} is neither plain text nor one of {', '.join(TABLES)}. "
                 "Unpack or convert it, or load it and pass the texts."
             )
-        if self.suffix in (BINARY_TABLES if options.document else TABLES):
-            return TABLES[self.suffix]
-        if not self.is_document(options):
-            return text_readers.read_lines
-        if options.document is None:
-            log.add(_WHOLE_FILES)
-        return text_readers.read_whole
+        with self._explained(), self.path.open("rb") as raw:
+            self._check_download(raw.peek(_HEAD_BYTES), options)
+            with self._decompressed(raw) as stream:
+                if self._compression:
+                    self._check_download(stream.peek(_HEAD_BYTES), options)
+                yield raw, stream
 
     def _check_download(self, head: bytes, options: ReadOptions) -> None:
         is_data = self.suffix in (BINARY_TABLES if options.document else DATA_SUFFIXES)
@@ -188,3 +190,35 @@ class CorpusFile:
                 f"{self.path} is encrypted or holds several files. Unzip it first."
             )
         return members[0]
+
+
+# A file, with what it can be grouped by.
+LabelledFile = tuple[CorpusFile, dict[str, str]]
+
+
+def read_files(files: list[LabelledFile], options: ReadOptions, log: ReadingLog) -> Iterator[Rows]:
+    for are_documents, run in groupby(files, lambda pair: pair[0].is_document(options)):
+        if are_documents:
+            yield from _read_documents(list(run), options, log)
+        else:
+            yield from chain.from_iterable(file.read(options, log, labels) for file, labels in run)
+
+
+def _read_documents(
+    files: list[LabelledFile], options: ReadOptions, log: ReadingLog
+) -> Iterator[Rows]:
+    """Files that are each one document make a table together, since a table has a fixed cost."""
+    first, offered = files[0]
+    log.add(_WHOLE_FILES, times=options.document is None)
+    keys = (
+        TableReader(first.path, options, log, offered).select([TableField((), Content.TEXT)]).keys
+    )
+    texts, groups, waiting, on_disk = [], [], 0, 0
+    for file, labels in files:
+        texts.append(file.text(options))
+        groups.append(tuple(labels[str(key)] for key in keys))
+        waiting, on_disk = waiting + len(texts[-1]), on_disk + file.size
+        if waiting >= READ_BYTES or file is files[-1][0]:
+            column = pa.array(texts, pa.large_binary()).view(pa.large_string())
+            yield Rows(column, Grouping.of_labels(groups), on_disk)
+            texts, groups, waiting, on_disk = [], [], 0, 0

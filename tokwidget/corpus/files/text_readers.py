@@ -99,11 +99,9 @@ def _looks_like_table(block: bytes) -> bool:
     return tabbed > 1 and tabbed >= 0.9 * sum(map(bool, lines))
 
 
-def read_whole(stream: IO[bytes], reader: TableReader) -> Iterator[Rows]:
-    blocks = line_blocks(stream, reader.subject, reader.options.encoding)
+def whole_text(stream: IO[bytes], name: str, encoding: str | None) -> bytes:
     advice = "To make each line a document, pass document='line'."
-    text = joined_blocks(blocks, reader.subject, MAX_DOCUMENT_BYTES, advice)
-    return reader.read(pa.array([text], pa.large_binary()).view(pa.large_string()))
+    return joined_blocks(line_blocks(stream, name, encoding), name, MAX_DOCUMENT_BYTES, advice)
 
 
 def read_fasta(stream: IO[bytes], reader: TableReader) -> Iterator[Rows]:
