@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import anywidget
+import ipywidgets
 import traitlets
 from IPython.display import display, update_display
 
 from tokwidget.errors import TokwidgetError
 from tokwidget.kernels.compiling import NOTICE, announcing
-from tokwidget.notices import withdraw_warnings
+from tokwidget.notices import notebook_shell, withdraw_warnings
 from tokwidget.widgets import markup
 from tokwidget.widgets.saved_page import UNPACK, pack, saved_page
 
@@ -65,12 +66,17 @@ class View(anywidget.AnyWidget):
     _copy_class = traitlets.Unicode().tag(sync=True)
     # Set on a view that only its output holds, which the page closes when that output goes.
     _is_disposable = traitlets.Bool(False).tag(sync=True)
+    # Also until the constructor has succeeded, as `close` is called on collection.
+    _is_closed = True
 
     def __init__(self, handlers: Handlers, **traits: Any) -> None:
         self._handlers = handlers
         self._is_shown = False
         self._static_shown: str | None = None
+        # The cells whose outputs show it. None stands for any other place.
+        self._cells: set[str | None] = set()
         super().__init__(**traits)
+        self._is_closed = False
         self._id = self.model_id
         self.on_msg(self._hear)
         self.observe(self._follow_python, self._state_names())
@@ -117,20 +123,37 @@ class View(anywidget.AnyWidget):
 
     def close(self) -> None:
         """Ends the view, leaving its static copy in the notebook, and frees what it holds."""
-        # Also called on collection, when a constructor may have failed before the widget opened.
-        if getattr(self, "comm", None) is None:
+        if self._is_closed:
             return
+        self._is_closed = True
         self.on_msg(self._hear, remove=True)
-        super().close()
-        self.layout.close()
-        self._is_shown = False
+        self._disconnect()
         self._handlers = {}
-        self._held = {}
         self._release()
 
     def _require_open(self) -> None:
-        if self.comm is None:
+        if self._is_closed:
             raise TokwidgetError(f"This {type(self).__name__} is closed. Make a new one.")
+
+    def _disconnect(self) -> None:
+        """Takes it off the kernel's open widgets, all of which a reloaded notebook has to fetch."""
+        super().close()
+        self.layout.close()
+        # ipywidgets switches these off on the instance.
+        for hook in ("_ipython_display_", "_repr_mimebundle_"):
+            vars(self).pop(hook, None)
+        self._is_shown, self._static_shown, self._held = False, None, {}
+
+    @property
+    def model_id(self) -> str:
+        """A display or a container asks for this, and so connects the view again if need be."""
+        if self.comm is None:
+            self._require_open()
+            self._model_id = None
+            self.layout.open()
+            self.open()
+            self._id = self.comm.comm_id
+        return self.comm.comm_id
 
     def _state(self) -> dict[str, Any]:
         return self.get_state(self._state_names())
@@ -183,22 +206,64 @@ class View(anywidget.AnyWidget):
 
     def _ipython_display_(self, **_: object) -> None:
         # JupyterLab never falls back within an output, so the static copy is an output of its own.
-        if self.comm is None:
+        if self._is_closed:
             display({"text/plain": repr(self)}, raw=True)
             return
+        self._cells.add(_displaying_cell())
+        data, metadata = super()._repr_mimebundle_() or ({}, {})
         self._refresh()
         self._static_shown = self._static_copy()
         withdraw_warnings(self._static_shown)
         display({"text/html": self._static_shown}, raw=True, display_id=self._id)
-        data, metadata = super()._repr_mimebundle_() or ({}, {})
         display(data, metadata=metadata, raw=True)
 
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict, dict] | None:
-        if self.comm is None:
+        if self._is_closed:
             return None
-        self._refresh()
+        self._cells.add(None)
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
+        self._refresh()
         return {**data, "text/html": markup.to_html(self._static())}, metadata
 
+    def _leave(self, cell: str) -> None:
+        """The cell's output goes. A view that is then shown nowhere still works in Python."""
+        if cell in self._cells:
+            self._cells.remove(cell)
+            if not self._cells and not any(_holds(other, self) for other in _open_widgets()):
+                self._disconnect()
+
     def __repr__(self) -> str:
-        return f"<{'closed ' * (self.comm is None)}{type(self).__name__}>"
+        return f"<{'closed ' * self._is_closed}{type(self).__name__}>"
+
+
+def _open_widgets() -> list[ipywidgets.Widget]:
+    # ipywidgets 8 moved the table out of the class.
+    table = getattr(ipywidgets.widgets.widget, "_instances", None)
+    return list((ipywidgets.Widget.widgets if table is None else table).values())
+
+
+def _holds(widget: ipywidgets.Widget, view: View) -> bool:
+    """As a child, or as an end of a `jslink`."""
+    values = (getattr(widget, name) for name in widget.keys)
+    return any(part is view for v in values for part in (v if isinstance(v, tuple) else [v]))
+
+
+def _displaying_cell() -> str | None:
+    """The cell that gets what is displayed now. From then on, running a cell again is noticed."""
+    shell = notebook_shell()
+    if shell is None or any(isinstance(w, ipywidgets.Output) and w.msg_id for w in _open_widgets()):
+        return None
+    if _leave_running_cell not in shell.events.callbacks["pre_run_cell"]:
+        shell.events.register("pre_run_cell", _leave_running_cell)
+    return _running_cell()
+
+
+def _running_cell() -> str | None:
+    return notebook_shell().parent_header.get("metadata", {}).get("cellId")
+
+
+def _leave_running_cell(_info: object = None) -> None:
+    if cell := _running_cell():
+        for widget in _open_widgets():
+            if isinstance(widget, View):
+                widget._leave(cell)  # noqa: SLF001

@@ -79,6 +79,38 @@ function watchStaticCopy(model: AnyModel, el: HTMLElement, kernel: Kernel, signa
   checkSoon();
 }
 
+/** JupyterLab's document, which its widget manager knows. */
+interface Context {
+  save(): Promise<void>;
+  saveState: Record<"connect" | "disconnect", (hear: (from: unknown, to: string) => void) => void>;
+}
+
+/** A save that came before the kernel had followed the last change is made again when it has. */
+function completeSaves(model: AnyModel, signal: AbortSignal, caughtUp: () => Promise<void>): void {
+  const context = managerOf(model)?.context;
+  const copies = () => [model.get("_copy_class"), model.get("_held")];
+  let saved: unknown[] | undefined;
+  async function hear(_context: unknown, state: string): Promise<void> {
+    if (state === "started") saved = copies();
+    if (state !== "completed") return;
+    await caughtUp();
+    if (!signal.aborted && copies().some((copy, at) => saved && copy !== saved[at])) {
+      saved = undefined;
+      await context?.save();
+    }
+  }
+  context?.saveState.connect(hear);
+  signal.addEventListener("abort", () => context?.saveState.disconnect(hear));
+}
+
+function managerOf(model: AnyModel): { context?: Context } | undefined {
+  try {
+    return model.widget_manager as { context?: Context };
+  } catch {
+    return undefined;
+  }
+}
+
 export async function connect(
   model: AnyModel,
   el: HTMLElement,
@@ -123,17 +155,27 @@ export async function connect(
   }
 
   let settling: number | undefined;
-  /** Has Python bring the snapshot and the static copy up to date, once the changes have rested. */
-  function settle(mayRepeat = true): void {
+  /** Has Python bring the snapshot and the static copy up to date. */
+  function refresh(): Promise<unknown> {
     clearTimeout(settling);
-    settling = setTimeout(() => {
-      const [id, sentAt] = [`${asker}-${count++}`, performance.now()];
-      pending.set(id, () => {
-        pending.delete(id);
-        // The model holds changes back while the kernel is busy, so this may have overtaken some.
-        if (mayRepeat && performance.now() - sentAt > BUSY_MS) settle(false);
-      });
-      if (!signal.aborted) send({ id, event: "settled" });
+    settling = undefined;
+    const id = `${asker}-${count++}`;
+    if (!signal.aborted) send({ id, event: "settled" });
+    return new Promise((done) => pending.set(id, () => done(pending.delete(id))));
+  }
+
+  /** The model holds changes back until the kernel has answered, so a request can overtake some. */
+  async function catchUp(): Promise<void> {
+    await refresh();
+    await refresh();
+  }
+
+  function settle(): void {
+    clearTimeout(settling);
+    settling = setTimeout(async () => {
+      const sentAt = performance.now();
+      await refresh();
+      if (performance.now() - sentAt > BUSY_MS && settling === undefined) void refresh();
     }, SETTLED_MS);
   }
 
@@ -159,6 +201,14 @@ export async function connect(
   // A kernel that is shut down tells its widgets nothing.
   el.addEventListener("pointerenter", checkLife, { signal });
   el.addEventListener("focusin", checkLife, { signal });
+  // Whoever leaves the view may be on the way to save the notebook.
+  for (const leaving of ["pointerleave", "focusout"])
+    el.addEventListener(leaving, () => settling !== undefined && catchUp(), { signal });
+  completeSaves(model, signal, async () => {
+    // The answer to a request may change a trait, which then has to settle too.
+    for (let round = 0; round < 2; round++)
+      if (isLive() && (settling !== undefined || pending.size)) await catchUp();
+  });
   hideStaticCopy(id, el, signal);
   watchStaticCopy(model, el, kernel, signal);
   // A view inside a container is drawn without being displayed, and so has no snapshot yet.
