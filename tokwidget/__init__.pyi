@@ -29,7 +29,7 @@ from tokwidget.widgets.compare.view import CompareView as CompareView
 from tokwidget.widgets.corpus.view import CorpusView as CorpusView
 from tokwidget.widgets.edit.view import EditView as EditView
 from tokwidget.widgets.explorer import Explorer as Explorer
-from tokwidget.widgets.size.view import SizeView as SizeView
+from tokwidget.widgets.size import SizeView as SizeView
 from tokwidget.widgets.text.token_view import TokenView as TokenView
 from tokwidget.widgets.vocab.view import VocabTable as VocabTable
 

@@ -30,9 +30,9 @@ def open_saved(browser, tmp_path):
     """Opens a view's `to_html` file with the network off, and gives the view's locator."""
     with browser.new_context(offline=True) as context:
 
-        def open_saved(view):
+        def open_saved(view, **options):
             path = tmp_path / "view.html"
-            view.to_html(path)
+            view.to_html(path, **options)
             page = context.new_page()
             page.goto(path.as_uri())
             return page.locator(".tokwidget")

@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 from playwright.sync_api import expect
 
@@ -38,7 +40,6 @@ def follow_the_limit(view):
     readout.get_by_role("button", name=f"{rates.no_assistant_rate:.1%} left with no answer").click()
     expect(listed(view).locator("bdi")).to_have_text(["row 1", "row 2"])
     expect(view.locator(".corpus-count")).to_have_text("2 of 2 conversations")
-    expect(view.locator(".corpus-code")).to_contain_text("max_length=20,")
     listed(view).first.click()
     opened = view.locator(".corpus-comparison")
     expect(opened).to_contain_text("A limit of 20 cuts the last")
@@ -62,17 +63,28 @@ def test_the_limit_lists_conversations_with_no_answer_and_opens_one_at_its_cut(l
 
 
 def test_a_saved_page_does_the_same(open_saved):
-    follow_the_limit(open_saved(tw.CorpusView(measured())))
+    follow_the_limit(open_saved(tw.CorpusView(measured()), documents=True))
 
 
 def test_a_saved_conversation_shows_its_cut_at_any_limit(open_saved):
-    view = open_saved(tw.CorpusView(measured()))
+    view = open_saved(tw.CorpusView(measured()), documents=True)
     for limit in ("300", "3000"):
         view.get_by_label("Cut at").fill(limit)
         view.get_by_role("button", name="left with no answer").click()
         listed(view).click()
         view.locator(".corpus-comparison .pane").scroll_into_view_if_needed()
         expect(view.locator(".pane .cut-edge")).to_be_in_viewport()
+
+
+def test_the_ticks_keep_apart_in_a_narrow_pane(open_saved):
+    view = open_saved(tw.CorpusView(measured()))
+    view.get_by_label("Cut at").wait_for()
+    for width in (900, 700, 560):
+        view.page.set_viewport_size({"width": width, "height": 700})
+        ticks = view.locator(".corpus-ticks span").filter(visible=True)
+        boxes = [tick.bounding_box() for tick in ticks.all()]
+        assert len(boxes) > 1
+        assert all(a["x"] + a["width"] + 3 < b["x"] for a, b in itertools.pairwise(boxes))
 
 
 def test_the_static_copy_has_the_split_and_the_limit():

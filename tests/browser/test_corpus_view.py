@@ -5,7 +5,6 @@ import pytest
 from playwright.sync_api import expect
 
 import tokwidget as tw
-from tokwidget.widgets.corpus import saving
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -26,6 +25,7 @@ def listed(view):
 def test_a_cell_lists_its_worst_documents_and_opens_a_comparison(lab):
     view = lab.show(SHOW_STATS)
     expect(view.locator(".corpus-summary tbody tr").first).to_contain_text("lossy")
+    view.get_by_role("button", name="Premium").click()
     view.get_by_role("button", name="en, numbers-bpe").click()
     expect(listed(view).locator("[dir]")).to_have_text(
         ["one two three four five six", "one two", "one"]
@@ -77,7 +77,9 @@ def test_the_keyboard_goes_from_a_lost_character_to_its_documents_and_back(lab):
 
 def test_a_saved_page_clicks_through_offline_and_keeps_text_as_text(open_saved):
     frame = pd.DataFrame({"group": [HOSTILE], "text": [HOSTILE]})
-    view = open_saved(tw.CorpusView(tw.stats({HOSTILE: "french-bpe"}, frame, by="group")))
+    view = open_saved(
+        tw.CorpusView(tw.stats({HOSTILE: "french-bpe"}, frame, by="group")), documents=True
+    )
     expect(view.locator(".corpus-heatmap th")).to_have_text(["Group", HOSTILE, HOSTILE])
     view.locator(".corpus-heatmap td button").click()
     expect(listed(view)).to_contain_text(HOSTILE)
@@ -137,6 +139,7 @@ def test_a_saved_page_opens_as_the_notebook_looked(lab, browser, tmp_path):
 def test_a_busy_kernel_never_leaves_one_document_under_anothers_name(lab):
     view = lab.show(SHOW_STATS)
     lab.page.set_viewport_size({"width": 1200, "height": 600})
+    view.get_by_role("button", name="Premium").click()
     view.get_by_role("button", name="en, numbers-bpe").click()
     listed(view).first.click()
     editor = view.get_by_role("textbox", name="Text")
@@ -148,20 +151,58 @@ def test_a_busy_kernel_never_leaves_one_document_under_anothers_name(lab):
     expect(editor).to_have_text("one")
 
 
-def test_a_saved_page_marks_the_documents_that_it_lacks(open_saved, monkeypatch):
-    monkeypatch.setattr(saving, "SAVED_BYTES", 1)
-    monkeypatch.setattr(saving, "FIRST_CLICK_BYTES", 1)
-    view = open_saved(tw.CorpusView(tw.stats("numbers-bpe", ["one 1", "two 2 2", "ten 3 3 3"])))
-    view.locator(".corpus-link").nth(1).click()
-    expect(listed(view).first).to_be_enabled()
+def test_a_saved_page_marks_what_it_lacks_and_keeps_its_hints(open_saved):
+    made = tw.CorpusView(tw.stats("numbers-bpe", ["one " * (50 + n) + "twoten" for n in range(12)]))
+    made._listing = {"tokenizer": 0, "kind": "length", "key": None}
+    view = open_saved(made)
+    expect(listed(view)).to_have_count(5)
     expect(listed(view).last).to_be_disabled()
     expect(listed(view).last).to_contain_text("not saved")
+    fertility = view.locator(".corpus-link").first
+    expect(fertility).to_be_disabled()
+    fertility.hover(force=True)
+    expect(view.get_by_role("tooltip")).to_have_text("95% interval: 1.02 to 1.02")
+    view.page.evaluate("document.body.style.height = '3000px'; scrollBy(0, 2)")
+    expect(view.get_by_role("tooltip")).to_be_hidden()
+
+
+def test_controls_do_what_they_name_under_double_clicks_and_a_busy_kernel(lab):
+    view = lab.show(SHOW_STATS + "view = tw.CorpusView(stats); view")
+    # The first click scrolls the list into sight, which brings other controls under the pointer.
+    lab.page.set_viewport_size({"width": 1200, "height": 500})
+    with lab.busy():
+        view.get_by_role("button", name="fr, numbers-bpe").click()
+        view.get_by_role("button", name="en, french-bpe").dblclick(delay=60)
+    lab.page.set_viewport_size({"width": 1200, "height": 1100})
+    expect(listed(view)).to_have_count(3)
+    lab.wait_for("[view._place, view.selected.index.tolist()]", [None, [2, 1, 0]])
+    view.get_by_role("tab", name="Tokens").click()
+    with lab.busy():
+        for group in ("fr", "mixed"):
+            view.get_by_label("Typical of").select_option(group)
+        expect(view.locator(".corpus-tokens button")).to_have_count(0)
+    expect(view.locator(".corpus-tokens button bdi").first).to_have_text("ten")
+    view.locator(".corpus-tokens button").first.click()
+    expect(listed(view).locator("[dir]")).to_have_text(["ten 42"])
+    expect(view.locator(".corpus-selection")).to_contain_text("only these, which were kept")
+
+
+@pytest.mark.parametrize("way", ["keys", "menu"])
+def test_a_limit_that_was_just_typed_is_in_the_saved_notebook(lab, way):
+    view = lab.show("tw.stats('numbers-bpe', ['one'])")
+    limit = {"keys": 771, "menu": 772}[way]
+    view.get_by_label("Cut at").fill(str(limit))
+    if way == "keys":
+        lab.page.keyboard.press("Control+s")
+    else:
+        lab.page.evaluate("panel.context.save()")
+    lab.wait_for(f"'Cut at {limit} ' in open('test.ipynb').read()", True)
 
 
 @pytest.mark.parametrize("before", [500, 5000])
 def test_a_lost_character_opens_at_its_loss(open_saved, before):
     texts = ["ten\n" * before + "one Z two"] + ["1" * 9 + " ten" * 9000] * 6
-    view = open_saved(tw.CorpusView(tw.stats("numbers-bpe", texts)))
+    view = open_saved(tw.CorpusView(tw.stats("numbers-bpe", texts)), documents=True)
     view.get_by_role("tab", name="Lost").click()
     view.get_by_role("button", name="U+005A").click()
     expect(listed(view)).to_contain_text("Z")
@@ -183,7 +224,7 @@ def test_long_names_keep_their_ends_and_notes_come_first(open_saved):
 
 def test_the_highest_of_many_groups_is_marked_and_sorted_first(open_saved):
     frame = pd.DataFrame({"id": range(300), "text": ["one"] * 299 + ["oneoneone"]})
-    view = open_saved(tw.CorpusView(tw.stats("numbers-bpe", frame, by="id")))
+    view = open_saved(tw.CorpusView(tw.stats("numbers-bpe", frame, by="id")), documents=True)
     rows = view.locator(".corpus-heatmap tbody tr")
     expect(rows.filter(has=view.page.locator(".corpus-peak")).locator("th")).to_have_text("299")
     view.locator(".corpus-heatmap").get_by_role("button", name="numbers-bpe", exact=True).click()
@@ -195,7 +236,7 @@ def test_the_highest_of_many_groups_is_marked_and_sorted_first(open_saved):
 
 def test_lengths_without_special_tokens_say_so_and_open_so(open_saved):
     stats = tw.stats("protein-wordpiece", ["M K T"], add_special_tokens=False)
-    view = open_saved(tw.CorpusView(stats))
+    view = open_saved(tw.CorpusView(stats), documents=True)
     expect(view).to_contain_text("Tokens per document, without special tokens")
     view.locator(".corpus-bars button").click()
     listed(view).click()

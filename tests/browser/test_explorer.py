@@ -28,7 +28,7 @@ def click_a_token_and_find_it(view, name, text):
 
 
 def test_the_first_screen_works_and_each_tab_has_a_name_of_its_own(open_saved):
-    view = open_saved(tw.Explorer())
+    view = open_saved(tw.Explorer(), documents=True)
     expect(view.get_by_role("tab")).to_have_text(
         ["Compare", "Vocabulary", "Corpus", "Tokens", "Configs", "Overlap"]
     )
@@ -58,6 +58,8 @@ def test_documents_and_tokens_link_the_tabs(lab):
     view.locator(".corpus-list button").click()
     click_a_token_and_find_it(view, "numbers-bpe", "ten")
     lab.wait_for("explorer._tab", "Vocabulary")
+    expect(view.get_by_role("columnheader", name="count")).to_be_visible()
+    lab.wait_for("'ten one' in str(explorer.get_state())", False)
 
     tab(view, "Compare")
     expect(editor(view)).to_have_text("ten one")
@@ -67,6 +69,9 @@ def test_documents_and_tokens_link_the_tabs(lab):
     view.locator(".corpus-list button").click()
     tab(view, "Compare")
     expect(editor(view)).to_have_text("ten one")
+    lab.wait_for(
+        "[explorer._compared['text'], 'vous' in str(explorer._state())]", ["ten one", False]
+    )
     view.get_by_role("button", name="Back to your text").click()
     expect(editor(view)).to_have_text("vous")
     lab.run("explorer.close()")
@@ -76,7 +81,7 @@ def test_documents_and_tokens_link_the_tabs(lab):
 def test_a_conversation_opens_as_a_chat_in_the_compare_tab(open_saved):
     tok = tw.load(hub("HuggingFaceTB/SmolLM2-135M-Instruct"))
     chat = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello there"}]
-    view = open_saved(tw.Explorer([tok], pd.DataFrame({"messages": [chat]})))
+    view = open_saved(tw.Explorer([tok], pd.DataFrame({"messages": [chat]})), documents=True)
     tab(view, "Corpus")
     view.locator(".corpus-summary .corpus-link").last.click()
     view.locator(".corpus-list button").click()

@@ -111,6 +111,21 @@ def test_a_view_says_when_its_static_copy_no_longer_follows(lab):
     expect(view.get_by_role("status")).to_contain_text("Display the view again")
 
 
+def test_a_cell_that_runs_again_disconnects_its_views_which_still_work(lab):
+    lab.run("import ipywidgets; made = []")
+    for _ in range(3):
+        lab.cell("made.append(tw.VocabTable('numbers-bpe')); made[-1]")
+    lab.run("box = ipywidgets.VBox([made[-1]])")
+    lab.cell("pass")
+    assert lab.value("[view.comm is not None for view in made]") == [False, False, True]
+    assert lab.run("made[0].query = 'hundr'", "made[0].to_frame().text.tolist()") == ["hundred"]
+    for code in ("made[0]", "made[0]", "ipywidgets.VBox([made[1]])"):
+        view = lab.show(code)
+        view.get_by_label("Search").fill("thousand")
+        expect(view.locator(".rows .text")).to_have_text(["thousand"])
+        view.get_by_label("Search").fill("")
+
+
 def test_saved_widget_state_holds_the_latest_text_and_says_what_it_lacks(lab):
     toggle = "jupyterapp.commands.execute('@jupyter-widgets/jupyterlab-manager:saveWidgetState')"
     lab.page.evaluate(toggle)
@@ -145,7 +160,7 @@ def test_a_view_says_that_it_compiles_and_leaves_no_line_behind(lab):
     flag = lab.path.with_name("compiling")
     view = lab.show(f"""
 import numba, os, time
-from tokwidget.widgets.vocab import data as vocab_data
+from tokwidget.widgets.vocab import view as vocab_data
 
 def search(*arguments, search=vocab_data.VocabData.search, **options):
     kernel = lambda: 0

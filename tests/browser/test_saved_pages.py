@@ -50,7 +50,7 @@ CASES = {
 # A view's texts, but for the remarks on what a page without a kernel lacks. Those of a box that
 # scrolls through a long text come apart, as far as they are in sight.
 TEXTS = """(view) => {
-  const skipped = "style, .footnote, .unsaved, .text-remark, option";
+  const skipped = "style, .footnote, .unsaved, .text-remark, .corpus-advice, option";
   const scrolled = [];
   function isInSight(text, box) {
     const range = new Range();
@@ -105,7 +105,7 @@ def test_a_saved_page_reads_as_the_live_view(loaded, browser, tmp_path, name):
     if "selection" in traits:
         # The text scrolls there first, and the tokens once the kernel has read that place.
         lab.wait_for("bool(view._top) and abs(view._pane_top - view.selection[0]) < 500", True)
-    lab.run(f"view.to_html({str(tmp_path / 'view.html')!r})")
+    lab.run(f"view.to_html({str(tmp_path / 'view.html')!r}, documents={name == 'heatmap'})")
     with browser.new_page(offline=True, viewport=lab.page.viewport_size) as page:
         page.goto((tmp_path / "view.html").as_uri())
         width = live.bounding_box()["width"]
@@ -117,7 +117,9 @@ def test_a_saved_page_reads_as_the_live_view(loaded, browser, tmp_path, name):
         assert len("".join(live.evaluate(TEXTS)[0])) > 100
         expect(saved.get_by_role("status").first).to_be_empty()
         if name == "heatmap":
-            open_every_cell(saved)
+            for measure in ("Premium", "Loss"):
+                saved.get_by_role("button", name=measure, exact=True).click()
+                open_every_cell(saved)
     lab.run("view.close()")
 
 

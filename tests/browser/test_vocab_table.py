@@ -96,6 +96,30 @@ def test_a_range_adds_to_the_selection_and_no_result_says_so(lab):
     expect(view).to_contain_text("No token matches zebra.")
 
 
+def test_double_clicks_and_ranges_count_once_each_while_the_kernel_is_busy(lab):
+    view = lab.show("view = tw.VocabTable('numbers-bpe'); view")
+    with lab.busy():
+        for first, last in (0, 2), (5, 7):
+            column(view, 1).nth(first).dblclick()
+            column(view, 1).nth(last).click(modifiers=["Shift"])
+    lab.wait_for("sorted(view.selected_ids)", [0, 1, 2, 5, 6, 7])
+
+
+def test_an_answer_that_comes_during_a_press_does_not_swallow_the_click(lab):
+    view = lab.show("view = tw.VocabTable('numbers-bpe'); view")
+    column(view, 1).nth(3).hover()
+    lab.page.mouse.down()
+    lab.run("view.selected_ids = [9]")
+    lab.page.mouse.up()
+    lab.wait_for("sorted(view.selected_ids)", [3, 9])
+
+
+def test_a_saved_table_has_the_finding_of_its_selected_row(open_saved):
+    table = tw.VocabTable("numbers-bpe", ["one one one two"])
+    table.selected_ids = [tw.load("numbers-bpe").token_to_id("two")]
+    expect(open_saved(table).locator(".reason")).to_contain_text("occurs 1 time")
+
+
 def test_the_table_keeps_its_place_when_its_output_is_collapsed(lab, gpt2):
     gpt2.get_by_role("grid").evaluate("grid => grid.scrollTop = 28 * 30000")
     lab.wait_for("view._top", 30_000)

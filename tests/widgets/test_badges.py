@@ -76,8 +76,9 @@ def test_a_template_that_drops_the_tools_gets_no_badge():
 
 
 def test_a_loss_that_cannot_be_told_is_a_dash():
-    (row,) = summary_of(tw.stats("arabic-ctc", ["abc"]))["tokenizers"]
-    assert row["cells"]["lost_rate"] == "–"
+    summary = summary_of(tw.stats("arabic-ctc", ["abc"]))
+    (row,), table = summary["tokenizers"], summary["summary"]
+    assert (table["header"][2]["text"], table["rows"][0][2]["text"]) == ("Lost", "–")
     assert [flag["text"] for flag in row["flags"]] == ["no vocab"]
 
 
@@ -86,7 +87,10 @@ def test_a_badge_is_true_among_any_tokenizers_that_are_switched_on():
     for _ in range(200):
         tokens = {name: generator.randint(1, 3) for name in "abcd"}
         flawed = {name for name in tokens if generator.random() < 0.4}
-        flags = {name: [{"severity": "flaw" if name in flawed else "remark"}] for name in tokens}
+        flags = {
+            name: [{"kind": "", "severity": "flaw" if name in flawed else "remark"}]
+            for name in tokens
+        }
         earned = badges(tokens, flags)
         for on in (c for size in (1, 2, 3, 4) for c in itertools.combinations(tokens, size)):
             sound = [name for name in on if name not in flawed]

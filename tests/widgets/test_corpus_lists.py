@@ -1,4 +1,4 @@
-"""A corpus view's lists: the lines of Python that they give, and what is saved of them."""
+"""A corpus view's lists: the rows that they select, and what is saved of them."""
 
 import html
 import json
@@ -8,8 +8,6 @@ import pytest
 
 import tokwidget as tw
 from tokwidget.widgets import markup
-from tokwidget.widgets.corpus import saving
-from tokwidget.widgets.corpus.selections import LIMIT
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -17,7 +15,7 @@ NAME = 'it\'s \\ "numbers"'
 TEXTS = ["one", "one two", None, "ten 4 two", " ", "two 4 5", "six six six one", "ten ten"] * 2
 TABLE = pd.DataFrame(
     {"body": TEXTS, "lang": ["e'n", "fr", "fr", None] * 4, "year": [2023, 2024] * 8},
-    range(100, 116),
+    range(115, 99, -1),
 )
 TEMPLATE = "{% for m in messages %}{{ m.role[0] }} {{ m.content + ' fin ' }}{% endfor %}"
 
@@ -27,80 +25,75 @@ def tok():
     return tw.load("numbers-bpe")
 
 
-def lists_of(stats):
-    lists = tw.CorpusView(stats)._snapshot(True)["lists"]
-    return {tuple(key.split(" ")[1:]): found for key, found in lists.items()}
-
-
-def selected(found, limit=None, **names):
-    return eval(found["code"].replace(LIMIT, str(limit)), {"tw": tw, **names})
+def each_list(stats):
+    """Opens every list of the view in turn."""
+    view = tw.CorpusView(stats)
+    groups = view._data.overview["groups"]
+    for listing in dict.fromkeys(view._data._listings(groups["numbers"] if groups else [])):
+        view._listing = listing._asdict()
+        yield view, listing, view._answer("corpus.list", view._listing)["result"]
 
 
 @pytest.mark.parametrize("by", ["lang", ["lang", "year"]])
-def test_each_list_gives_the_line_that_selects_as_many_as_it_says(tok, by):
-    stats = tw.stats({NAME: tok}, TABLE, column="body", by=by)
-    lists = lists_of(stats)
-    assert {kind for kind, _ in lists} == {
-        "bin",
-        "token",
-        "character",
-        "loss",
-        "length",
-        "fertility",
-    }
-    for (kind, key), found in lists.items():
-        rows = selected(found, stats=stats, tok=tok, df=TABLE).index.get_level_values(0)
-        # A table of figures goes by row number, and the others by the corpus's index.
-        first = TABLE.index[0] if "by='row'" in found["code"] else 0
-        shown = {int(entry["source"].rpartition(" ")[2]) - first for entry in found["entries"]}
-        assert shown <= set(rows)
-        if kind == "token":
-            having = [int(key) in tok.encode(text).ids for text in TABLE.body.fillna("")]
-            assert rows.tolist() == TABLE.index[having].tolist()
-        elif kind == "character":
-            having = TABLE.body.fillna("").str.contains(chr(int(key) // 2))
-            assert rows.tolist() == TABLE.index[having].tolist()
-        else:
-            assert len(rows) == found["total"]
-    assert lists["loss", ""]["total"] == 4
+def test_selected_has_the_lists_rows_of_documents_under_the_frames_labels(tok, by):
+    stats, kinds = tw.stats({NAME: tok}, TABLE, column="body", by=by), set()
+    pd.testing.assert_frame_equal(tw.CorpusView(stats).selected, stats.documents.iloc[:0])
+    for view, listing, found in each_list(stats):
+        kinds.add(listing.kind)
+        rows = view.selected
+        pd.testing.assert_frame_equal(rows, stats.documents.loc[rows.index])
+        shown = [int(entry["source"]["text"].rpartition(" ")[2]) for entry in found["entries"]]
+        assert TABLE.body[shown].tolist() == [entry["preview"] for entry in found["entries"]]
+        assert rows.index[: len(shown)].tolist() == shown
+        assert len(rows) == (found["total"] if listing.is_counted else len(shown))
+        if listing.kind == "token":
+            assert all(listing.key in tok.encode(text).ids for text in TABLE.body[rows.index])
+        elif listing.kind == "character":
+            assert TABLE.body[rows.index].str.contains(chr(listing.key // 2)).all()
+        elif listing[1:3] == ("loss", None):
+            assert set(rows.index) == set(TABLE.index[TABLE.body.fillna("").str.contains("4")])
+    assert kinds == {"bin", "token", "character", "loss", "length", "fertility"}
 
 
-def test_the_lines_fit_a_file_whose_labels_pandas_reads_as_numbers(tok, tmp_path):
+def test_selected_says_when_it_has_only_the_kept_documents(tok):
+    view = tw.CorpusView(tw.stats(tok, ["one"] * 100))
+    view._listing = {"tokenizer": 0, "kind": "token", "key": tok.token_to_id("one")}
+    with pytest.warns(UserWarning, match="only the 5 documents") as caught:
+        assert len(view.selected) == 5
+    assert caught[0].filename == __file__
+
+
+def test_selected_has_as_many_as_the_list_says_for_several_columns_of_a_file(tok, tmp_path):
     TABLE.assign(other="one").dropna().to_csv(tmp_path / "a.csv", index=False)
     stats = tw.stats(tok, tmp_path / "a.csv", column=["body", "other"], by="year")
-    for (kind, _), found in lists_of(stats).items():
-        rows = selected(found, stats=stats, tok=tok, df=pd.read_csv(tmp_path / "a.csv"))
-        assert len(rows) == found["total"] or (kind in ("token", "character") and len(rows))
+    for view, _, found in each_list(stats):
+        assert len(view.selected) == (found["total"] or len(found["entries"])) > 0
 
 
-def test_the_lines_for_conversations_select_as_many_as_the_view_says():
+def test_selected_follows_the_limit_for_conversations_with_no_answer():
     def row(question):
         return [{"role": "user", "content": question}, {"role": "assistant", "content": "oui"}]
 
     df = pd.DataFrame({"messages": [row("un"), row("le chat " * 9), row("zut ☃ " * 20), row(None)]})
-    tok, chat = tw.load("french-bpe"), {"chat_template": TEMPLATE}
-    stats = tw.stats(tok, df, chat=chat)
-    names = {"stats": stats, "tok": tok, "df": df, "corpus": df, "chat": chat}
-    lists = lists_of(stats)
-    unanswered = lists.pop(("unanswered", ""))
-    for limit, rows in (2, [0, 1, 2]), (20, [1, 2]), (1000, []):
-        assert selected(unanswered, limit, **names).index.tolist() == rows
-        assert stats.length_limits(limit).no_assistant_rate.item() == len(rows) / 3
-    for found in lists.values():
-        count = len(selected(found, **names))
-        assert count == (len(found["entries"]) if found["total"] is None else found["total"])
+    stats = tw.stats("french-bpe", df, chat={"chat_template": TEMPLATE})
+    for view, listing, found in each_list(stats):
+        if listing.kind != "unanswered":
+            assert len(view.selected) == (found["total"] or len(found["entries"]))
+    view._listing = {"tokenizer": 0, "kind": "unanswered", "key": None}
+    for view._limit, rows in (2, [0, 1, 2]), (20, [1, 2]), (1000, []):
+        assert sorted(view.selected.index) == rows
+        assert stats.length_limits(view._limit).no_assistant_rate.item() == len(rows) / 3
 
 
-def test_the_lines_for_preference_pairs_keep_to_their_side():
-    df = pd.DataFrame({"prompt": ["un", "le"], "chosen": ["oui", "☃"], "rejected": ["non", "zut"]})
-    tok, chat = tw.load("french-bpe"), {"chat_template": TEMPLATE}
-    stats = tw.stats(tok, df, chat=chat)
-    for found in lists_of(stats).values():
-        if found["total"] is not None:
-            assert len(selected(found, stats=stats, tok=tok, df=df, chat=chat)) == found["total"]
-    held = tw.CorpusView(tw.stats([tok, "numbers-bpe"], df, chat=chat))._snapshot(True)
-    for measure in held["overview"]["groups"]["measures"]:
-        assert held["lists"][f"1 {measure['kind']} 0"]["entries"]
+def test_the_lists_of_preference_pairs_keep_to_their_side():
+    rows = {"prompt": ["un", "le"], "chosen": ["oui", "☃"], "rejected": ["non", "zut"]}
+    roles = {"prompt": "user", "chosen": "assistant", "rejected": "assistant"}
+    df = pd.DataFrame({k: [[{"role": roles[k], "content": t}] for t in rows[k]] for k in rows})
+    stats = tw.stats(["french-bpe", "numbers-bpe"], df, chat={"chat_template": TEMPLATE})
+    for view, listing, found in each_list(stats):
+        if listing.kind in ("length", "loss") and listing.key is not None:
+            assert len(view.selected) == found["total"] > 0
+            assert set(view.selected.group) == {["chosen", "rejected"][listing.key]}
 
 
 @pytest.mark.parametrize(
@@ -113,23 +106,26 @@ def test_the_lines_for_preference_pairs_keep_to_their_side():
 def test_the_lost_tab_gives_a_call_that_ends_the_loss(tok, corpus, options):
     stats = tw.stats(tok, corpus, **options)
     (repair,) = tw.CorpusView(stats)._answer("corpus.repairs", {})["result"]
-    repaired = eval(repair["call"], {"tw": tw, "tok": tok, "corpus": corpus, "stats": stats})
+    repaired = eval(repair["code"], {"tw": tw, "corpus": corpus})
     assert tw.stats(repaired, corpus, **options).summary.lost_rate.item() == 0
 
 
-def test_the_budget_goes_to_the_figures_in_sight_and_a_document_is_stored_once(tok, monkeypatch):
-    monkeypatch.setattr(saving, "SAVED_BYTES", 0)
-    texts = [f"{'one ' * (number % 7 + 1)}{number}" for number in range(60)]
+def test_a_full_report_opens_a_document_behind_every_figure_and_stores_each_once(tok):
+    texts = [f"{'one ' * (number % 7 + 1)}{number if number % 6 else ''}" for number in range(60)]
     frame = pd.DataFrame({"text": texts, "group": [number % 6 for number in range(60)]})
-    held = tw.CorpusView(tw.stats([tok, "french-bpe"], frame, by="group"))._snapshot(True)
+    view = tw.CorpusView(tw.stats([tok, "french-bpe"], frame, by="group", reference=0))
+    held = view._report()
     stored = [comparison["text"] for comparison in held["comparisons"]]
-    assert len(set(stored)) == len(stored) < 20
-    for key in (f"{at} fertility {group}" for at in (0, 1) for group in range(6)):
-        assert "opened" in held["lists"][key]["entries"][0]
-    for found in held["lists"].values():
-        for entry in found["entries"]:
-            assert ("opened" in entry) == (entry["preview"] in stored)
-    assert f"opens {len(stored)} of the" in held["holds"]
+    assert len(set(stored)) == len(stored)
+    for measure in held["overview"]["groups"]["measures"]:
+        for group, (_, *cells) in enumerate(measure["rows"]):
+            for at, cell in enumerate(cells):
+                assert held["lists"][f"{at} {cell['lists']} {group}"]["entries"][0]["place"] == 0
+    entries = [entry for found in held["lists"].values() for entry in found["entries"]]
+    assert all(stored[entry["opened"]["at"]] == entry["preview"] for entry in entries)
+    count = len({entry["source"]["text"] for entry in entries})
+    assert count < 60
+    assert f"holds text from {count} documents" in view.to_html(documents=True).split("<main>")[0]
     json.dumps(held, allow_nan=False)
 
 
@@ -153,6 +149,6 @@ def test_the_static_copy_has_the_open_tab_its_order_and_the_open_list(tok):
 
 def test_nothing_lost_is_said_only_where_it_is_known():
     overview = tw.CorpusView(tw.stats(["arabic-ctc", "numbers-bpe"], ["one\ntwo"]))._data.overview
-    untold, breaks = (tokenizer["lossNote"] for tokenizer in overview["tokenizers"])
+    untold, breaks = (remark for *_, remark in overview["losses"]["rows"])
     assert "cannot be told" in untold
     assert breaks == "No visible character is lost, but it loses line breaks."

@@ -4,7 +4,7 @@ import pytest
 import tokwidget as tw
 from resources import hub
 from tokwidget.widgets import markup
-from tokwidget.widgets.size import chart as size_chart
+from tokwidget.widgets import size as size_chart
 
 CORPUS = pd.DataFrame({"kind": ["<b>fr</b>", "ta"], "text": ["le monde entier", "தமிழ் les"]})
 

@@ -14,6 +14,7 @@ from tokwidget.tokenizer import Tokenizer
 _FLAGS: dict[str, tuple[Severity, str]] = {
     "lost": ("loss", "Characters are dropped, or become the unknown token"),
     "slight_loss": ("flaw", "A few characters are dropped, or become the unknown token"),
+    "negligible_loss": ("remark", "That is under 0.01%, and costs no badge"),
     "no_id": ("flaw", "The files do not say whether the model knows them"),
     "no_vocabulary": ("flaw", "Its vocabulary file is missing, so what it loses cannot be told"),
     "line_breaks": ("flaw", "No token keeps them"),
@@ -69,12 +70,14 @@ def badges(
         ]
         beaten = [other for other in tokens if tokens[other] > tokens[name] or other in flawed]
         other_sound = [other for other in sound if other != name]
+        is_whole = all(each["kind"] != "negligible_loss" for each in flags[name])
+        almost = "" if is_whole else "almost "
         earned[name] = [
-            Badge("no loss", "No other is known to keep all the text", flawed, other_sound),
-            Badge("fewest", "It loses nothing, and no other has fewer tokens", beaten, cheaper),
+            Badge(f"{almost}no loss", "No other is known to keep the text", flawed, other_sound),
+            Badge("fewest", "It keeps the text, and no other has fewer tokens", beaten, cheaper),
             Badge(
-                "fewest without loss",
-                "The fewest tokens of those that are known to keep all the text",
+                "fewest without loss" if is_whole else "fewest with almost no loss",
+                "The fewest tokens of those that are known to keep the text",
                 flawed,
                 [other for other in cheaper if other in sound],
             ),

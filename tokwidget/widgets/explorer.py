@@ -21,8 +21,9 @@ from tokwidget.tokenizer.loading import load_several
 from tokwidget.widgets import markup
 from tokwidget.widgets.compare.requests import Comparison
 from tokwidget.widgets.corpus.data import CorpusData
+from tokwidget.widgets.tables import static_card
 from tokwidget.widgets.view import View, bundle
-from tokwidget.widgets.vocab.data import ROWS_IN_A_FILE, ROWS_IN_A_NOTEBOOK, VocabData
+from tokwidget.widgets.vocab.view import ROWS_IN_A_FILE, ROWS_IN_A_NOTEBOOK, VocabData
 
 _SAMPLES_FOLDER = Path(samples.__file__).parent
 # The key of the corpus that all the tokenizers share. A sample's own has the sample's name.
@@ -48,9 +49,8 @@ class Explorer(View):
     # `ExplorerState`, in js/src/explorer/state.ts, says what these are.
     _about = traitlets.Dict().tag(sync=True)
     _tab = traitlets.Unicode("Compare").tag(sync=True)
-    _example = traitlets.Unicode(None, allow_none=True).tag(sync=True)
+    _example = traitlets.Unicode().tag(sync=True)
     _compared = traitlets.Dict().tag(sync=True)
-    _typed = traitlets.Dict().tag(sync=True)
     _vocabulary_of = traitlets.Unicode().tag(sync=True)
     _vocabulary = traitlets.Dict().tag(sync=True)
     _corpus_of = traitlets.Unicode().tag(sync=True)
@@ -76,6 +76,7 @@ class Explorer(View):
         self._options["add_special_tokens"] = add_special_tokens
         self._corpora: dict[str, CorpusData] = {}
         self._tables: dict[str, VocabData] = {}
+        self._has_own_corpus = corpus is not None
         examples = {
             name: _example(case, add_special_tokens)
             for name, case in example_texts(self._tokenizers).items()
@@ -104,6 +105,15 @@ class Explorer(View):
             _vocabulary_of=first,
             _corpus_of=corpus_of,
         )
+
+    @property
+    def selected(self) -> Any:
+        """The rows of `stats.documents` of the list that is open in the Corpus tab.
+
+        It is as `CorpusView.selected`.
+        """
+        self._require_open()
+        return self._corpus_data(self._corpus_of).selected(self._corpus)
 
     def _shared_corpus(self, corpus: Any, by: Any, reference: Hashable) -> CorpusData:
         if corpus is not None:
@@ -135,18 +145,21 @@ class Explorer(View):
 
     def _table(self, name: str) -> VocabData:
         if name not in self._tables:
-            self._tables[name] = VocabData(self._tokenizers[name], name)
+            # The bundled texts are too short to say which tokens are used.
+            counts = None
+            if self._has_own_corpus:
+                counts = self._corpora[_SHARED].measured.token_counts(name)
+            self._tables[name] = VocabData(self._tokenizers[name], name, counts)
         return self._tables[name]
 
     def _ask_table(self, method: str, name: str, **params: Any) -> Any:
         table = self._table(name)
         return table.about if method == "vocab.about" else table.handlers[method](**params)
 
-    def _snapshot(self, roomy: bool) -> dict[str, Any]:
+    def _snapshot(self, roomy: bool, documents: bool = False) -> dict[str, Any]:
         others = [example["state"] for example in self._about["examples"].values()]
-        others += [self._typed] * bool(self._typed)
         keys = self._about["corpora"] if roomy else [self._corpus_of]
-        if roomy and _SHARED not in keys:
+        if documents and _SHARED not in keys:
             # What a reader opens in a sample's corpus goes to the Compare tab, with all the rows.
             special = {"_special_tokens": others[0]["_special_tokens"]}
             others += [
@@ -155,19 +168,27 @@ class Explorer(View):
         # A vocabulary's table is slow to build, so a notebook holds only one that was opened.
         names = list(self._tokenizers) if roomy else {self._vocabulary_of} & set(self._tables)
         rows = ROWS_IN_A_FILE // len(names) if roomy else ROWS_IN_A_NOTEBOOK
+        is_listed = documents or self._tab == "Corpus"
+        state = self._corpus if is_listed else {**self._corpus, "_listing": None}
+        corpora = {
+            key: self._corpus_data(key).snapshot(
+                state if key == self._corpus_of else {}, roomy, documents
+            )
+            for key in keys
+        }
         return {
             "comparisons": [
                 self._comparison.snapshot(self._compared, roomy),
-                *(self._comparison.snapshot(state, False) for state in others * roomy),
+                *(self._comparison.snapshot(each, False) for each in others * roomy),
             ],
             "vocabularies": {name: self._held_vocabulary(name, rows) for name in names},
-            "corpora": {
-                key: self._corpus_data(key).snapshot(
-                    self._corpus if key == self._corpus_of else {}, roomy
-                )
-                for key in keys
-            },
+            "corpora": corpora,
+            "documents": sum(held["documents"] for held in corpora.values()),
+            "holds": f"{corpora[self._corpus_of]['holds']} What it does not hold is disabled.",
         }
+
+    def _report(self) -> dict[str, Any]:
+        return self._snapshot(roomy=True, documents=True)
 
     def _held_vocabulary(self, name: str, rows: int) -> dict[str, Any]:
         clickable = []
@@ -181,10 +202,9 @@ class Explorer(View):
         if self._tab == "Corpus":
             return self._corpus_data(self._corpus_of).static(self._corpus)
         if self._tab == "Vocabulary":
-            table = self._table(self._vocabulary_of)
-            return markup.card(self._vocabulary_of, *table.static(self._vocabulary))
+            return self._table(self._vocabulary_of).static(self._vocabulary)
         title = "Tokenizers compared" if len(self._tokenizers) > 1 else self._vocabulary_of
-        return markup.card(title, *self._comparison.static(self._compared))
+        return static_card(title, *self._comparison.static(self._compared))
 
     def _release(self) -> None:
         del self._comparison

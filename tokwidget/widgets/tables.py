@@ -67,6 +67,7 @@ def _static_cell(cell: Cell) -> Child:
     text, note = cell["text"], cell.get("note") or ""
     if "hasBytes" in cell:
         return chip(text, note=note, has_bytes=cell["hasBytes"])
-    drawn = element("bdi", text + f" ({note})" * bool(note))
-    style = cell.get("style")
-    return element("b", drawn) if style == "strong" else muted(drawn) if style else drawn
+    text, style = text + f" ({note})" * bool(note), cell.get("style")
+    if style == "strong":
+        return element("b", text)
+    return muted(element("bdi", text)) if style else element("bdi", text)

@@ -66,8 +66,7 @@ export function withCut(
   };
 }
 
-/** The places in a list by rising depth that a limit leaves with no answer, the nearest first. */
-export function unansweredPlaces(entries: Entry[], limit: number): number[] {
-  const places = [...entries.keys()].filter((place) => (entries[place].depth ?? 0) > limit);
-  return places.slice(0, LISTED);
+/** Of a list by rising depth, those that a limit leaves with no answer, the nearest first. */
+export function unansweredAt(entries: Entry[], limit: number): Entry[] {
+  return entries.filter(({ depth }) => (depth ?? 0) > limit).slice(0, LISTED);
 }

@@ -1,16 +1,28 @@
-/** What Python sends. A figure is null where it has nothing to divide by. */
+/** What Python sends. It words every figure, so that the static copy reads the same. */
 import type { Badge, Flag } from "../shared/badges";
+import type { Cell, Table } from "../shared/table";
 
-export type Figure = number | null;
+export interface Figure extends Cell {
+  /** Said on hover. */
+  interval?: string;
+  /** Whether it, or its note, is a loss that matters. */
+  isLoss?: boolean;
+  /** What a click lists. */
+  lists?: Listing["kind"] | null;
+}
 
-export interface Item {
+/** A token or a lost character. Its note is its count. */
+export interface Bar extends Cell {
   /** A token's id or a lost character's code, to ask for its documents with. */
   key: number;
-  text: string;
-  detail: string;
-  count: number;
   hasBytes: boolean;
+  /** From 0 to 1. */
+  width: number;
+  hint: string;
+  detail: string;
 }
+
+export type Bars = Table<[tokenizer: string, bars: Bar[], remark: string]>;
 
 export interface ChatData {
   split: Record<"assistant" | "content" | "overhead", number>;
@@ -28,49 +40,40 @@ export interface TokenizerData {
   name: string;
   flags: Flag[];
   badge: Badge | null;
-  /** By column. Python words them, so that the static copy reads the same. */
-  cells: Record<string, string>;
   tokens: number;
   floor: number;
-  lost: number;
-  /** What the lost characters leave unsaid. */
-  lossNote: string;
-  /** The least length that 95% of the documents fit in. */
-  fitting: number;
   /** Each distinct length in rising order, and how many documents have it. */
   lengths: number[];
   documents: number[];
-  commonTokens: Item[];
-  lostCharacters: Item[];
 }
 
-export type HeatMeasure = "premium" | "fertility" | "floor" | "lost_rate";
+/** Its value is null where it has nothing to divide by. */
+export type HeatCell = Figure & { value: number | null; lists: Listing["kind"] };
+
+export interface Measure extends Table<[group: string, ...HeatCell[]]> {
+  key: string;
+  label: string;
+}
 
 /** Of many groups, it has those that come first in any order. */
 export interface Groups {
   total: number;
   /** The most that are drawn. */
   drawn: number;
-  /** By group: its number in the corpus, its label, and that label's rank in the alphabet. */
+  /** By row of a measure: the group's number in the corpus, and its label's rank in the alphabet. */
   numbers: number[];
-  labels: string[];
   ranks: number[];
-  measures: { key: HeatMeasure; label: string; meaning: string; kind: Listing["kind"] }[];
+  measures: Measure[];
   /** The measure until one is chosen. */
-  usual: HeatMeasure;
-  /** By group, then tokenizer. */
-  figures: Record<HeatMeasure, Figure[][]>;
+  usual: string;
 }
 
-/** By tokenizer, why it loses text and the line of Python that ends the loss. */
-export type Repairs = ({ cause: string; call: string } | null)[];
+/** Why each tokenizer loses text, and the line of Python that ends the loss. */
+export type Repairs = { cause: string; code: string }[];
 
-export interface Column {
+export interface Column extends Cell {
   key: string;
-  label: string;
   meaning: string;
-  /** What a click on a cell lists. */
-  lists: Listing["kind"] | null;
   /** Left out of a narrow view. */
   minor: boolean;
 }
@@ -85,7 +88,10 @@ export interface Overview {
   /** The notes that make a figure doubtful. */
   warnings: string[];
   remarks: string[];
-  columns: Column[];
+  /** Its first column has the tokenizers' names. */
+  summary: Table<Figure[], Column>;
+  commonest: Bars;
+  losses: Bars;
   tokenizers: TokenizerData[];
   groups: Groups | null;
   /** The greatest length in each bin of a histogram. */
@@ -99,30 +105,31 @@ export interface Listing {
   tokenizer: number;
   kind: "fertility" | "loss" | "length" | "bin" | "token" | "character" | "unanswered";
   key: number | null;
+  /** For a token that is typical of one. */
+  group?: number;
 }
 
-export const keyOf = ({ tokenizer, kind, key }: Listing) => `${tokenizer} ${kind} ${key ?? ""}`;
+export const keyOf = ({ tokenizer, kind, key, group }: Listing) =>
+  [tokenizer, kind, key, ...(group === undefined ? [] : [group])].join(" ");
 
 /** Makes the attributes of a button that lists documents. */
 export type Lister = (listing: Listing) => Record<string, unknown>;
 
 export interface Entry {
-  source: string;
+  /** Among all the documents that were kept for the list. A snapshot may hold only some. */
+  place: number;
+  source: Cell;
   preview: string;
-  figures: string;
-  lost: string | null;
+  figures: Figure;
   /** The least limit that leaves the conversation an answer. */
-  depth?: number;
+  depth: number | null;
 }
 
-/** In `title` and `code`, `LIMIT` stands for the length limit. */
 export interface DocumentList<Item = Entry> {
+  /** In it, `LIMIT` stands for the length limit. */
   title: string;
   /** How many documents the entries are some of. Null if the pass did not count them. */
   total: number | null;
-  /** The line of Python that selects them all, and what its names stand for. */
-  code: string;
-  legend: string;
   entries: Item[];
 }
 
@@ -141,10 +148,14 @@ export interface CorpusState {
   _order: [column: number, descending: boolean] | null;
   _heatmap_top: number;
   _limit: number | null;
+  /** The group whose typical tokens are shown in place of the commonest. */
+  _typical_of: number | null;
   _listing: Listing | null;
   /** Which document of the list is open. */
   _place: number | null;
   _comparison: object;
+  /** Set on a displayed `Stats`, whose view has no name in Python. */
+  _is_disposable?: boolean;
 }
 
 export const CORPUS_STATE: CorpusState = {
@@ -153,6 +164,7 @@ export const CORPUS_STATE: CorpusState = {
   _order: null,
   _heatmap_top: 0,
   _limit: null,
+  _typical_of: null,
   _listing: null,
   _place: null,
   _comparison: {},

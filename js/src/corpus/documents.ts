@@ -6,10 +6,10 @@ import { fill, h } from "../shared/dom";
 import { integer, plural } from "../shared/format";
 import { bound, latest, nested, type Binding, type Host } from "../shared/host";
 import { sentence } from "../shared/sentence";
-import { unansweredCount, unansweredPlaces, withCut } from "./chats";
+import { unansweredAt, unansweredCount, withCut } from "./chats";
 import { LIMIT, keyOf } from "./data";
 import type { CorpusState, DocumentList, Entry, Lister, Listing, Opened, Overview } from "./data";
-import { codeLine, rove } from "./parts";
+import { rove } from "./parts";
 
 /** What the view around a corpus wants to hear of. */
 export interface CorpusListener {
@@ -26,7 +26,7 @@ export function documentsPane(
   const { traits } = host;
   const heading = h("bdi", { class: "title" });
   const count = h("span", { class: "muted corpus-count" });
-  const selection = h("div", { class: "corpus-selection" });
+  const selection = h("div", { class: "corpus-selection corpus-advice" });
   const list = h("div", { class: "corpus-list" });
   const comparison = h("div", { class: "corpus-comparison", hidden: true });
   const close = h("button", { class: "push", onclick: dismiss }, "Close");
@@ -92,7 +92,7 @@ export function documentsPane(
     if (listing && place !== null) askDocument({ ...listing, place });
   }
 
-  function entryButton(listing: Listing, entry: Entry, place: number): HTMLElement {
+  function entryButton(listing: Listing, { place, source, preview, figures }: Entry) {
     function onclick(): void {
       traits.set({ _place: place, _comparison: {} });
       showDocument();
@@ -102,13 +102,13 @@ export function documentsPane(
     return h(
       "button",
       { onclick, value: place, "aria-pressed": place === traits.get("_place"), ...needs(isHeld) },
-      h("bdi", { class: "muted", title: entry.source }, entry.source),
-      h("span", { dir: "auto" }, entry.preview),
+      h("bdi", { class: "muted", title: source.text }, source.text),
+      h("span", { dir: "auto" }, preview),
       h(
         "span",
         { class: "number muted" },
-        entry.lost && h("span", { class: "loss" }, `${entry.lost} · `),
-        entry.figures,
+        figures.note && h("span", { class: figures.isLoss && "loss" }, `${figures.note} · `),
+        figures.text,
         !isHeld && h("span", { class: "unsaved" }, " · not saved"),
       ),
     );
@@ -116,24 +116,22 @@ export function documentsPane(
 
   function drawList(listing: Listing): void {
     if (!found) return;
-    const { title, entries, code, legend } = found;
     const chat = listing.kind === "unanswered" && overview.tokenizers[listing.tokenizer].chat;
-    const places = chat ? unansweredPlaces(entries, limit()) : [...entries.keys()];
+    const entries = chat ? unansweredAt(found.entries, limit()) : found.entries;
     const total = chat ? unansweredCount(chat, limit()) : found.total;
-    const buttons = places.map((place) => entryButton(listing, entries[place], place));
+    const buttons = entries.map((entry) => entryButton(listing, entry));
     rove(buttons.map((button) => [button]));
     const none = total === 0 ? "There are none." : "None of them was kept for this view.";
     const whole = total === null ? `the ${overview.noun}s with it` : plural(total, overview.noun);
-    fill(heading, title.replace(LIMIT, integer(limit())));
-    fill(count, `${places.length} of ${whole}`);
+    const which = total === null ? "only these, which were kept" : "them all";
+    fill(heading, found.title.replace(LIMIT, integer(limit())));
+    fill(count, `${entries.length} of ${whole}`);
     fill(list, buttons.length ? buttons : h("div", { class: "muted" }, none));
-    fill(
-      selection,
-      total !== 0 && [
-        sentence(`To select them all in Python${legend ? `, where ${legend}` : ""}:`, "muted"),
-        codeLine(code.replace(LIMIT, String(limit()))),
-      ],
-    );
+    const advice = `In Python, the view's \`selected\` has ${which}, as rows of \`stats.documents\`.`;
+    const naming = traits.get("_is_disposable")
+      ? " To keep a view, make it with `tw.CorpusView`."
+      : "";
+    fill(selection, host.live && buttons.length > 0 && sentence(advice + naming, "muted"));
   }
 
   function followLimit(): void {
@@ -152,7 +150,11 @@ export function documentsPane(
   });
 
   function showList(): void {
-    const listing = traits.get("_listing");
+    let listing = traits.get("_listing");
+    // In a saved Explorer, the list of a tab that was not on screen.
+    if (listing && !host.can("corpus.list", listing)) {
+      traits.set({ _listing: (listing = null), _place: null });
+    }
     for (const button of root.querySelectorAll<HTMLElement>("[data-listing]"))
       button.ariaCurrent = listing && button.dataset.listing === keyOf(listing) ? "true" : null;
     pane.hidden = !listing;
@@ -166,7 +168,7 @@ export function documentsPane(
   const lister: Lister = (listing) => ({
     "data-listing": keyOf(listing),
     ...(isWanted(listing) && { "aria-current": true }),
-    ...needs(host.can("corpus.list", listing)),
+    disabled: !host.can("corpus.list", listing),
     onclick() {
       wasClicked = true;
       traits.set({ _listing: listing, _place: null, _comparison: {} });

@@ -3,25 +3,27 @@ import { keepScroll, shortName } from "../shared/controls";
 import { fill, h } from "../shared/dom";
 import { integer } from "../shared/format";
 import { bound, type Host } from "../shared/host";
-import type { CorpusState, Figure, Groups, HeatMeasure, Lister, TokenizerData } from "./data";
-import { decimal, rove, share } from "./parts";
+import type { CorpusState, Groups, HeatCell, Lister, TokenizerData } from "./data";
+import { rove } from "./parts";
 
 const MOST_TIES = 2;
 const LABELS = -1;
 
-/** Places in `groups` as `order` has them. Those with no figure come last. */
-function ordered(groups: Groups, measure: HeatMeasure, order: CorpusState["_order"]): number[] {
-  const places = [...groups.labels.keys()];
+/** By group, then tokenizer. */
+type Values = (number | null)[][];
+
+/** The rows as `order` has them. Those with no figure come last. */
+function ordered({ ranks }: Groups, values: Values, order: CorpusState["_order"]): number[] {
+  const places = [...ranks.keys()];
   if (!order) return places;
   const [column, sign] = [order[0], order[1] ? -1 : 1];
-  const figure = (at: number) =>
-    column === LABELS ? groups.ranks[at] : groups.figures[measure][at][column];
+  const figure = (at: number) => (column === LABELS ? ranks[at] : values[at][column]);
   const key = (at: number) => sign * (figure(at) ?? sign * Infinity);
   return places.sort((a, b) => key(a) - key(b) || 0);
 }
 
 /** By tokenizer, its highest figure, or null if that singles nothing out. */
-function highest(values: Figure[][]): Figure[] {
+function highest(values: Values): (number | null)[] {
   return values[0].map((_, tokenizer) => {
     const column = values.flatMap((row) => row[tokenizer] ?? []);
     const peak = Math.max(...column);
@@ -38,8 +40,8 @@ export function heatmapPanel(
 ): HTMLElement {
   const { measures } = groups;
   const named = (name: string) => measures.find(({ key }) => key === name);
-  const choices = measures.map(({ key, label, meaning }) =>
-    h("button", { title: meaning, onclick: () => change({ _measure: key }) }, label),
+  const choices = measures.map(({ key, label, title }) =>
+    h("button", { title, onclick: () => change({ _measure: key }) }, label),
   );
   const rest = h("div", { class: "muted" });
   const legend = h("span", { class: "muted" });
@@ -67,37 +69,30 @@ export function heatmapPanel(
   }
 
   function draw(): void {
-    const {
-      key: measure,
-      kind,
-      meaning,
-    } = named(traits.get("_measure")) ?? named(groups.usual) ?? measures[0];
-    const values = groups.figures[measure];
-    const isLoss = measure === "lost_rate";
+    const measure = named(traits.get("_measure")) ?? named(groups.usual) ?? measures[0];
+    const values = measure.rows.map(([, ...cells]) => cells.map(({ value }) => value));
+    const showsLoss = measure.key === "lost_rate";
     const peaks = highest(values);
     const top = values.flat().reduce<number>((most, value) => Math.max(most, value ?? 0), 2);
 
     function cell(group: number, tokenizer: number): HTMLElement {
-      const value = values[group][tokenizer];
-      const lost = groups.figures.lost_rate[group][tokenizer] ?? 0;
-      const heat = isLoss
-        ? 0.7 * Math.sqrt(lost)
+      const row = measure.rows[group];
+      const { value, text, note, interval, isLoss, lists: kind } = row[tokenizer + 1] as HeatCell;
+      const heat = showsLoss
+        ? 0.7 * Math.sqrt(isLoss ? (value ?? 0) : 0)
         : Math.log(Math.max(1, value ?? 1)) / Math.log(top);
-      const text = isLoss ? share(value) : decimal(value);
-      const warn = lost > 0 && !isLoss;
-      const title =
-        `${groups.labels[group]}, ${tokenizers[tokenizer].name}: ${text}` +
-        (warn ? `, with ${share(lost)} of the text lost` : "");
+      const name = `${row[0]}, ${tokenizers[tokenizer].name}: ${text}${note ? `, with ${note}` : ""}`;
+      const [lost, word] = note?.split(/(?= )/) ?? [];
       return h(
         "button",
         {
           class: value !== null && value === peaks[tokenizer] && "corpus-peak",
-          style: `--heat:${heat.toFixed(3)};--hue:var(${isLoss ? "--loss" : "--accent"})`,
-          title,
-          "aria-label": title,
+          style: `--heat:${heat.toFixed(3)};--hue:var(${showsLoss ? "--loss" : "--accent"})`,
+          "aria-label": name,
+          "data-hint": interval ? `${name}\n${interval}` : name,
           ...lister({ tokenizer, kind, key: groups.numbers[group] }),
         },
-        warn && h("small", {}, share(lost), h("span", {}, " lost")),
+        note && h("small", { class: isLoss && "loss" }, lost, h("span", {}, word)),
         h("span", {}, text),
       );
     }
@@ -105,7 +100,7 @@ export function heatmapPanel(
     const order = traits.get("_order");
     const isPeak = (group: number) =>
       values[group].some((value, at) => value !== null && value === peaks[at]);
-    const shown = ordered(groups, measure, order).filter(
+    const shown = ordered(groups, values, order).filter(
       (group, row) => row < groups.drawn || isPeak(group),
     );
     const peaked = shown.length > groups.drawn ? ", and those with a ▲" : "";
@@ -120,19 +115,17 @@ export function heatmapPanel(
       h(
         "tr",
         {},
-        h("th", { scope: "row" }, shortName(groups.labels[group])),
+        h("th", { scope: "row" }, shortName(measure.rows[group][0])),
         cells[row].map((button) => h("td", {}, button)),
       ),
     );
     fill(body, rows);
     fill(
       legend,
-      h("bdi", {}, meaning),
+      h("bdi", {}, measure.title),
       peaks.some((peak) => peak !== null) && ". ▲ marks a tokenizer's highest.",
     );
-    choices.forEach(
-      (choice, index) => (choice.ariaPressed = String(measures[index].key === measure)),
-    );
+    choices.forEach((choice, index) => (choice.ariaPressed = String(measures[index] === measure)));
     heads.forEach((head, index) => {
       head.ariaSort = order?.[0] !== index - 1 ? null : order[1] ? "descending" : "ascending";
     });

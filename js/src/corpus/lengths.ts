@@ -84,7 +84,12 @@ function histogram(data: TokenizerData, tokenizer: number, axis: Axis, lister: L
     const action = lister({ tokenizer, kind: "bin", key: bin });
     const title = `${plural(counts[index], nounOf(data))} of ${binName(axis.ends, bin)}`;
     const style = `--height:${(100 * counts[index]) / tallest}%`;
-    return h("button", { title, "aria-label": `${data.name}: ${title}`, style, ...action });
+    return h("button", {
+      "data-hint": title,
+      "aria-label": `${data.name}: ${title}`,
+      style,
+      ...action,
+    });
   });
   const readout = h("div", { class: data.chat ? "corpus-cut corpus-cut-chats" : "corpus-cut" });
   const answers = data.chat && answersReadout(data.chat, tokenizer, lister);

@@ -1,23 +1,32 @@
 /** Formats and controls that the panels share. */
 import type { Badge, Flag } from "../shared/badges";
-import { shortName } from "../shared/controls";
+import { shortName, tooltip } from "../shared/controls";
 import { h } from "../shared/dom";
 import { integer, percent, plural } from "../shared/format";
-import type { Figure } from "./data";
 
 const tinyShares = new Intl.NumberFormat("en-US", {
   style: "percent",
   maximumSignificantDigits: 2,
 });
 
-export function decimal(value: Figure): string {
-  return value === null ? "–" : value < 100 ? value.toFixed(2) : integer(Math.round(value));
+/** For what a dragged limit cuts. As `share` in `widgets/corpus/summary.py`. */
+export function share(value: number): string {
+  return value > 0 && value < 0.001 ? tinyShares.format(value) : percent(value);
 }
 
-/** A tiny share keeps two digits: one in a million is not one in a thousand. */
-export function share(value: Figure): string {
-  if (value === null) return "–";
-  return value > 0 && value < 0.001 ? tinyShares.format(value) : percent(value);
+/** Shows the `data-hint` of whatever the pointer or the focus is on. */
+export function showHints(root: HTMLElement): void {
+  const tip = tooltip(root);
+  function show({ target }: Event): void {
+    const hinted = (target as Element).closest<HTMLElement>("[data-hint]");
+    const lines = hinted?.dataset.hint?.split("\n").map((line) => h("div", { dir: "auto" }, line));
+    if (hinted && lines) tip.show(hinted.getBoundingClientRect(), lines);
+    else tip.hide();
+  }
+  root.addEventListener("pointerover", show);
+  root.addEventListener("keyup", show);
+  for (const ending of ["pointerleave", "focusout", "click"])
+    root.addEventListener(ending, tip.hide);
 }
 
 export function tokenizerName(name: string, flags: Flag[], badge?: Badge | null): HTMLElement {
@@ -30,11 +39,6 @@ export function tokenizerName(name: string, flags: Flag[], badge?: Badge | null)
     ),
     badge && h("span", { class: "corpus-flag best", title: badge.meaning }, badge.text),
   );
-}
-
-/** A line of Python, which one click selects. */
-export function codeLine(code: string): HTMLElement {
-  return h("code", { class: "corpus-code", dir: "ltr" }, code);
 }
 
 /** The lengths in a bin of the histogram. */

@@ -1,25 +1,26 @@
 /** A row per tokenizer, with what it loses beside what it costs. */
 import { isFlaw } from "../shared/badges";
-import { h, type Child } from "../shared/dom";
+import { h } from "../shared/dom";
 import { splitMeter, swatch } from "./chats";
-import type { Column, Lister, Overview, TokenizerData } from "./data";
+import type { Column, Figure, Lister, Overview } from "./data";
 import { rove, tokenizerName } from "./parts";
 
 const METER = "Tokens. The dark part is the floor, which no vocabulary gets below";
 
-export function summaryTable({ tokenizers, columns, documents }: Overview, lister: Lister) {
+export function summaryTable({ tokenizers, summary, documents }: Overview, lister: Lister) {
   const most = Math.max(1, ...tokenizers.map(({ tokens }) => tokens));
+  const columns = summary.header.slice(1);
   const numeric = ({ minor }: Column) => (minor ? "number corpus-minor" : "number");
 
-  function cell({ key, lists: kind }: Column, data: TokenizerData, tokenizer: number): Child {
-    const isLoss = kind === "loss";
-    if (!kind || !documents || (isLoss && !data.lost)) return data.cells[key];
-    const action = lister({ tokenizer, kind, key: null });
-    return h(
-      "button",
-      { class: `corpus-link${isLoss ? " loss" : ""}`, ...action },
-      data.cells[key],
-    );
+  function cell(
+    column: Column,
+    { text, interval, isLoss, lists: kind }: Figure,
+    tokenizer: number,
+  ) {
+    const action = kind && documents > 0 && lister({ tokenizer, kind, key: null });
+    const link =
+      action && h("button", { class: `corpus-link${isLoss ? " loss" : ""}`, ...action }, text);
+    return h("td", { class: numeric(column), "data-hint": interval }, link || text);
   }
 
   const rows = tokenizers.map((data, index) => {
@@ -33,7 +34,7 @@ export function summaryTable({ tokenizers, columns, documents }: Overview, liste
       {},
       h("td", {}, tokenizerName(data.name, flags, badge)),
       h("td", { class: "corpus-meter corpus-minor", title: !chat && METER }, meter),
-      columns.map((column) => h("td", { class: numeric(column) }, cell(column, data, index))),
+      columns.map((column, at) => cell(column, summary.rows[index][at + 1], index)),
     );
   });
   rove(rows.map((row) => [...row.querySelectorAll("button")]));
@@ -43,7 +44,7 @@ export function summaryTable({ tokenizers, columns, documents }: Overview, liste
     h("th", {}, "Tokenizer"),
     h("th", { class: "corpus-minor" }),
     columns.map((column) =>
-      h("th", { class: numeric(column), title: column.meaning }, swatch(column.key), column.label),
+      h("th", { class: numeric(column), title: column.meaning }, swatch(column.key), column.text),
     ),
   );
   const table = h(

@@ -5,24 +5,30 @@ import { fill, h, type Child } from "../shared/dom";
 import { bound, latest, type Binding, type Host } from "../shared/host";
 import { sentence } from "../shared/sentence";
 import chatStyles from "./chats.css";
-import { commonestPanel, lossPanel } from "./commonest";
+import { lossPanel, tokensPanel } from "./commonest";
 import styles from "./corpus.css";
 import type { CorpusState, Lister, Overview } from "./data";
 import { documentsPane, type CorpusListener } from "./documents";
 import { heatmapPanel } from "./heatmap";
 import { lengthsPanel } from "./lengths";
+import { showHints } from "./parts";
 import { summaryTable } from "./summary";
 
 export const corpusStyles = compareStyles + styles + chatStyles;
 
-function heading({ title, facts, documents }: Overview): HTMLElement {
+function heading({ title, facts, documents }: Overview, hasLists: boolean): HTMLElement {
   return h(
     "div",
     { class: "bar" },
     h("span", { class: "title" }, title),
     h("span", { class: "muted" }, facts),
     documents > 0 &&
-      h("span", { class: "push muted corpus-minor" }, "Click a figure for its worst documents"),
+      hasLists &&
+      h(
+        "span",
+        { class: "push muted corpus-minor corpus-advice" },
+        "Click a figure for its worst documents",
+      ),
   );
 }
 
@@ -41,8 +47,8 @@ function charts(
   const panels = {
     ...(groups && { Groups: () => heatmapPanel(groups, tokenizers, lister, host) }),
     Lengths: () => lengthsPanel(overview, lister, limit),
-    Tokens: () => commonestPanel(tokenizers, "token", lister),
-    Lost: () => lossPanel(tokenizers, lister, host),
+    Tokens: () => tokensPanel(overview, lister, host),
+    Lost: () => lossPanel(overview.losses, lister, host),
   };
   const element = tabs(panels, bound(host.traits, "_chart"));
   element.classList.add("corpus-charts");
@@ -58,7 +64,7 @@ export function mountCorpus(
     const { pane, lister, limit } = documentsPane(root, host, overview, listener);
     fill(
       root,
-      heading(overview),
+      heading(overview, host.can("corpus.list", { tokenizer: 0, kind: "length", key: null })),
       sentences("corpus-notes muted", overview.notes),
       sentences("corpus-warnings", overview.warnings),
       summaryTable(overview, lister),
@@ -66,5 +72,7 @@ export function mountCorpus(
       pane,
       sentences("corpus-remarks muted", overview.remarks),
     );
+    root.classList.add("corpus-view");
+    showHints(root);
   })({});
 }

@@ -5,12 +5,12 @@ import { corpusStyles, mountCorpus } from "../corpus/view";
 import { widget } from "../shared/adapter";
 import { tabs } from "../shared/controls";
 import { fill, h } from "../shared/dom";
-import { bound, latest, nested, type Host } from "../shared/host";
+import { bound, latest, nested, withParams, type Binding, type Host } from "../shared/host";
 import { sentence } from "../shared/sentence";
 import { VOCAB_STATE, type About, type VocabState } from "../vocab/state";
 import { mountVocab, vocabStyles } from "../vocab/view";
 import styles from "./explorer.css";
-import { explorerAnswers, type ExplorerState } from "./state";
+import { explorerAnswers, type Compared, type ExplorerState } from "./state";
 
 /** A place for a view that is mounted afresh whenever its subject changes. */
 function slot(life: AbortSignal, mount: (root: HTMLElement, signal: AbortSignal) => void) {
@@ -26,18 +26,41 @@ function slot(life: AbortSignal, mount: (root: HTMLElement, signal: AbortSignal)
   return { element, draw, redraw: () => mounted && draw() };
 }
 
-/** Adds `extra` to each request's parameters. */
-function withParams<State>(host: Host<State>, extra: object): Host<State> {
-  return {
-    ...host,
-    request: (method, params) => host.request(method, { ...params, ...extra }),
-    can: (method, params) => host.can(method, { ...params, ...extra }),
-  };
+/**
+ * A part's state, of which the trait has the user's text only while the part's tab is open. The
+ * notebook saves the traits, and they must not hold what is not on screen.
+ */
+function whileOpen<Value>(
+  trait: Binding<Value>,
+  isOpen: () => boolean,
+  bare: (value: Value) => Value,
+) {
+  let value = trait.get();
+  const publish = () => trait.set(isOpen() ? value : bare(value));
+  trait.watch(() => void (isOpen() && (value = trait.get())));
+  const set = (next: Value) => ((value = next), publish());
+  return { get: () => value, set, watch: trait.watch, publish };
 }
 
 function mountExplorer(root: HTMLElement, host: Host<ExplorerState>): void {
   const { traits } = host;
   const { names, examples, corpora, corpusNote } = traits.get("_about");
+  const tab = bound(traits, "_tab");
+  const compared = whileOpen(
+    bound(traits, "_compared"),
+    () => tab.get() === "Compare",
+    (state) => {
+      const usual = examples[traits.get("_example")].state;
+      return state.text === usual.text ? state : usual;
+    },
+  );
+  const measured = whileOpen(
+    bound(traits, "_corpus"),
+    () => tab.get() === "Corpus",
+    (state) => ({ ...state, _comparison: {} }),
+  );
+  /** The comparison as it was when its text was last edited. */
+  let typed: Compared = {};
 
   function chooser(label: string, change: (name: string) => void) {
     const options = names.map((name) => h("option", { value: name }, name));
@@ -46,38 +69,34 @@ function mountExplorer(root: HTMLElement, host: Host<ExplorerState>): void {
   }
 
   const example = chooser("Example text for", (name) => {
-    compare(examples[name].state, name);
+    traits.set({ _example: name });
+    compare(examples[name].state);
     if (corpora.includes(name)) measure(name);
   });
-  const back = h(
-    "button",
-    { onclick: () => compare(traits.get("_typed"), null) },
-    "Back to your text",
-  );
+  const back = h("button", { onclick: () => compare(typed) }, "Back to your text");
   const exampleNote = h("span", { class: "muted" });
   const comparison = slot(host.signal, (inner, signal) => {
-    const state = bound(traits, "_compared");
-    function set(_compared: ExplorerState["_compared"]): void {
-      const isEdit = _compared.text !== state.get().text;
-      traits.set(isEdit ? { _compared, _typed: _compared } : { _compared });
+    function set(state: Compared): void {
+      if (state.text !== compared.get().text) typed = state;
+      compared.set(state);
       showExample();
     }
-    const inside = nested({ ...state, set }, compareState(""), signal);
+    const inside = nested({ ...compared, set }, compareState(""), signal);
     mountCompare(inner, { ...host, signal, traits: inside }, pick);
   });
 
-  function compare(_compared: ExplorerState["_compared"], _example: string | null): void {
-    traits.set({ _compared, _example });
+  function compare(state: Compared): void {
+    compared.set(state);
     showExample();
     comparison.redraw();
   }
 
   function showExample(): void {
     const name = traits.get("_example");
-    const { text, _off = [] } = traits.get("_compared");
-    const shown = name !== null && text === examples[name].state.text ? examples[name] : undefined;
-    back.hidden = (traits.get("_typed").text || text) === text;
-    example.select.selectedIndex = shown ? names.indexOf(name ?? "") : -1;
+    const { text, _off = [] } = compared.get();
+    const shown = text === examples[name].state.text ? examples[name] : undefined;
+    back.hidden = (typed.text || text) === text;
+    example.select.selectedIndex = shown ? names.indexOf(name) : -1;
     fill(exampleNote, String(shown?.state._off) === String(_off) && shown?.note);
   }
 
@@ -89,7 +108,7 @@ function mountExplorer(root: HTMLElement, host: Host<ExplorerState>): void {
   const vocabulary = slot(host.signal, (inner, signal) => {
     const name = traits.get("_vocabulary_of");
     const state = nested(bound(traits, "_vocabulary"), VOCAB_STATE, signal);
-    const inside = { ...withParams(host, { name }), signal, traits: state };
+    const inside = { ...withParams(host, () => ({ name })), signal, traits: state };
     fill(inner, h("div", { class: "muted" }, "Reading the vocabulary…"));
     latest(inside, "vocab.about", (about: About) => mountVocab(inner, inside, about))({});
   });
@@ -113,17 +132,18 @@ function mountExplorer(root: HTMLElement, host: Host<ExplorerState>): void {
   const measuredSample = chooser("Corpus for", measure);
   const statistics = slot(host.signal, (inner, signal) => {
     const corpus = traits.get("_corpus_of");
-    const state = nested(bound(traits, "_corpus"), CORPUS_STATE, signal);
+    const state = nested(measured, CORPUS_STATE, signal);
     const switches = corpus ? { _off: names.filter((name) => name !== corpus) } : {};
     mountCorpus(
       inner,
-      { ...withParams(host, { corpus }), signal, traits: state },
-      { opened: (opened) => compare({ ...opened.state, ...switches }, null), picked: pick },
+      { ...withParams(host, () => ({ corpus })), signal, traits: state },
+      { opened: (opened) => compare({ ...opened.state, ...switches }), picked: pick },
     );
   });
 
   function measure(_corpus_of: string): void {
-    traits.set({ _corpus_of, _corpus: {} });
+    traits.set({ _corpus_of });
+    measured.set({});
     measuredSample.select.value = _corpus_of;
     statistics.redraw();
   }
@@ -145,7 +165,9 @@ function mountExplorer(root: HTMLElement, host: Host<ExplorerState>): void {
       return h("div", {}, about, statistics.element);
     },
   };
-  const element = tabs(panels, bound(traits, "_tab"));
+  const publish = () => [compared, measured].forEach((part) => part.publish());
+  tab.watch(publish);
+  const element = tabs(panels, { ...tab, set: (name) => (tab.set(name), publish()) });
   element.classList.add("explorer");
   owner.select.value = traits.get("_vocabulary_of");
   traits.watch("_vocabulary_of", () => {

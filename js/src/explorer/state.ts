@@ -12,6 +12,11 @@ interface Example {
   note: string;
 }
 
+export interface Compared {
+  text?: string;
+  _off?: string[];
+}
+
 export interface ExplorerState {
   _about: {
     names: string[];
@@ -21,11 +26,9 @@ export interface ExplorerState {
     corpusNote: string;
   };
   _tab: string;
-  /** Whose example text is compared, if any. */
-  _example: string | null;
-  _compared: { text?: string; _off?: string[] };
-  /** The comparison as it was when its text was last edited. */
-  _typed: { text?: string };
+  /** Whose example text was chosen last. */
+  _example: string;
+  _compared: Compared;
   _vocabulary_of: string;
   _vocabulary: Partial<VocabState>;
   _corpus_of: string;

@@ -3,6 +3,7 @@ import type { RenderProps } from "@anywidget/types";
 import { frame } from "./frame";
 import { localTraits, type Answers, type Host, type Mount, type Traits } from "./host";
 import { connect, type Kernel } from "./kernel";
+import { pressOver } from "./presses";
 
 const SAVED = "A saved page.";
 const NO_KERNEL = "No kernel: run the cell again to use the whole view.";
@@ -28,7 +29,7 @@ function requests<Held>(
       const reply = own(method, params);
       if (reply !== undefined) return reply as Reply;
       if (!ask) throw new Error(LACKING);
-      return (await ask(method, params)) as Reply;
+      return (await ask(method, params).finally(pressOver)) as Reply;
     },
   };
 }

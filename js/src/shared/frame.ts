@@ -1,7 +1,7 @@
 /** The box around a view: a shadow root, the theme, and a line for problems. */
 import { fill, h } from "./dom";
 import type { Host } from "./host";
-import { guardPresses } from "./presses";
+import { afterPress, guardPresses } from "./presses";
 import { sentence } from "./sentence";
 import theme from "./theme.css";
 
@@ -60,10 +60,9 @@ export function frame(
   function report(source: unknown, problem: string | null): void {
     if (problem !== null) problems.set(source, problem);
     else if (!problems.delete(source)) return;
-    fill(
-      status,
-      [...new Set(problems.values())].map((text) => sentence(text)),
-    );
+    const lines = [...new Set(problems.values())].map((text) => sentence(text));
+    // A line that comes or goes moves all the controls below it.
+    afterPress(status, () => fill(status, lines));
   }
   return { root, report };
 }

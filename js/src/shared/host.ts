@@ -1,4 +1,5 @@
 /** All that a view knows of the world outside it. */
+import { afterPress } from "./presses";
 
 export interface Traits<State> {
   get<Name extends keyof State & string>(name: Name): State[Name];
@@ -135,6 +136,8 @@ export function latest<Params extends object, Reply>(
     late = undefined;
   }
 
+  const withdrawIfLate = () => late === undefined || withdraw?.();
+
   function sendWanted(): void {
     clearTimeout(waiting);
     waiting = undefined;
@@ -163,7 +166,7 @@ export function latest<Params extends object, Reply>(
 
   return (params) => {
     wanted = { ...params };
-    if (withdraw) late ??= setTimeout(withdraw, LATE_MS);
+    if (withdraw) late ??= setTimeout(() => afterPress(withdraw, withdrawIfLate), LATE_MS);
     if (waiting === undefined) sendWanted();
   };
 }

@@ -2,6 +2,7 @@
 import type { AnyModel } from "@anywidget/types";
 import { h } from "./dom";
 import type { Traits } from "./host";
+import { afterPress } from "./presses";
 
 const SLOW_MS = 1200;
 const SETTLED_MS = 800;
@@ -191,7 +192,8 @@ export async function connect(
         model.save_changes();
         settle();
       },
-      watch: (name, hear) => listen(model, `change:${name}`, signal, () => isSetting || hear()),
+      watch: (name, hear) =>
+        listen(model, `change:${name}`, signal, () => isSetting || afterPress(hear, hear)),
     };
   }
 

@@ -23,6 +23,9 @@ export function afterPress(place: unknown, draw: () => void): void {
   draw();
 }
 
+/** For whatever will draw afterwards. */
+export const pressOver = () => new Promise<void>((done) => afterPress(done, done));
+
 function release(): void {
   const control = pressed;
   // The click comes after the event that ends the press.

@@ -14,7 +14,12 @@ export function charts(found: Found, options: Options, change: (options: Options
   ): Child {
     const isOn = options[name] === value;
     const onclick = () => change({ [name]: isOn ? undefined : value });
-    const attributes = { title, "aria-label": title, "aria-pressed": isOn, "data-bar": value };
+    const attributes = {
+      title,
+      "aria-label": title,
+      "aria-pressed": isOn,
+      "data-key": `${name} ${value}`,
+    };
     return h("button", { ...attributes, onclick }, children);
   }
 

@@ -2,6 +2,7 @@
 import { keepScroll } from "../shared/controls";
 import { fill, h } from "../shared/dom";
 import { latest, type Binding, type Host } from "../shared/host";
+import { afterPress } from "../shared/presses";
 import type { Column } from "./columns";
 import { PAGE, rowCount, type Entry, type Found, type Search, type VocabState } from "./state";
 
@@ -26,7 +27,6 @@ export class Grid {
   private awaited: number | undefined;
   private restoreScroll: () => void;
   private askPage: (params: Search & { page: number }) => void;
-  private askIds: (params: Search & { start: number; end: number }) => void;
 
   constructor(
     private host: Host<VocabState>,
@@ -39,11 +39,8 @@ export class Grid {
       if (this.pages.size >= KEPT_PAGES) this.pages.clear();
       this.pages.set(page, entries);
       this.awaited = undefined;
-      this.draw();
+      this.selected();
     });
-    this.askIds = latest(host, "vocab.ids", (ids: number[]) =>
-      this.select([...new Set([...host.traits.get("selected_ids"), ...ids])]),
-    );
     fill(
       this.header,
       columns.map((column) => {
@@ -64,7 +61,7 @@ export class Grid {
         style,
         "aria-label": "Vocabulary",
         "aria-multiselectable": true,
-        onscroll: () => this.draw(),
+        onscroll: () => afterPress(this, () => this.draw()),
         onkeydown: (event) => this.press(event),
       },
       h("div", { class: "sheet" }, this.header, this.body),
@@ -97,7 +94,6 @@ export class Grid {
       const order = descending ? "descending" : "ascending";
       this.header.children[index].ariaSort = name === sort ? order : null;
     });
-    this.draw();
   }
 
   draw(): void {
@@ -136,7 +132,8 @@ export class Grid {
         role: "row",
         "aria-rowindex": index + 2,
         "aria-selected": entry !== undefined && selection.has(entry.id),
-        onclick: ({ shiftKey }) => this.choose(index, shiftKey),
+        // A double click would select the row and clear it again.
+        onclick: ({ shiftKey, detail }) => detail < 2 && this.choose(index, shiftKey),
       },
       entry ? this.cells(entry) : h("div", { class: "number muted" }, "…"),
     );
@@ -161,7 +158,7 @@ export class Grid {
     this.cursor = index;
     if (isRange && this.anchor !== undefined) {
       const [start, last] = [this.anchor, index].sort((a, b) => a - b);
-      this.askIds({ ...this.search, start, end: last + 1 });
+      void this.addRange(start, last + 1);
     } else if (entry) {
       const ids = this.host.traits.get("selected_ids");
       this.anchor = index;
@@ -171,9 +168,23 @@ export class Grid {
     }
   }
 
-  /** The row at the cursor. */
+  /** Each range counts, however many wait for the kernel. */
+  private async addRange(start: number, end: number): Promise<void> {
+    const { host } = this;
+    try {
+      const ids = await host.request<number[]>("vocab.ids", { ...this.search, start, end });
+      this.select([...new Set([...host.traits.get("selected_ids"), ...ids])]);
+      host.report(this, null);
+    } catch (error) {
+      host.report(this, (error as Error).message);
+    }
+  }
+
+  /** The row at the cursor, or without one the row that was selected last. */
   get current(): Entry | undefined {
-    return this.cursor < 0 ? undefined : this.entry(this.cursor);
+    if (this.cursor >= 0) return this.entry(this.cursor);
+    const last = this.host.traits.get("selected_ids").at(-1);
+    return [...this.pages.values()].flat().find(({ id }) => id === last);
   }
 
   select(ids: number[]): void {

@@ -1,4 +1,4 @@
-/** What VocabTable shares with Python. Its side is `widgets/vocab/data.py`. */
+/** What VocabTable shares with Python. Its side is `widgets/vocab/view.py`. */
 
 export interface Entry {
   id: number;

@@ -45,7 +45,7 @@ export function mountVocab(root: HTMLElement, host: Host<VocabState>, about: Abo
   const ask = latest(host, "vocab.search", show, () => (results.inert = true));
 
   function show(found: Found, { query, options }: Search & { top: number }): void {
-    const focused = figures.querySelector<HTMLElement>(":focus")?.dataset.bar;
+    const focused = figures.querySelector<HTMLElement>(":focus")?.dataset.key;
     const isFiltered = Object.keys(options).some((name) => !["sort", "descending"].includes(name));
     results.inert = false;
     empty.hidden = rowCount(found) > 0;
@@ -59,9 +59,9 @@ export function mountVocab(root: HTMLElement, host: Host<VocabState>, about: Abo
     fill(tally, tallyOf(found, about.size));
     fill(figures, charts(found, options, change));
     for (const bar of figures.querySelectorAll("button"))
-      if (bar.dataset.bar === focused) bar.focus();
+      if (bar.dataset.key === focused) bar.focus();
     grid.show(found, { query, options });
-    fill(reason);
+    showSelection();
   }
 
   const query = h("input", {

@@ -14,6 +14,18 @@ from resources import ROOT, hub
 from tokwidget.widgets.corpus import summary as corpus_summary
 
 
+@pytest.fixture(scope="module")
+def letters():
+    """Knows the words a to e, and adds two special tokens."""
+    vocab = {token: id for id, token in enumerate(["[UNK]", "[CLS]", "[SEP]", *"abcde"])}
+    config = {
+        "model": {"type": "WordLevel", "vocab": vocab, "unk_token": "[UNK]"},
+        "pre_tokenizer": {"type": "WhitespaceSplit"},
+        "post_processor": {"type": "BertProcessing", "sep": ["[SEP]", 2], "cls": ["[CLS]", 1]},
+    }
+    return tw.load(config, name="letters")
+
+
 def test_stats_display_as_a_view_with_a_static_table(letters):
     data, _ = tw.stats({"<s>": letters}, ["a x"])._repr_mimebundle_()
     assert "application/vnd.jupyter.widget-view+json" in data
@@ -25,6 +37,11 @@ def summary_of(*arguments, **options):
     return corpus_summary.summary_of(tw.stats(*arguments, **options))
 
 
+def cell(summary, key, row=0):
+    table = summary["summary"]
+    return table["rows"][row][1 + [column["key"] for column in table["header"][1:]].index(key)]
+
+
 def flags_of(summary):
     rows = {row["name"]: [*row["flags"], row["badge"]] for row in summary["tokenizers"]}
     return {name: [flag["text"] for flag in flags if flag] for name, flags in rows.items()}
@@ -33,13 +50,66 @@ def flags_of(summary):
 def test_a_slight_loss_shows_as_its_rate(letters):
     summary = summary_of(letters, ["a " * 99_999 + "x"])
     assert flags_of(summary) == {"letters": ["loses 0.001%"]}
-    assert summary["tokenizers"][0]["cells"]["lost_rate"] == "0.001%"
+    assert cell(summary, "lost_rate")["text"] == "0.001%"
+
+
+@pytest.mark.parametrize(
+    ("words", "other", "said"),
+    [
+        (40_000, "french-bpe", ["loses 0.005%", "fewest"]),
+        (10_000, "french-bpe", ["loses 0.02%"]),
+        (40_000, "arabic-ctc", ["loses 0.005%", "almost no loss"]),
+    ],
+)
+def test_a_negligible_loss_is_plain_and_costs_no_badge(letters, words, other, said):
+    summary = summary_of([letters, other], ["a " * (words - 2) + "zb"])
+    assert flags_of(summary)["letters"] == said
+    assert cell(summary, "lost_rate")["isLoss"] == (len(said) == 1)
+
+
+@pytest.mark.parametrize(
+    ("won", "lost", "has_badge"), [(16, 14, False), (28, 2, True), (3, 2, True)]
+)
+def test_fewest_needs_a_lead_beyond_the_paired_interval(won, lost, has_badge):
+    pair = {word: tw.edit("numbers-bpe", add=[word]) for word in ("oneten", "twoten")}
+    summary = summary_of(pair, ["oneten"] * won + ["twoten"] * lost)
+    assert flags_of(summary) == {"oneten": ["fewest"] * has_badge, "twoten": []}
+
+
+def test_the_intervals_on_hover_are_those_of_stats():
+    frame = pd.DataFrame({"text": [f"one {'twoten ' * (n % 7)}" for n in range(29)]})
+    frame["group"] = ["many"] * 20 + ["few"] * 9
+    stats = tw.stats(["numbers-bpe", "french-bpe"], frame, by="group")
+    overview, found = tw.CorpusView(stats)._data.overview, stats.intervals()
+    fertility = found.query("measure == 'fertility' and tokenizer == 'french-bpe'")
+    whole, many = (
+        fertility[mask].iloc[0] for mask in (fertility.group.isna(), fertility.group == "many")
+    )
+    rows = {row[0]: row[2] for row in overview["groups"]["measures"][0]["rows"]}
+    for shown, row in (cell(overview, "fertility", 1), whole), (rows["many"], many):
+        assert shown["interval"] == f"95% interval: {row.low:.2f} to {row.high:.2f}"
+    assert "interval" not in rows["few"]
+    relative = found[found.group.isna() & (found.measure == "relative_tokens")].iloc[1]
+    assert f"{relative.low:.3f} to {relative.high:.3f}" in cell(overview, "tokens", 1)["interval"]
+
+
+def test_the_tokens_tab_has_a_groups_typical_tokens():
+    frame = pd.DataFrame({"text": ["one one ten", "two two ten six"], "group": ["a", "b"]})
+    stats = tw.stats("numbers-bpe", frame, by="group")
+    view = tw.CorpusView(stats)
+    view._chart, view._typical_of = "Tokens", 1
+    ((_, bars, _),) = view._snapshot(False)["typical"]["1"]["rows"]
+    expected = stats.typical_tokens().query("group == 'b'")
+    assert [bar["text"] for bar in bars] == expected.text.tolist() == ["two", "six"]
+    assert "most mark b against" in view._static_copy()
+    listing = {"tokenizer": 0, "kind": "token", "key": bars[0]["key"], "group": 1}
+    assert view._answer("corpus.list", listing)["result"]["title"].endswith("2 times in b")
 
 
 def test_95_percent_do_fit_in_the_length_shown(letters):
     texts = ["a"] * 17 + ["a " * 100]
     assert tw.stats(letters, texts).summary["length_p95"].item() < 20
-    assert summary_of(letters, texts)["tokenizers"][0]["cells"]["fitting"] == "102"
+    assert cell(summary_of(letters, texts), "fitting")["text"] == "102"
 
 
 def test_no_badge_goes_to_a_tokenizer_that_loses_line_breaks(letters):
@@ -78,6 +148,15 @@ def test_a_stats_saves_the_view_that_is_displayed():
     assert stats.to_html() == view.to_html() != fresh
     view.close()
     assert stats.to_html() == fresh
+
+
+def test_a_stats_saves_the_view_of_it_that_was_changed_last():
+    stats = tw.stats("numbers-bpe", ["one"])
+    first, second = tw.CorpusView(stats), tw.CorpusView(stats)
+    second._limit, first._limit = 555, 777
+    assert "Cut at 777" in stats.to_html()
+    first.close()
+    assert "Cut at 555" in stats.to_html()
 
 
 def test_an_explorer_takes_the_reading_options(tmp_path):

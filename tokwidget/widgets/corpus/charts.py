@@ -1,0 +1,231 @@
+"""The tables of a corpus view's tabs: groups, cuts at a limit, tokens and lost characters."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tokwidget.analysis.stats import Stats, measurements
+from tokwidget.analysis.stats.figures import Measurements
+from tokwidget.tokenizer import internals
+from tokwidget.widgets.corpus.summary import (
+    LEVEL,
+    NEGLIGIBLE_LOSS,
+    decimal,
+    figure,
+    label_of,
+    share,
+)
+from tokwidget.widgets.tables import Table
+
+DRAWN_GROUPS = 256
+_STATIC_GROUPS = 50
+_BARS = 12
+# In an order, the column of the labels.
+_LABELS = -1
+
+Data = Mapping[str, Any]
+
+
+class HeatMeasure(NamedTuple):
+    label: str
+    title: str
+    word: Callable[[float], str]
+    # What a click on a cell lists.
+    lists: str
+
+
+_MEASURES = {
+    "premium": HeatMeasure("Premium", "Tokens relative to {reference}", decimal, "length"),
+    "fertility": HeatMeasure("Fertility", "Tokens per word", decimal, "fertility"),
+    "lost_rate": HeatMeasure("Loss", "Characters dropped or unknown", share, "loss"),
+    "floor": HeatMeasure(
+        "Floor", "Pre-tokens per word: no vocabulary can give fewer tokens", decimal, "fertility"
+    ),
+}
+_CUTS = {
+    "cut_rate": "{noun}s cut",
+    "cut_token_rate": "Tokens cut",
+    "assistant_cut_rate": "Assistant tokens cut",
+    "no_assistant_rate": "Left with no answer",
+}
+
+
+def groups_of(stats: Stats) -> dict[str, Any] | None:
+    """`Groups`, in `js/src/corpus/data.ts`. It has the groups that come first in any order."""
+    measured = measurements(stats)
+    if not measured.labels:
+        return None
+    labels, names = list(map(label_of, measured.labels)), list(measured.tokenizers)
+    frame = stats.groups.assign(floor=stats.groups["pieces"] / stats.groups["words"])
+    frame = frame.replace(np.inf, np.nan)
+    values = {key: frame[key].to_numpy(float).reshape(len(labels), -1) for key in _MEASURES}
+    ranks = np.argsort(sorted(range(len(labels)), key=lambda group: _natural(labels[group])))
+    columns = np.column_stack([ranks, *values.values()])
+    firsts = [np.argsort(sign * columns, 0, "stable")[:DRAWN_GROUPS].ravel() for sign in (1, -1)]
+    numbers = np.unique(np.concatenate([np.arange(len(labels))[:DRAWN_GROUPS], *firsts])).tolist()
+    reference = None if measured.reference is None else labels[measured.reference]
+
+    intervals = [measured.intervals(name, LEVEL) for name in names]
+
+    def column(key: str, number: int) -> list[dict[str, Any]]:
+        name, (*_, word, lists) = names[number], _MEASURES[key]
+        bounds = intervals[number][key][1:, 1:] if key in intervals[number] else ()
+        size, cells = measured.sizes[name], []
+        # Each template writes its own words, so conversations are not ranked by those.
+        has_worst = {"loss": size["lossy"], "fertility": size["words"] * (not measured.chats)}
+        for group in numbers:
+            value, lost = values[key][group, number], values["lost_rate"][group, number]
+            cell = figure(value, word, *(bound[group] for bound in bounds))
+            cell["value"] = None if np.isnan(value) else value.item()
+            cell["lists"] = lists if lists in has_worst and has_worst[lists][group] else "length"
+            if lost >= NEGLIGIBLE_LOSS:
+                cell["isLoss"] = True
+            if lost > 0 and key != "lost_rate":
+                cell["note"] = f"{share(lost)} lost"
+            cells.append(cell)
+        return cells
+
+    def table(key: str) -> dict[str, Any]:
+        cells = [column(key, number) for number in range(len(names))]
+        return {
+            "key": key,
+            "label": _MEASURES[key].label,
+            "title": _MEASURES[key].title.format(reference=reference),
+            "header": ["Group", *names],
+            "rows": [[labels[group], *row] for group, *row in zip(numbers, *cells, strict=True)],
+        }
+
+    # Costs mean little where most of the text is lost.
+    usual = "lost_rate" if (values["lost_rate"] > 0.5).mean() > 0.5 else "premium"
+    if usual == "premium" and np.isfinite(values["premium"]).any(axis=1).sum() < 2:
+        usual = "fertility"
+    return {
+        "total": len(labels),
+        "drawn": DRAWN_GROUPS,
+        "numbers": numbers,
+        "ranks": ranks[numbers].tolist(),
+        "measures": [table(key) for key in _MEASURES if key != "premium" or reference is not None],
+        "usual": usual,
+    }
+
+
+def heatmap_table(groups: Data, chosen: str | None, order: Sequence[Any] | None) -> Table:
+    """The first rows of a measure, in the order of `ordered` in `js/src/corpus/heatmap.ts`."""
+    measures = {measure["key"]: measure for measure in groups["measures"]}
+    table = measures.get(chosen) or measures[groups["usual"]]
+    rows = table["rows"]
+    if order:
+        column, descending = order
+        keys = groups["ranks"] if column == _LABELS else [row[column + 1]["value"] for row in rows]
+        places = np.argsort(np.array(keys, float) * (-1 if descending else 1), kind="stable")
+        rows = [rows[place] for place in places]
+    part = f", in the first {_STATIC_GROUPS} of {groups['total']:,} groups"
+    title = table["title"] + part * (groups["total"] > _STATIC_GROUPS)
+    return {"title": title, "header": table["header"], "rows": rows[:_STATIC_GROUPS]}
+
+
+def _natural(label: str) -> str:
+    """Sorts "é" by "e", and "run 9" before "run 10"."""
+    folded = unicodedata.normalize("NFKD", label).casefold()
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), folded)
+
+
+def cuts_table(measured: Measurements, overview: Data, limit: int) -> Table:
+    """The page follows a dragged limit by itself, as it must without a kernel."""
+    cuts = {name: measured.cut(name, limit) for name in measured.tokenizers}
+    keys = [key for key in _CUTS if key in next(iter(cuts.values()))]
+
+    def cell(part: int, whole: int) -> str:
+        return f"{share(part / whole)} ({part:,})" if whole else "–"
+
+    noun = overview["noun"].capitalize()
+    return {
+        "title": f"Cut at {limit:,} tokens. {overview['lengthCaption']}",
+        "header": ["Tokenizer", *(_CUTS[key].format(noun=noun) for key in keys)],
+        "rows": [[name, *(cell(*cut[key]) for key in keys)] for name, cut in cuts.items()],
+    }
+
+
+def tokens_table(measured: Measurements, group: int | None) -> Table:
+    """`Bars`, in `js/src/corpus/data.ts`: the commonest tokens, or those typical of a group."""
+
+    def bars(name: str) -> list[dict[str, Any]]:
+        fragments = internals(measured.tokenizers[name]).vocabulary.fragments
+        found: pd.DataFrame
+        if group is None:
+            found, total = (
+                measured.commonest(name, _BARS),
+                measured.pooled[name].tokens.counts.sum(),
+            )
+            sizes = found["count"]
+            hints = [f"{share(count / total)} of the tokens" for count in sizes]
+        else:
+            found = measured.typical(name, group, _BARS)
+            sizes = found["z"]
+            hints = [
+                f"{share(own)} of this group's tokens, {share(other)} of the rest. z = {z:.1f}"
+                for own, other, z in found[["rate", "other_rate", "z"]].to_numpy()
+            ]
+        return [
+            _bar(key, text, count, size / sizes.iloc[0], hint, f"id {id}" if id >= 0 else "no id")
+            | {"hasBytes": bool(id >= 0 and fragments[id])}
+            for (key, id, text, count), size, hint in zip(
+                found[["id", "text", "count"]].itertuples(), sizes, hints, strict=True
+            )
+        ]
+
+    title, none = "The commonest tokens", "No tokens"
+    if group is not None:
+        title = f"The tokens that most mark {label_of(measured.labels[group])} against the rest"
+        none = "No token is commoner here"
+    rows = [(name, bars(name)) for name in measured.tokenizers]
+    return {"title": title, "rows": [[name, made, "" if made else none] for name, made in rows]}
+
+
+def losses_table(measured: Measurements, tokenizers: Sequence[Data]) -> Table:
+    """`Bars` too."""
+
+    def row(data: Data) -> list[Any]:
+        lost = measured.pooled[data["name"]].lost
+        order = np.argsort(-lost.counts, kind="stable")[:_BARS]
+        bars = [
+            _bar(
+                value,
+                chr(value >> 1),
+                count,
+                count / lost.counts.max(),
+                f"{share(count / lost.counts.sum())} of the lost characters",
+                f"U+{value >> 1:04X} {'unknown' if value & 1 else 'dropped'}",
+            )
+            for value, count in zip(lost.values[order].tolist(), lost.counts[order], strict=True)
+        ]
+        return [data["name"], bars, _loss_note(data["flags"], bool(bars))]
+
+    return {"title": "The commonest lost characters", "rows": list(map(row, tokenizers))}
+
+
+def _bar(key: int, text: str, count: int, width: float, hint: str, detail: str) -> dict[str, Any]:
+    return {
+        "key": int(key),
+        "text": text,
+        "hasBytes": False,
+        "count": int(count),
+        "note": f"{count:,}",
+        "width": round(float(width), 3),
+        "hint": hint,
+        "detail": detail,
+    }
+
+
+def _loss_note(flags: Sequence[Data], has_bars: bool) -> str:
+    """What the bars of lost characters leave unsaid."""
+    if untold := [flag["meaning"] for flag in flags if flag["kind"] == "no_vocabulary"]:
+        return f"{untold[0]}."
+    if has_bars:
+        return ""
+    others = ", ".join(flag["text"] for flag in flags)
+    return f"No visible character is lost, but it {others}." if others else "Nothing lost"

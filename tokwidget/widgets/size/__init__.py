@@ -1,1 +1,0 @@
-"""SizeView: what a corpus costs at each vocabulary size."""
