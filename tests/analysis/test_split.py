@@ -13,12 +13,12 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 import tokwidget as tw
 from pipeline_comparison import NoAnswer, asking_the_reference, has_unstable_added_tokens
 from random_pipelines import random_case
-from resources import hub, shared
+from resources import ROOT, hub, shared
 
 PIPELINES = 2_000 if os.environ.get("TOKWIDGET_LONG_TESTS") else 70
 COLUMNS = ["row", "start", "end", "text", "tokens"]
 # From the best boundary to the worst, for texts made of `prose`.
-BOUNDARIES = [r"\Z", r"(?<=\n\n)", r"(?<=\n)", r"(?<=\. )", r"(?<= )", r"(?=[ \n])", ""]
+BOUNDARIES = [r"\Z", r"(?<=\n\n)", r"(?<=\n)", r"(?<=\. )(?!é)", r"(?<= )", r"(?=[ \n])", ""]
 
 
 def with_template(tok):
@@ -47,13 +47,13 @@ def texts_of(tok, text, limit, **options):
     return tw.split(tok, [text], limit, **options).text.tolist()
 
 
-def check(parts, documents, limit, count, overlap=0):
+def check(parts, documents, limit, count, overlap=0, prefix=""):
     assert parts.tokens.tolist() == count(parts.text.tolist())
     assert parts.tokens.max() <= limit
     covered = [0] * len(documents)
     last_start = {}
     for row, start, end, text, _ in parts.itertuples(index=False):
-        assert text == documents[row][start:end]
+        assert text == prefix + documents[row][start:end]
         assert start == covered[row] or (overlap and last_start[row] < start < covered[row])
         assert end > covered[row] or not documents[row]
         covered[row], last_start[row] = end, start
@@ -66,7 +66,9 @@ def prose(rng, size):
         + [". "] * rng.randint(0, 4)
         + ["\n", "\n\n"][: rng.randint(0, 2)]
     )
-    return "".join("é" * rng.choice([1, 2, 3, 30]) + rng.choice(gaps) for _ in range(size))
+    return "".join(
+        rng.choice("éÉ") * rng.choice([1, 2, 3, 30]) + rng.choice(gaps) for _ in range(size)
+    )
 
 
 def slow_split(text, limit, count):
@@ -100,6 +102,9 @@ def test_each_part_ends_at_the_last_of_the_best_boundaries(words, each_byte, see
     [
         (18, ["Gulls\r\n \r\n", "So\r\nit was.\r\n"]),
         (26, ["He said “No.” ", "Then it rained"]),
+        (22, ["Warm things. ", "Hats, e.g. a cap"]),
+        (22, ["Is it warm? ", "yes, so it is now"]),
+        (34, ["წვიმს. ", "და ქარია"]),
         (16, ["It is 3.14 or ", "so"]),
         (16, ["if true:\n", "    go on now"]),
         (20, ["雨が降る。", "風も、吹く"]),
@@ -119,8 +124,8 @@ def test_boundaries_of_many_scripts(each_byte, limit, parts):
 
 def test_overlap_starts_at_a_boundary(words, each_byte):
     assert texts_of(words, "a b c d e f g h", 6, overlap=2) == ["a b c d ", "c d e f ", "e f g h"]
-    text = "a b c. d e f. g h i. j k"
-    assert texts_of(words, text, 10, overlap=4) == ["a b c. d e f. ", "d e f. g h i. j k"]
+    text = "a b c. D e f. G h i. J k"
+    assert texts_of(words, text, 10, overlap=4) == ["a b c. D e f. ", "D e f. G h i. J k"]
     assert texts_of(each_byte, "abcdefgh", 7, overlap=2) == ["abcde", "defgh"]
     assert texts_of(each_byte, "abcde fgh", 9, overlap=3)[1] in ("fgh", " fgh")
     assert texts_of(each_byte, "abcd😀", 6, overlap=2) == ["abcd", "😀"]
@@ -137,19 +142,23 @@ def test_random_pipelines():
                 reference = Tokenizer.from_str(json.dumps(config))
             if has_unstable_added_tokens(reference):
                 continue
-            documents = [*texts, "".join(rng.choices([*texts, " ", "\n", ". "], k=40))]
+            documents = [
+                *texts,
+                "".join(rng.choices([*texts, " ", "\n", ". ", "\n# ", "\n```\n"], k=40)),
+            ]
             tok = tw.load(config)
-            limit = tok.count("") + rng.choice([2, 5, 9, 30])
-            overlap = rng.choice([0, 0, 1, (limit - tok.count("")) // 2])
-            parts = tw.split(tok, documents, limit, overlap=overlap)
+            prefix = rng.choice(["", "", "passage: ", texts[0][:5]])
+            limit = tok.count(prefix) + rng.choice([2, 5, 9, 30])
+            overlap = rng.choice([0, 0, 1, (limit - tok.count(prefix)) // 2])
+            parts = tw.split(tok, documents, limit, overlap=overlap, prefix=prefix)
             with asking_the_reference():
                 lengths = [len(reference.encode(text)) for text in parts.text]
         except (NoAnswer, tw.TokwidgetError) as error:
             if "too small for one character" in str(error):
-                assert tok.count(list("".join(documents))).max() > limit, seed
+                assert tok.count([prefix + c for c in "".join(documents)]).max() > limit, seed
             continue
         try:
-            check(parts, documents, limit, lambda _: lengths, overlap)  # noqa: B023
+            check(parts, documents, limit, lambda _: lengths, overlap, prefix)  # noqa: B023
         except AssertionError as error:
             error.add_note(f"seed {seed}")
             raise
@@ -237,7 +246,8 @@ def test_a_dask_corpus_gives_a_lazy_frame(words):
         (5, 0, tw.TokwidgetError, "“😀” alone takes 6 tokens"),
         (9, 7, tw.TokwidgetError, "from 0 to 6"),
         (9, -1, tw.TokwidgetError, "from 0 to 6"),
-        (None, 0, TypeError, "max_length must be an int"),
+        (True, 0, TypeError, "max_length must be an int"),
+        (None, 0, tw.TokwidgetError, "does not state its model's limit"),
         (9, 0.1, TypeError, "overlap must be an int"),
     ],
 )
@@ -260,3 +270,87 @@ def test_a_text_without_sentences_in_which_a_space_may_cost_a_token(name):
     for overlap in (0, 1, 6):
         parts = tw.split(path, [text], 20, overlap=overlap)
         check(parts, [text], 20, lambda own: list(map(len, reference.encode_batch(own))), overlap)
+
+
+@pytest.mark.parametrize(
+    ("limit", "parts"),
+    [
+        (10, ["a b c d\n\n", "## Tides\n\ne f\n\ng h i"]),
+        (9, ["a b c\n", "# One\n## Two\n\nd e"]),
+        (10, ["a b\n", "# b c d e f\r\n\r\ng h ", "i"]),
+        (9, ["a b c\n\n", "Tides\n=====\n\nd e\n\nf g"]),
+        (9, ["a b c\n#tag d\n\n", "e f g"]),
+        (10, ["a\n\n", "```py\nb c\n\n# d\ne f\n```\n", "g"]),
+        (9, ["a\n", "  ~~~~\nb c\n\n~~~\nd e\n  ~~~~\n", "f"]),
+        (10, ["a b\n", "# Code\n```\nb c\n\nd e\n```\n", "f"]),
+        (7, ["a\n```\nb c\n\n", "d e\n# f\n", "g h\n```\n"]),
+        (8, ["a\n```b``` c\n\n", "d e\nf\n```\n"]),
+        (6, ["# a b c ", "d e f\ng"]),
+    ],
+)
+def test_markdown(words, limit, parts):
+    assert texts_of(words, "".join(parts), limit) == parts
+
+
+def test_a_fence_that_is_never_closed_ends_with_its_document(words):
+    parts = tw.split(words, ["```\na", "a b c d\n# e\nf\n\ng h i"], 10)
+    assert parts.text.tolist() == ["```\na", "a b c d\n", "# e\nf\n\ng h i"]
+
+
+@pytest.mark.parametrize(
+    ("name", "limit", "overlap", "prefix"),
+    [("google-bert/bert-base-uncased", 128, 0, ""), ("openai-community/gpt2", 200, 30, "doc: ")],
+)
+def test_our_own_docs(name, limit, overlap, prefix):
+    documents = [page.read_text(encoding="utf-8") for page in sorted(ROOT.glob("docs/*.md"))]
+    reference = Tokenizer.from_file(str(path := hub(name) / "tokenizer.json"))
+
+    def count(texts):
+        return list(map(len, reference.encode_batch_fast(texts)))
+
+    parts = tw.split(path, documents, limit, overlap=overlap, prefix=prefix)
+    check(parts, documents, limit, count, overlap, prefix)
+    blocks = 0
+    for row, own in parts.groupby("row"):
+        text = documents[row]
+        for found in regex.finditer(r"(?ms)^(#+ [^\n]*\s*)*```.*?^```\n", text):
+            if count([prefix + found[0]])[0] <= limit:
+                assert ((own.start <= found.start()) & (own.end >= found.end())).any()
+                blocks += 1
+        prose = regex.sub(r"(?ms)^```.*?^```", lambda found: "x" * len(found[0]), text)
+        for found in regex.finditer(r"(?m)^#+ .*\s*", prose):
+            assert not own.end.between(found.start() + 1, found.end()).any()
+    assert blocks > 20
+
+
+def test_a_prefix_starts_each_part_and_counts(words, each_byte):
+    parts = tw.split(words, ["a b c d e", "", "f"], 6, prefix="the passage: ")
+    texts = ["a b ", "c d ", "e", "", "f"]
+    assert parts.text.tolist() == [f"the passage: {text}" for text in texts]
+    assert (parts.start.tolist(), parts.tokens.tolist()) == ([0, 4, 8, 0, 0], [6, 6, 5, 4, 5])
+    with pytest.raises(tw.TokwidgetError, match=r"and the prefix 2 tokens\. Give at least 5"):
+        tw.split(words, ["a"], 4, prefix="the passage: ")
+    with pytest.raises(tw.TokwidgetError, match=r"takes 9 tokens .* the prefix and special"):
+        tw.split(each_byte, ["😀"], 8, prefix="q: ")
+
+
+def test_the_limit_is_the_models_and_a_higher_one_is_warned_of():
+    tok = tw.load(hub("google-bert/bert-base-uncased"))
+    assert tw.split(tok, ["tide " * 600]).tokens.tolist() == [512, 92]
+    with pytest.warns(UserWarning, match="takes only 512 tokens"):
+        tw.split(tok, ["tide"], 513)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_part_repeats_no_more_than_the_overlap(seed):
+    """A word of over 100 letters is one unknown token, and a piece of it is many known ones."""
+    tok, rng = tw.load(hub("google-bert/bert-base-uncased")), random.Random(seed)
+    pieces = ["a" * 101, "a" * 50, ".", "..", " ", "of "]
+    documents = [" " + "a" * 101 + ".." + "a" * 101]
+    documents += ["".join(rng.choices(pieces, k=12)) for _ in range(20)]
+    limit, overlap = 4 + 2 * seed, 1 + seed
+    parts = tw.split(tok, documents, limit, overlap=overlap)
+    check(parts, documents, limit, lambda texts: tok.count(texts).tolist(), overlap)
+    shares = (parts.end.shift(fill_value=0) - parts.start) * parts.row.duplicated()
+    repeated = [text[:share] for text, share in zip(parts.text, shares, strict=True)]
+    assert tok.count(repeated, add_special_tokens=False).max() <= overlap

@@ -10,11 +10,13 @@ from tokwidget.kernels.memory import Bytes, Flags, Ints, copy_bytes, u, wide
 from tokwidget.kernels.utf8 import read_char
 
 # Inside a character, the rank is 0.
-CHARACTER, GRAPHEME, PUNCTUATION, WORD, SENTENCE, LINE, PARAGRAPH, DOCUMENT = range(1, 9)
+CHARACTER, GRAPHEME, PUNCTUATION, WORD, SENTENCE, LINE, PARAGRAPH, HEADING, DOCUMENT = range(1, 10)
 NONE = -1
 RANK_BITS = 4
 _RANK_MASK = (1 << RANK_BITS) - 1
-_SPACE, _TILDE = b" ~"
+_SPACE, _TILDE, _HASH, _BACKTICK, _EQUALS, _HYPHEN = b" ~#`=-"
+# So much of the text after a heading stays with it, if no space comes sooner.
+_FIRST_WORD_BYTES = 24
 
 
 class Tables(NamedTuple):
@@ -70,6 +72,92 @@ def rank_boundaries(text: Bytes, offsets: Ints, tables: Tables, ranks: Bytes) ->
                 ranks[u(i)] = CHARACTER
             i += width
         ranks[offsets[d]] = ranks[offsets[d + 1]] = DOCUMENT
+
+
+@helper
+def _past_blanks(text: Bytes, at: int, end: int) -> int:
+    while at < end and text[u(at)] <= _SPACE:
+        at += 1
+    return at
+
+
+@helper
+def _past_run(text: Bytes, at: int, end: int) -> int:
+    char = text[u(at)]
+    while at < end and text[u(at)] == char:
+        at += 1
+    return at
+
+
+@helper
+def _is_underlined(text: Bytes, lines: Ints, ranks: Bytes, k: int) -> bool:
+    """Whether the line after line k is `===` or `---`."""
+    at = wide(lines[k + 1])
+    if ranks[u(at)] == DOCUMENT or (text[u(at)] != _EQUALS and text[u(at)] != _HYPHEN):
+        return False
+    end = wide(lines[k + 2])
+    past = _past_run(text, at, end)
+    return past - at >= 3 and _past_blanks(text, past, end) == end
+
+
+@kernel
+def find_markdown(text: Bytes, lines: Ints, ranks: Bytes, spans: Ints) -> int:
+    """Ranks the start of each heading, and returns how many rows of `spans` it filled.
+
+    A span is a stretch that should stay whole: headings with the first word after them, or a fenced
+    block with the headings right above it. `lines` has each line's start, and the text's end.
+    `spans` has a row for each line.
+    """
+    count = fence_size = fence_char = block = underline = wide(0)
+    headings, is_after_blank = wide(NONE), True
+    for k in range(len(lines) - 1):
+        start, end = wide(lines[k]), wide(lines[k + 1])
+        if ranks[u(start)] == DOCUMENT:
+            fence_size, headings, is_after_blank = wide(0), wide(NONE), True
+        at = _past_blanks(text, start, end)
+        if at == end or (k and k == underline):
+            is_after_blank = True
+            continue
+        char, past = wide(text[u(at)]), _past_run(text, at, end)
+        if fence_size:
+            if char == fence_char and past - at >= fence_size:  # noqa: SIM102
+                if _past_blanks(text, past, end) == end:
+                    spans[count, 0], spans[count, 1], fence_size = block, end, wide(0)
+                    count += 1
+            continue
+        if char in (_BACKTICK, _TILDE) and past - at >= 3:
+            fence_size, fence_char = past - at, char
+            block = start if headings == NONE else headings
+            for i in range(past, end):
+                # Such a line starts with code inside a sentence.
+                if text[u(i)] == char == _BACKTICK:
+                    fence_size = wide(0)
+        is_heading = char == _HASH and past - at <= 6 and at - start < 4
+        is_heading = is_heading and (past == end or text[u(past)] <= _SPACE)
+        if is_after_blank and not fence_size and _is_underlined(text, lines, ranks, k):
+            is_heading, underline = True, k + 1
+        is_after_blank = False
+        if is_heading:
+            ranks[u(start)] = max(ranks[u(start)], HEADING)
+            headings = start if headings == NONE else headings
+        elif headings != NONE:
+            stop = at + 1
+            while stop < end and (
+                ranks[u(stop)] < GRAPHEME
+                or (text[u(stop)] > _SPACE and stop - at < _FIRST_WORD_BYTES)
+            ):
+                stop += 1
+            spans[count, 0], spans[count, 1], headings = headings, stop, wide(NONE)
+            count += 1
+    return count
+
+
+@kernel
+def close_spans(starts: Ints, ends: Ints, ranks: Bytes) -> None:
+    """Leaves inside these spans only boundaries of the last resort."""
+    for k in range(len(starts)):
+        for i in range(wide(starts[k]) + 1, wide(ends[k])):
+            ranks[u(i)] = min(ranks[u(i)], CHARACTER)
 
 
 @helper
@@ -179,7 +267,11 @@ def follow_chains(
                     start = at if start == NONE else start
                 guesses[count, 0], guesses[count, 1], guesses[count, 2] = d, at, start
                 stop = _guess(ranks, counts, hint, start, end, half, most)
-                at = max(stop, at + 1)
+                # Before a span that stays whole, a part may be less than half full.
+                earlier = stop
+                while earlier > at and ranks[u(earlier)] < GRAPHEME:
+                    earlier -= 1
+                at = earlier if earlier > at else max(stop, at + 1)
                 while ranks[u(at)] == 0:
                     at += 1
                 guesses[count, 3] = at
@@ -190,8 +282,11 @@ def follow_chains(
 
 
 @kernel
-def gather_spans(text: Bytes, starts: Ints, ends: Ints, out: Bytes) -> None:
-    """`out` has 8 bytes to spare."""
+def gather_spans(text: Bytes, starts: Ints, ends: Ints, prefix: Bytes, out: Bytes) -> None:
+    """Each span follows a copy of `prefix`. `out` has 8 bytes to spare."""
     at = wide(0)
     for k in range(len(starts)):
+        for byte in prefix:
+            out[u(at)] = byte
+            at += 1
         at = copy_bytes(text, wide(starts[k]), wide(ends[k]), out, at)

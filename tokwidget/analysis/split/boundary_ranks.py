@@ -1,6 +1,13 @@
-"""Where paragraphs, lines, sentences and words end, in any script.
+"""Where paragraphs, lines, sentences and words end, in any script, and what Markdown joins.
 
-White space stays with the text before it: `"One. Two"` has a sentence boundary before `T`.
+White space stays with the text before it. The higher a rank, the better a place to split:
+
+>>> batch = Batch.from_strings(["Hi. Go, e.g. on"])
+>>> ranks = rank_boundaries(batch)
+>>> [place for place, rank in enumerate(ranks) if rank == SENTENCE]
+[4]
+>>> [place for place, rank in enumerate(ranks) if rank == WORD]
+[8, 13]
 """
 
 import enum
@@ -20,7 +27,7 @@ from tokwidget.kernels.boundaries import (
     SENTENCE,
     WORD,
 )
-from tokwidget.kernels.memory import Bytes
+from tokwidget.kernels.memory import Bytes, Ints
 from tokwidget.pipeline.text.batch import Batch
 
 _UNSPACED_SCRIPTS = ("han", "hiragana", "katakana", "thai", "lao", "khmer", "myanmar")
@@ -31,12 +38,15 @@ class Kind(enum.IntEnum):
 
     SYMBOL = 0
     LETTER = enum.auto()
+    SMALL_LETTER = enum.auto()
     # Of a script that has no spaces between its words.
     UNSPACED = enum.auto()
     SPACE = enum.auto()
     NEWLINE = enum.auto()
-    # Ends a sentence if a space follows, as "." does.
+    # Ends a sentence if a space follows, as "?" does.
     STOP = enum.auto()
+    # Likewise, but not before a small letter.
+    FULL_STOP = enum.auto()
     # Ends a sentence without a space, as "。" does.
     WIDE_STOP = enum.auto()
     # Ends a word without a space, as "，" does.
@@ -44,6 +54,7 @@ class Kind(enum.IntEnum):
     CLOSER = enum.auto()
     # The rest are only states.
     SPACE_AFTER_STOP = enum.auto()
+    SPACE_AFTER_FULL_STOP = enum.auto()
     INDENT = enum.auto()
     BLANK_LINE = enum.auto()
 
@@ -55,18 +66,31 @@ def rank_boundaries(batch: Batch) -> Bytes:
     return ranks
 
 
+def markdown_spans(batch: Batch, ranks: Bytes) -> tuple[Ints, Ints]:
+    """The starts and ends of what should stay whole. Also raises the ranks before headings."""
+    is_start = np.zeros(len(ranks), np.bool_)
+    np.equal(batch.text, ord("\n"), out=is_start[1:])
+    is_start[batch.offsets] = True
+    lines = np.flatnonzero(is_start).astype(np.int32)
+    spans = np.empty((len(lines), 2), np.int32)
+    starts, ends = spans[: boundaries.find_markdown(batch.text, lines, ranks, spans)].T.copy()
+    return starts, ends
+
+
 def _rank(state: Kind, following: Kind) -> int:
     if state in (Kind.NEWLINE, Kind.BLANK_LINE):
         return LINE if state == Kind.NEWLINE else PARAGRAPH
     if following in (Kind.SPACE, Kind.NEWLINE):
         return PUNCTUATION
+    if state == Kind.SPACE_AFTER_FULL_STOP:
+        return WORD if following == Kind.SMALL_LETTER else SENTENCE
     if state in (Kind.SPACE_AFTER_STOP, Kind.SPACE, Kind.INDENT):
         return SENTENCE if state == Kind.SPACE_AFTER_STOP else WORD
-    if following in (Kind.STOP, Kind.WIDE_STOP, Kind.PAUSE, Kind.CLOSER):
+    if following in (Kind.STOP, Kind.FULL_STOP, Kind.WIDE_STOP, Kind.PAUSE, Kind.CLOSER):
         return GRAPHEME
     if state in (Kind.WIDE_STOP, Kind.PAUSE):
         return SENTENCE if state == Kind.WIDE_STOP else WORD
-    return GRAPHEME if state == following == Kind.LETTER else PUNCTUATION
+    return GRAPHEME if {state, following} <= {Kind.LETTER, Kind.SMALL_LETTER} else PUNCTUATION
 
 
 def _next_state(state: Kind, following: Kind) -> Kind:
@@ -77,7 +101,9 @@ def _next_state(state: Kind, following: Kind) -> Kind:
         return Kind.INDENT
     if following == Kind.SPACE and state in (Kind.STOP, Kind.WIDE_STOP, Kind.SPACE_AFTER_STOP):
         return Kind.SPACE_AFTER_STOP
-    if following == Kind.CLOSER and state in (Kind.STOP, Kind.WIDE_STOP):
+    if following == Kind.SPACE and state in (Kind.FULL_STOP, Kind.SPACE_AFTER_FULL_STOP):
+        return Kind.SPACE_AFTER_FULL_STOP
+    if following == Kind.CLOSER and state in (Kind.STOP, Kind.FULL_STOP, Kind.WIDE_STOP):
         return state
     return following
 
@@ -88,11 +114,15 @@ def _tables() -> boundaries.Tables:
     # A later row overrides an earlier one. Each has Unicode properties and single characters.
     rows = [
         (Kind.LETTER, ["gc=l", "gc=m", "gc=n"], "\xa0\u2007\u202f"),
+        (Kind.SMALL_LETTER, ["gc=ll"], ""),
+        # Its letters are all small, and start sentences too.
+        (Kind.LETTER, ["sc=georgian"], ""),
         (Kind.UNSPACED, [f"sc={script}" for script in _UNSPACED_SCRIPTS], ""),
         (Kind.SPACE, ["wb=wsegspace"], "\t"),
         (Kind.NEWLINE, ["wb=newline"], "\r\n"),
         (Kind.CLOSER, ["gc=pe", "gc=pf"], "\"'*"),
         (Kind.STOP, ["sentenceterminal"], "…\u037e"),
+        (Kind.FULL_STOP, [], "."),
         (Kind.WIDE_STOP, [], "。｡！？།။។"),
         (Kind.PAUSE, [], "，、；：་፡\u200b"),
     ]
