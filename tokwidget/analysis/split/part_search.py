@@ -186,7 +186,8 @@ class _PartSearch:
         count = self._count_part
         far = self._tightened(count, starts, guesses - starts, np.maximum(far, afters), most)
         short = np.searchsorted(totals, totals[chunks - 1] + (half - _EDGE_TOKENS)) - 1
-        near = np.maximum(np.minimum(places[np.maximum(short, 0)], far - 2), afters)
+        near = np.minimum(places[np.maximum(short, 0)], np.minimum(guesses - 1, far - 2))
+        near = np.maximum(near, afters)
         ends, tokens = self._search(count, starts, near, guesses, far, GRAPHEME, half, most)
 
         # Before a grapheme or a span that is too long for the room that is left, the part is less
