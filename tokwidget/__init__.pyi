@@ -34,3 +34,4 @@ from tokwidget.widgets.text.token_view import TokenView as TokenView
 from tokwidget.widgets.vocab.view import VocabTable as VocabTable
 
 __version__: str
+from tokwidget.analysis.encode_words import encode_words as encode_words
