@@ -2,12 +2,9 @@
 
 import contextlib
 import dataclasses
-import itertools
 import json
 import random
-import shutil
 import warnings
-from pathlib import Path
 
 import pytest
 import tiktoken
@@ -19,7 +16,7 @@ from format_checks import awkward_texts, make_folder
 from pipeline_comparison import NoAnswer, asking_the_reference
 from random_pipelines import random_case
 from resources import ROOT, corpus, hub, shared
-from tiny_configs import WHITESPACE, added, bpe, config, unigram, wordlevel
+from tiny_configs import WHITESPACE, added, bpe, config, unigram
 from tokwidget import spec
 from tokwidget.tokenizer import internals
 
@@ -47,7 +44,8 @@ def assert_reads_back(tok, folder):
         ids = encoding.ids
         assert ours.encode(text).ids == plain.encode(text).ids == auto(text).input_ids == ids, text
         assert ours.decode(ids) == tok.decode(ids)
-        assert plain.decode(ids, False) == tok.decode(ids, skip_special_tokens=False)
+        decoder = auto if auto.clean_up_tokenization_spaces else plain
+        assert decoder.decode(ids, False) == tok.decode(ids, skip_special_tokens=False)
     if tok.chat_template:
         rendered = auto.apply_chat_template(MESSAGES, tokenize=False, add_generation_prompt=True)
         assert ours.chat(MESSAGES).text == rendered == tok.chat(MESSAGES).text
@@ -173,17 +171,28 @@ def test_settings_survive(tmp_path):
     assert plain.encode("a a b b").ids == [0, 0, 1, 1]
 
 
-@pytest.mark.parametrize(("kind", "lost"), [("Nllb", "src_lang"), ("LayoutLMv3", "own arguments")])
-def test_a_class_that_does_more_than_give_ids_is_named_when_it_goes(kind, lost, tmp_path):
-    source = make_folder(tmp_path, tokenizer=TINY, tokenizer_config={"tokenizer_class": kind})
-    with pytest.warns(UserWarning, match=f"{kind}Tokenizer is not kept.*{lost}"):
-        tw.load(source).save(tmp_path / "new")
+def test_a_class_that_does_more_than_give_ids_goes_only_on_request(tmp_path):
+    settings = {"tokenizer_class": "LayoutLMv3Tokenizer", "model_max_length": 9}
+    tok = tw.load(make_folder(tmp_path, tokenizer=TINY, tokenizer_config=settings))
+    with pytest.raises(tw.TokwidgetError, match=r"LayoutLMv3Tokenizer.*boxes") as error:
+        tok.save(tmp_path / "new")
+    classless = eval(str(error.value).split("`")[-2], {"tw": tw, "tok": tok})
+    assert assert_reads_back(classless, tmp_path / "new").model_max_length == 9
+    make_folder(tmp_path, tokenizer_config={"tokenizer_class": "PegasusTokenizer"})
+    assert_reads_back(tw.load(tmp_path), tmp_path / "plain")
 
 
-def test_dropout_is_kept_with_a_warning(tmp_path):
-    with pytest.warns(UserWarning, match=r"dropout of 0\.1 is kept"):
-        tw.load(config(bpe(["a"], dropout=0.1))).save(tmp_path)
-    assert json.loads((tmp_path / "tokenizer.json").read_text())["model"]["dropout"] == 0.1
+def test_no_reader_of_a_saved_folder_skips_merges_at_random(tmp_path):
+    assert_reads_back(tw.load(TINY | {"model": TINY["model"] | {"dropout": 0.9}}), tmp_path)
+
+
+@pytest.mark.parametrize("role", ["unk", "cls", "mask"])
+def test_a_cleared_role_stays_cleared(role, tmp_path):
+    tok = tw.edit("protein-wordpiece", special_tokens={"mask": "[MASK]", "cls": "[CLS]"})
+    tok = tw.edit(tok, special_tokens={role: None})
+    auto = assert_reads_back(tok, make_folder(tmp_path, config={"model_type": "bert"}))
+    assert tw.load(tmp_path).special_tokens == tok.special_tokens
+    assert role not in tok.special_tokens and getattr(auto, f"{role}_token") is None
 
 
 @pytest.mark.parametrize(
@@ -213,104 +222,6 @@ def test_the_advice_on_special_tokens_works(tmp_path):
     with pytest.raises(tw.TokwidgetError, match=r"'<s>'\. .* split_special_tokens=False"):
         tw.load(source, split_special_tokens=True).save(tmp_path)
     assert_reads_back(tw.load(source, split_special_tokens=False), tmp_path)
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
-
-
-def test_a_tokenizer_is_replaced_only_on_request_and_whole(tmp_path):
-    make_folder(tmp_path, added_tokens={"<old>": 3}, vocab={"x": 0}, generation_config={})
-    (tmp_path / "chat_template.jinja").write_text("old")
-    before = contents(tmp_path)
-    with pytest.raises(tw.TokwidgetError, match=r"added_tokens\.json.* overwrite=True"):
-        tw.load(TINY).save(tmp_path)
-    assert contents(tmp_path) == before
-    with pytest.warns(UserWarning, match="deleted: added_tokens.json, chat_template.jinja, vocab"):
-        tw.load(TINY).save(str(tmp_path), overwrite=True)
-    assert set(contents(tmp_path)) == {
-        "generation_config.json",
-        "tokenizer.json",
-        "tokenizer_config.json",
-    }
-    with pytest.raises(tw.TokwidgetError, match="names a file"):
-        tw.load(TINY).save(tmp_path / "tokenizer.json", overwrite=True)
-
-
-@pytest.mark.parametrize("failure", [OSError(28, "No space left on device"), KeyboardInterrupt()])
-@pytest.mark.parametrize(("method", "calls"), [("write_bytes", 2), ("replace", 4)])
-def test_a_failure_at_any_step_leaves_the_old_files(method, calls, failure, tmp_path, monkeypatch):
-    tw.load(config(wordlevel(["[UNK]"]))).save(tmp_path)
-    before, original = contents(tmp_path), getattr(Path, method)
-    for failing in range(calls):
-        numbers = itertools.count()
-
-        def fail_once(*arguments, failing=failing, numbers=numbers):
-            if next(numbers) == failing:
-                raise failure
-            return original(*arguments)
-
-        monkeypatch.setattr(Path, method, fail_once)
-        with pytest.raises((tw.TokwidgetError, KeyboardInterrupt)):
-            tw.load(TINY).save(tmp_path, overwrite=True)
-        assert contents(tmp_path) == before
-
-
-def test_overwriting_deletes_no_file_that_is_not_a_tokenizers(tmp_path):
-    tw.load(TINY).save(tmp_path)
-    mine = ["additional_chat_templates/notes.md", "tekken.json/a", "vocab.txt", "vocab.json"]
-    for name in [*mine, "additional_chat_templates/old.jinja"]:
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text('["my own words"]')
-    with pytest.warns(UserWarning, match=r"deleted: additional_chat_templates/old\.jinja\.$"):
-        tw.load(TINY).save(tmp_path, overwrite=True)
-    assert all((tmp_path / name).exists() for name in mine)
-
-
-def test_a_kill_at_any_step_leaves_a_tokenizer_or_says_where_the_old_one_is(tmp_path, monkeypatch):
-    old = tw.load(ROOT / "tests" / "data" / "first-saved")
-    folder, killed, original = old.save(tmp_path / "folder"), [], Path.replace
-
-    def replace_and_copy(*arguments):
-        """A kill runs no handler, so it leaves the folder as it is at that moment."""
-        killed.append(shutil.copytree(folder, tmp_path / f"before-{len(killed)}"))
-        original(*arguments)
-        killed.append(shutil.copytree(folder, tmp_path / f"after-{len(killed)}"))
-
-    with monkeypatch.context() as patched, pytest.warns(UserWarning, match="deleted"):
-        patched.setattr(Path, "replace", replace_and_copy)
-        tw.load(TINY).save(folder, overwrite=True)
-    assert tw.load(killed[0]).chat_template == old.chat_template
-    assert (len(tw.load(killed[-1])), tw.load(killed[-1]).chat_template) == (3, None)
-    for state in killed[1:-1]:
-        assert {"tokenizer.json", "tokenizer_config.json"} <= {p.name for p in state.iterdir()}
-        with pytest.raises(tw.TokwidgetError, match="interrupted") as error:
-            tw.load(state)
-        (copy,) = state.glob(".*/old")
-        assert str(copy) in str(error.value)
-        assert (len(tw.load(copy)), tw.load(copy).chat_template) == (len(old), old.chat_template)
-        assert len(tw.load(tw.load(copy).save(state, overwrite=True))) == len(old)
-
-
-@pytest.mark.parametrize(
-    ("model", "warning"),
-    [
-        ({"model_type": "qwen2"}, r"With the config\.json in .* gives other ids"),
-        ({"vocab_size": 3}, r"vocab_size in config\.json is 3, and the ids go up to 3"),
-        (
-            {"eos_token_id": 2},
-            r"'<e>' \(id 3\): the eos token, but eos_token_id in config\.json is 2",
-        ),
-    ],
-)
-def test_a_model_config_that_no_longer_fits_is_a_warning(model, warning, tmp_path):
-    source = TINY | {"added_tokens": [added(3, "<e>", special=True)]}
-    tok = tw.load(source | {"role_to_token": {"eos": "<e>"}})
-    with pytest.warns(UserWarning, match=warning):
-        tok.save(make_folder(tmp_path / "misfit", config=model))
-    fitting = {"model_type": "llama", "vocab_size": 8, "eos_token_id": 3}
-    with warnings.catch_warnings(action="error"):
-        tok.save(make_folder(tmp_path / "fit", config=fitting))
 
 
 @pytest.mark.parametrize(
@@ -391,7 +302,7 @@ def test_the_writer_knows_every_field_of_a_spec():
         spec.AddedToken: "id content single_word lstrip rstrip normalized special verbatim matched "
         "first_content",
         spec.BPE: "vocab merges unk_token continuing_subword_prefix end_of_word_suffix fuse_unk "
-        "byte_fallback ignore_merges dropout",
+        "byte_fallback ignore_merges",
         spec.Unigram: "pieces scores unk_id byte_fallback unmatched unk_score",
         spec.WordPiece: "vocab unk_token continuing_subword_prefix max_input_chars_per_word",
         spec.WordLevel: "vocab unk_token incomplete",

@@ -1,8 +1,10 @@
 """Only a GGUF file's header is read, from a disk or the Hub, and a damaged one is refused."""
 
 import contextlib
+import errno
 import http.server
 import json
+import os
 import random
 import re
 import struct
@@ -275,3 +277,37 @@ def test_several_tokenizers_in_subfolders_are_named(hub):
     hub.files = {"tokenizer/tokenizer.json": NUMBERS, "tokenizer_2/tokenizer.json": NUMBERS}
     message = refusal("owner/name")
     assert "“tokenizer” and “tokenizer_2”" in message and "'owner/name/tokenizer'" in message
+
+
+def test_a_repository_without_a_config_loads_again_offline(hub, monkeypatch):
+    hub.files = {"tokenizer.json": NUMBERS}
+    size = len(tw.load("owner/name"))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    assert len(tw.load("owner/name")) == size
+
+
+def test_kept_files_follow_the_umask(hub, tmp_path):
+    hub.files, before = {"model.gguf": None}, os.umask(0o002)
+    try:
+        tw.load("owner/name")
+    finally:
+        os.umask(before)
+    kept = [path for path in (tmp_path / "assets").rglob("*") if path.is_file()]
+    assert len(kept) == 3 and {path.stat().st_mode & 0o777 for path in kept} == {0o664}
+
+
+@pytest.mark.parametrize("files", [{"model.gguf": None}, {"tokenizer.json": NUMBERS}])
+@pytest.mark.parametrize("offline", [False, True])
+def test_a_cache_that_cannot_be_written_is_still_read(hub, monkeypatch, files, offline):
+    hub.files = files
+    size = len(tw.load("owner/name"))
+
+    def read_only(*_, **__):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    # After a new commit the client has something to write. Modes would not stop root.
+    hub.commit = "b" * 40
+    monkeypatch.setattr(os, "mkdir", read_only)
+    monkeypatch.setattr(os, "replace", read_only)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", offline)
+    assert len(tw.load("owner/name")) == size

@@ -85,4 +85,16 @@ def test_a_partial_cache_loads_offline(tmp_path, monkeypatch):
     tok = tw.load(BERT)
     assert (tok.vocab_size, tok.notes) == (28996, [])
     (tmp_path / folder / files[1]).unlink()
-    assert f"lacks the repository's {files[1]}" in tw.load(BERT).notes[0]
+    with pytest.raises(tw.TokwidgetError, match=f"cache lacks {files[1]}") as error:
+        tw.load(BERT)
+    assert tw.load(str(error.value).rpartition("load ")[2].rstrip(".")).vocab_size == 28996
+
+
+def test_a_cache_that_never_listed_the_repository_is_not_taken_for_whole(tmp_path, monkeypatch):
+    resources.hub(BERT)
+    huggingface_hub.hf_hub_download(BERT, "tokenizer.json", cache_dir=tmp_path)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(tw.TokwidgetError, match=r"cache lacks tokenizer_config\.json"):
+        tw.load(BERT)

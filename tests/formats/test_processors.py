@@ -23,3 +23,15 @@ def test_trimming_sees_the_tokens_that_were_added_before_it(kind, order):
     for text, pair, special in itertools.product([" a", "x a"], [None, "x a"], [True, False]):
         expected = reference.encode(text, pair, add_special_tokens=special)
         assert tok.encode(text, pair, add_special_tokens=special).offsets == expected.offsets
+
+
+@pytest.mark.parametrize("key", ["single", "pair"])
+def test_a_template_that_would_drop_a_text_is_refused(key):
+    a, b = ({"Sequence": {"id": name, "type_id": 0}} for name in "AB")
+    stage = {"type": "TemplateProcessing", "single": [a], "pair": [a, b], "special_tokens": {}}
+    stage[key].pop()
+    with pytest.raises(tw.TokwidgetError, match="lacks sequence A"):
+        tw.edit("numbers-bpe", post_processor=stage)
+    content = tw.load("numbers-bpe").to_dict() | {"post_processor": stage}
+    with pytest.raises(tw.TokwidgetError, match=r"lacks sequence A|pair"):
+        tw.load(content).encode("one", "two")

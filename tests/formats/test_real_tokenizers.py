@@ -86,6 +86,11 @@ def test_small_file(name):
 @pytest.mark.parametrize("name", HUB_NAMES)
 def test_hub_name(name):
     reference = tokenizers.Tokenizer.from_file(str(resources.hub(name) / "tokenizer.json"))
+    config = resources.hub(name) / "tokenizer_config.json"
+    if config.is_file() and json.loads(config.read_bytes()).get("clean_up_tokenization_spaces"):
+        cleaned = transformers.AutoTokenizer.from_pretrained(resources.hub(name))
+        plain = reference.decode
+        reference.decode = lambda *a, **k: cleaned.clean_up_tokenization(plain(*a, **k))
     # The run of g has Unigram paths that only the rounding of scores decides between.
     assert_like_tokenizers(tw.load(name), reference, [*reported_texts(name), "ggggg"])
 
@@ -96,6 +101,8 @@ def test_model_with_only_a_vocabulary_takes_the_configured_unknown_token():
     config["model"] |= {"type": "WordLevel", "unk_token": "$"}
     config["post_processor"]["pair"] = config["post_processor"]["single"]
     reference = tokenizers.Tokenizer.from_str(json.dumps(config))
+    # As transformers does with a token that has a role.
+    reference.add_special_tokens(["$"])
     assert_like_tokenizers(tw.load(name), reference, ["həlˈoʊ wˈɜːld"])
 
 

@@ -76,18 +76,33 @@ def test_published_models(path, tmp_path):
     saved_and_opened(tw.prune(shared(f"tokenizers/{path}"), vocab_size=5000), tmp_path)
 
 
-def test_a_token_that_the_library_cannot_find_is_a_warning(tmp_path):
-    tok = tw.edit(STORED, add=["the bells"])
-    with pytest.warns(UserWarning, match="'the bells' are saved in tokenizer_config.json"):
-        again = tw.load(tok.save(tmp_path))
-    assert again.encode("all the bells").ids == tok.encode("all the bells").ids == [13, 8, 20]
+def test_a_token_that_the_library_cannot_find_is_refused(tmp_path):
+    with pytest.raises(tw.TokwidgetError, match="'the bells': `sentencepiece` finds a plain one"):
+        tw.edit(STORED, add=["the bells"]).save(tmp_path)
 
 
-def test_a_unigram_extended_after_an_added_token(tmp_path):
-    tok = tw.extend(tw.edit(trained(tmp_path), add=["zz"]), DUTCH, 5)
-    with pytest.warns(UserWarning, match="'zz' are saved in tokenizer_config.json"):
-        again = tw.load(tok.save(tmp_path / "new"))
-    assert again.encode("zz azz uur").ids == tok.encode("zz azz uur").ids
+def test_the_library_finds_a_token_that_is_added_to_a_unigram(tmp_path):
+    source = tw.edit(trained(tmp_path), special_tokens={"pad": "<pad>"})
+    added = tw.edit(source, add=["zz"])
+    assert added.token_to_id("zz") == len(source)
+    for number, tok in enumerate([added, tw.extend(added, DUTCH, 5)]):
+        ids = saved_and_opened(tok, tmp_path / str(number)).encode("zz azz uur")
+        assert ids == tok.encode("zz azz uur").ids and ids.count(len(source)) == 2
+
+
+@pytest.mark.parametrize("kind", ["unigram", "bpe"])
+@pytest.mark.parametrize("length", [1, 2])
+def test_a_removed_piece_comes_back_as_a_special_token(kind, length, tmp_path):
+    source = trained(tmp_path, model_type=kind)
+    pieces = source.vocab().token[::-1]
+    piece = next(token for token in pieces if len(token) == length and token.isalpha())
+    tok = tw.edit(tw.edit(source, remove=[piece]), special_tokens={"sep": piece})
+    again = tw.load(tok.save(tmp_path / "saved"))
+    assert again.encode(f"de {piece} de").ids == tok.encode(f"de {piece} de").ids
+    assert again.special_tokens["sep"] == piece
+    theirs = sentencepiece.SentencePieceProcessor(str(tmp_path / "saved" / "tokenizer.model"))
+    assert theirs.piece_to_id(piece) == tok.token_to_id(piece)
+    assert theirs.encode(f"de {piece} de") == tok.encode(f"de {piece} de").ids
 
 
 def test_what_neither_file_can_say_is_noted_at_once_and_refused(tmp_path):

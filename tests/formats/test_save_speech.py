@@ -109,10 +109,14 @@ def test_a_change_that_an_option_can_say_keeps_the_class(tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["ctc", "whisper"])
-def test_a_change_beyond_the_class_keeps_the_ids_and_warns(kind, tmp_path):
-    with pytest.warns(UserWarning, match=f"{CLASSES[kind]} has no form for this normalizer"):
-        auto = saved_and_opened(changed(kind, normalizers=(spec.Lowercase(),)), tmp_path)
-    assert type(auto).__name__ != CLASSES[kind]
+def test_a_change_beyond_the_class_is_refused_with_a_way_out(kind, tmp_path):
+    tok = changed(kind, normalizers=(spec.Lowercase(),))
+    with pytest.raises(tw.TokwidgetError, match=f"{CLASSES[kind]} has no form for this") as error:
+        tok.save(tmp_path)
+    classless = eval(str(error.value).split("`")[-2])
+    auto = saved_and_opened(classless, tmp_path)
+    assert auto("All the bells").input_ids == tok.encode("All the bells").ids
+    assert classless.special_tokens == tok.special_tokens
 
 
 def test_a_change_beyond_vits_is_refused(tmp_path):
@@ -133,12 +137,13 @@ def test_whisper_keeps_its_language_task_and_spellings(live, tmp_path):
     assert auto.convert_ids_to_tokens(auto("a").input_ids)[1] == "<|en|>"
 
 
-def test_a_whisper_language_that_the_template_lacks_is_kept_with_a_warning(tmp_path):
+def test_a_whisper_language_that_the_template_lacks_is_saved_only_as_transformers_has_it(tmp_path):
     source = shutil.copytree(DATA / "saved-whisper", tmp_path / "old")
     content = json.loads((source / "tokenizer.json").read_text("utf-8"))
     del content["post_processor"]["single"][1]
-    with pytest.warns(UserWarning, match="gives other ids"):
+    with pytest.raises(tw.TokwidgetError, match=r"gives other ids.*as_transformers=True"):
         tw.load(make_folder(source, tokenizer=content)).save(tmp_path / "new")
+    tw.load(source, as_transformers=True).save(tmp_path / "new")
     assert AutoTokenizer.from_pretrained(tmp_path / "new").language == "de"
 
 

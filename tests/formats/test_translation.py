@@ -73,7 +73,7 @@ def test_a_token_added_to_marian_is_found_inside_a_word(tmp_path):
         assert tok.encode(text).ids == reference(text).input_ids
 
 
-def test_a_target_column_is_noted_under_marian(tmp_path):
+def test_a_target_column_is_refused_under_marian(tmp_path):
     folder = marian(tmp_path, tokenizer_class="MarianTokenizer", source_lang="en", target_lang="de")
     tok, rows = tw.load(folder), [{"translation": {"en": "a", "de": "b"}}]
     assert not tw.stats(tok, rows, column="translation.en").notes
@@ -82,7 +82,7 @@ def test_a_target_column_is_noted_under_marian(tmp_path):
         ([{"lang": "en", "text": "a"}, {"lang": "de", "text": "b"}], {"by": "lang"}, "de"),
         ([{"target_text": "b"}], {}, "target_text"),
     ):
-        with pytest.warns(UserWarning, match=f"If '{name}' is the target"):
+        with pytest.raises(tw.TokwidgetError, match=f"'{name}' names its target"):
             tw.stats(tok, corpus, **options)
     target = sentencepiece.SentencePieceProcessor(str(folder / "target.spm"))
     assert tw.load(folder / "target.spm").encode("a lamp").tokens == target.encode(

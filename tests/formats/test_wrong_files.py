@@ -156,6 +156,8 @@ def test_misspelt_names(tmp_path):
 def test_a_hub_name_may_resemble_a_sample(tmp_path, monkeypatch):
     make_folder(tmp_path, tokenizer=FRENCH)
     monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *_, **__: tmp_path)
+    monkeypatch.setattr(huggingface_hub, "list_repo_files", lambda *_, **__: ["tokenizer.json"])
+    monkeypatch.setattr(huggingface_hub.constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
     assert tw.load("owner/french-bpe").name == "french-bpe"
 
 

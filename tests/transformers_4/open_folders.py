@@ -19,6 +19,9 @@ def behaviour(folder):
         "chat": tok.chat_template and tok.apply_chat_template(MESSAGES),
         "size": len(tok),
     }
+    if "MBart" in type(tok).__name__:
+        found["target"] = tok(text_target="All the bells").input_ids
+        assert found["target"][0] == tok.convert_tokens_to_ids("fr_XX")
     if "Whisper" in type(tok).__name__:
         # As WhisperProcessor opens it.
         slow = WhisperTokenizer.from_pretrained(folder, language="german", task="translate")

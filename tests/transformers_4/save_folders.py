@@ -1,6 +1,7 @@
 """Saves a folder of each kind, and lists what `open_folders.py` must find in it."""
 
 import json
+import runpy
 import sys
 import tempfile
 from pathlib import Path
@@ -10,6 +11,7 @@ from huggingface_hub import snapshot_download
 import tokwidget as tw
 
 DATA = Path(__file__).parent.parent / "data"
+OVERRULED = runpy.run_path(str(DATA.with_name("overruled_folders.py")))
 TEXTS = ["All the bells ring at 12", " Süß,  ગુજરાતી <|endoftext|>\n"]
 ON_THE_HUB = [
     "HuggingFaceTB/SmolLM2-135M-Instruct",
@@ -32,10 +34,14 @@ def with_a_role_of_its_own(folder):
 def main(target):
     files = ["*token*.json", "vocab.*", "merges.txt", "config.json", "normalizer.json"]
     originals = [snapshot_download(name, allow_patterns=files) for name in ON_THE_HUB]
-    originals += [DATA / "saved-vits", with_a_role_of_its_own(Path(tempfile.mkdtemp(dir=target)))]
+    originals += [
+        DATA / "saved-vits",
+        DATA / "saved-mbart",
+        with_a_role_of_its_own(Path(tempfile.mkdtemp(dir=target))),
+    ]
     toks = [(tw.load(original), str(original)) for original in originals]
     edits = {"add": ["ring"], "special_tokens": {"pad": "<padding>"}}
-    small = [*tw.SAMPLES, DATA / "saved-ctc", DATA / "saved-vits", DATA / "saved-whisper"]
+    small = [*tw.SAMPLES, *(DATA / f"saved-{kind}" for kind in ("ctc", "vits", "whisper", "mbart"))]
     toks += [(tw.edit(source, **edits), None) for source in small if source != "arabic-ctc"]
     cases = [
         {
@@ -45,6 +51,14 @@ def main(target):
         }
         for number, (tok, original) in enumerate(toks)
     ]
+    for name, (content, settings) in OVERRULED["CASES"].items():
+        (folder := target / name).mkdir()
+        (folder / "tokenizer.json").write_text(json.dumps(content))
+        (folder / "tokenizer_config.json").write_text(json.dumps(settings))
+        tok = tw.load(folder)
+        ids = {text: tok.encode(text).ids for text in OVERRULED["TEXTS"]}
+        for each in (folder, tok.save(folder / "saved")):
+            cases.append({"folder": str(each), "original": None, "ids": ids})
     (target / "cases.json").write_text(json.dumps(cases))
 
 

@@ -8,7 +8,7 @@ from tokwidget.findings import Finding
 from tokwidget.formats.fields import Invalid
 from tokwidget.formats.overlay import note_missing, usage_notes
 from tokwidget.formats.saving import choose_plan
-from tokwidget.formats.saving.sentencepiece import follow_user_defined
+from tokwidget.formats.saving.sentencepiece import as_user_defined, follow_user_defined
 from tokwidget.formats.saving.speech import follow_class
 from tokwidget.formats.sentencepiece import MODEL_FILE
 
@@ -16,7 +16,7 @@ from tokwidget.formats.sentencepiece import MODEL_FILE
 def after_edit(before: spec.Spec, after: spec.Spec, notes: Iterable[Finding] = ()) -> spec.Spec:
     """`after` without the notes that the edit made untrue, and with the edit's own `notes`."""
     after = follow_class(before, replace(after, added_tokens=_as_source_adds(before, after)))
-    after = follow_user_defined(after)
+    after = follow_user_defined(as_user_defined(before, after))
     changed = {part for part, value in vars(before).items() if value != getattr(after, part)}
     kept = [note for note in after.remarks.notes if spec.survives(note, changed)]
     # The other remarks quote ids in the source's files.

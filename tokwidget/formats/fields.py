@@ -27,6 +27,13 @@ def reading(source: object) -> Iterator[None]:
         raise TokwidgetError(f"{source}: {fault}") from None
 
 
+def no_exact_form(
+    what: str, advice: str = "Start from the model's own tokenizer.json, if it has one."
+) -> Invalid:
+    """The error for what format 1.0 cannot say."""
+    return Invalid(f"tokenizer.json has no exact form for {what}. {advice}")
+
+
 class Fields:
     """A JSON object. A key whose value is null counts as absent."""
 

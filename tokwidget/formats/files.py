@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 from tokwidget.formats.fields import Invalid
 
@@ -14,7 +14,13 @@ _START_BYTES = 4096
 # While `save` replaces a folder's files, the old ones are in <DRAFT_PREFIX>.../<OLD_FILES>.
 DRAFT_PREFIX, OLD_FILES = ".saving-", "old"
 
-_HTML = re.compile(r"\s*(<!--.*?-->\s*|<\?xml.*?>\s*)?<(!doctype\s+html|html[\s>])", re.I | re.S)
+_POINTER = re.compile(r"version https://git-lfs|/annex/objects/")
+_ERROR_PAGE = re.compile(
+    r"\s*(<!--.*?-->\s*)*+((<\?xml[^>]*>\s*)?(<!doctype\s+html|<html[\s>])|<\?xml[^>]*>\s*<Error>"
+    r'|\{\s*"error":\s*"[^"]*"\s*\}\s*$|invalid username or password\.\s*$'
+    r"|(\d{3}:? )?(entry |repository )?(not found|forbidden|unauthorized)\s*$)",
+    re.IGNORECASE | re.DOTALL,
+)
 _ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ")
 # What a copy from a web page leaves: a file name above, a code fence, bars around every line.
 _HEADING = re.compile(r'\s*+(?:[\w./\\ -]+\.json:?\s++)?(?:```\w*\s++)?(?=(\| *)?\{[\s|:-]*+["}])')
@@ -52,16 +58,28 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
         raise Invalid(f"cannot read the file ({error.strerror}). Check the path.") from None
 
 
+def failed_download(head: bytes) -> Literal["pointer", "error page"] | None:
+    """What a file that starts so holds in place of its content."""
+    start = opening(head)
+    return (
+        "pointer" if _POINTER.match(start) else "error page" if _ERROR_PAGE.match(start) else None
+    )
+
+
 def refuse_failed_download(data: bytes) -> None:
-    start = opening(data)
+    start, failure = opening(data), failed_download(data)
     if not start or (start.isspace() and len(data) < 1024):
         raise Invalid("the file is empty. Download or save it again.")
-    if start.startswith("version https://git-lfs"):
+    if failure == "pointer":
         raise Invalid(
-            "this is a Git LFS pointer, not the file. Run `git lfs pull`, or load by Hub name."
+            "this is a git-annex or Git LFS pointer, not the file. Fetch that, as with "
+            "`git lfs pull`, or load by Hub name."
         )
-    if _HTML.match(start):
-        raise Invalid("this is a saved HTML page. Download the raw file, or load by Hub name.")
+    if failure:
+        raise Invalid(
+            "this is a saved HTML page or a server's error. Download the raw file, or load by Hub "
+            "name."
+        )
     if data.startswith(_ARCHIVES):
         raise Invalid("this is a compressed archive. Unpack it, and pass the tokenizer's files.")
 

@@ -1,6 +1,5 @@
 """Chooses a folder's tokenizer file, and hands a file to its format's reader."""
 
-import json
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +10,7 @@ from tokwidget import spec
 from tokwidget.errors import TokwidgetError
 from tokwidget.formats import files
 from tokwidget.formats.classes import auto_tokenizer, catalog, pieces
-from tokwidget.formats.classes.assembly import with_sides
+from tokwidget.formats.classes.assembly import name_tokens, with_sides
 from tokwidget.formats.classes.auto_tokenizer import Builder, against_auto
 from tokwidget.formats.classes.catalog import auto_class, stated_class
 from tokwidget.formats.fields import Invalid, brief, reading
@@ -21,25 +20,40 @@ from tokwidget.formats.format_table import (
     Format,
     identify,
     read_settings_alone,
-    read_stored,
-    with_side_files,
 )
+from tokwidget.formats.overlay import overlay
 from tokwidget.formats.sentencepiece import parse_sentencepiece
 from tokwidget.formats.settings import (
     BACKEND,
+    EMBEDDING_CONFIG,
     TOKEN_FILES,
     LoadRequest,
     Settings,
     read_model_configs,
     read_settings,
 )
-from tokwidget.formats.tokenizer_json.writing import tokenizer_json_text
+from tokwidget.formats.tokenizer_json.reading import read_tokenizer_json
+from tokwidget.formats.tokenizer_json.writing import tokenizer_json_content
 
 
 def read_folder(folder: Path, request: LoadRequest) -> spec.Spec:
+    tokenizer = _read_as_stated(folder, request)
+    embedding = dict(tokenizer.remarks.model_configs).get(EMBEDDING_CONFIG, {})
+    if (
+        embedding.get("do_lower_case") is not True
+        or request.as_transformers
+        or tokenizer.lowercases
+    ):
+        return tokenizer
+    note = f"As in sentence-transformers, {EMBEDDING_CONFIG} has the text lower-cased first."
+    lowered = replace(tokenizer, normalizers=(spec.Lowercase(), *tokenizer.normalizers))
+    return lowered.noted("history", note)
+
+
+def _read_as_stated(folder: Path, request: LoadRequest) -> spec.Spec:
     settings, whole = read_settings(folder), _find(folder, [TOKENIZER_JSON])
     read_model_configs(folder, settings, needed=whole is None)
-    kind = auto_class(settings, folder, request.repository)
+    kind = auto_class(settings, request.repository, has_tekken=(folder / "tekken.json").is_file())
     if whole:
         return _read_whole(whole, kind, settings, request)
     own, path = _read_by_class(folder, settings, request)
@@ -69,12 +83,16 @@ def _read_whole(path: Path, kind: str, settings: Settings, request: LoadRequest)
     request.refuse_rank_options()
     with reading(path):
         content = files.read_json(path)
-        stored = read_stored(content, request.name, settings)
+        # The settings give an unknown token only to a model that names none.
+        unknown = settings.named_tokens({}).get("unk")
+        stored = read_tokenizer_json(
+            content, request.name, unk_token=unknown.content if unknown else None
+        )
         stages = (*stored.normalizers, *stored.pre_tokenizers, *(stored.decoders or ()))
         if kind == "Llama" and any(isinstance(stage, spec.ByteLevel) for stage in stages):
             kind = BACKEND
         settings = with_sides(settings, kind, stored)
-        own = with_side_files(stored, settings, path.name)
+        own = _with_side_files(auto_tokenizer.apply_options(stored, kind, settings), kind, settings)
     build: Builder | None = None
     if kind in auto_tokenizer.REBUILT:
         build = partial(auto_tokenizer.rebuild, stored, content, kind, settings)
@@ -83,9 +101,18 @@ def _read_whole(path: Path, kind: str, settings: Settings, request: LoadRequest)
     if kind == "Wav2Vec2CTC" and build:
         with suppress(TokwidgetError):
             # `save` puts such a copy beside the class's files, which say more.
-            if json.loads(tokenizer_json_text(built := build())) == content:
+            if tokenizer_json_content(built := build()) == content:
                 return built
     return against_auto(own, kind, build, request.as_transformers)
+
+
+def _with_side_files(stored: spec.Spec, kind: str, settings: Settings) -> spec.Spec:
+    # Older folders leave their roles to the class, as BERT's leave `[PAD]` and `[MASK]`.
+    special = {token.content for token in stored.added_tokens if token.special}
+    named = name_tokens(settings, stated_class(settings))
+    roles = {role: token.content for role, token in named.items() if token.content in special}
+    stored = replace(stored, special_tokens={**roles, **stored.special_tokens})
+    return overlay(stored, settings, "tokenizer.json", add_roles=kind in auto_tokenizer.REBUILT)
 
 
 def _read_as(kind: str, folder: Path, settings: Settings, request: LoadRequest) -> spec.Spec:

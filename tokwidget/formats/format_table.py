@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from tokwidget import spec
@@ -15,11 +15,9 @@ from tokwidget.formats.classes import (
     vocabulary_files,
     word_lists,
 )
-from tokwidget.formats.classes.assembly import name_tokens
 from tokwidget.formats.classes.catalog import stated_class
 from tokwidget.formats.classes.vocabulary_files import read_json_vocabulary
 from tokwidget.formats.fields import Invalid
-from tokwidget.formats.overlay import overlay
 from tokwidget.formats.sentencepiece import holds_sentencepiece
 from tokwidget.formats.settings import LoadRequest, Settings, parse_settings
 from tokwidget.formats.tekken import read_tekken
@@ -31,13 +29,6 @@ def read_json_file(path: Path, request: LoadRequest) -> spec.Spec:
     if path.name != "tokenizer.json" and (request.settings or json_kinds.is_vocabulary(content)):
         return read_json_vocabulary(content, path, request)
     return read_parsed(content, request.name)
-
-
-def read_stored(content: object, name: str, settings: Settings) -> spec.Spec:
-    """A folder's tokenizer.json. The settings give only an unknown token that its model lacks."""
-    named = settings.named_tokens({})
-    unk_token = named["unk"].content if "unk" in named else None
-    return read_tokenizer_json(content, name, unk_token=unk_token)
 
 
 def read_parsed(content: object, name: str) -> spec.Spec:
@@ -59,15 +50,6 @@ def read_settings_alone(settings: Settings, name: str) -> spec.Spec:
         "this holds a tokenizer's settings, but no vocabulary. Pass a folder that also has its "
         "tokenizer.json, or its vocab.json, vocab.txt or .model file."
     )
-
-
-def with_side_files(tokenizer: spec.Spec, settings: Settings, source: str) -> spec.Spec:
-    # Older folders leave their roles to the class, as BERT's leave `[PAD]` and `[MASK]`.
-    special = {token.content for token in tokenizer.added_tokens if token.special}
-    named = name_tokens(settings, stated_class(settings))
-    roles = {role: token.content for role, token in named.items() if token.content in special}
-    tokenizer = replace(tokenizer, special_tokens={**roles, **tokenizer.special_tokens})
-    return overlay(tokenizer, settings, source)
 
 
 # Files that are not supported are recognised, so that the error says what they are.

@@ -5,7 +5,7 @@ import glob
 import json
 import logging
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -17,14 +17,21 @@ from tokwidget.formats.fields import Invalid
 from tokwidget.formats.format_table import FORMATS, SUFFIXES, TOKENIZER_JSON
 from tokwidget.formats.gguf.hub_header import keep, kept_folder
 from tokwidget.formats.settings import (
+    CONFIG,
+    EMBEDDING_CONFIG,
     MODEL_CONFIGS,
     SIDE_FILES,
+    SPELLINGS_FILE,
     TOKEN_FILES,
     read_model_configs,
     read_settings,
 )
 
-_WRITE_FAULTS = (errno.EACCES, errno.EROFS, errno.ENOSPC)
+_WRITE_FAULTS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC, errno.EDQUOT)
+# A cache that lacks one of these gives another tokenizer. The others are the model's.
+_DECISIVE = {*TOKENIZER_JSON.files, *SIDE_FILES} - {*MODEL_CONFIGS, SPELLINGS_FILE} | {
+    EMBEDDING_CONFIG
+}
 _MODEL_FILES = [name for row in FORMATS if row.fetch for name in row.files]
 _VOCABULARIES = [name for row in FORMATS if not row.fetch for name in row.files + row.companions]
 
@@ -70,6 +77,8 @@ class Repository:
         found = folder if has_tokenizer else self._further_in(inside) or folder
         if found is None:
             raise self._no_tokenizer()
+        if has_tokenizer and not (found / CONFIG).is_file() and self._may_have(inside / CONFIG):
+            raise self._half_cached(found, CONFIG)
         return found
 
     def _own_files(self, inside: PurePosixPath) -> tuple[Path, bool]:
@@ -81,7 +90,7 @@ class Repository:
         if _holds(folder, TOKENIZER_JSON.files):
             settings = read_settings(folder)
             read_model_configs(folder, settings, needed=False)
-            kind = auto_class(settings, folder, self.name)
+            kind = auto_class(settings, self.name, has_tekken=(folder / "tekken.json").is_file())
             if kind in auto_tokenizer.REBUILT or kind not in catalog.FOLLOWED:
                 return folder, True
         folder = self._snapshot(inside, _VOCABULARIES)
@@ -122,8 +131,28 @@ class Repository:
             names = json.loads(kept.read_bytes())
         else:
             names = [name for name in names if inside in PurePosixPath(name).parents]
-            keep(kept, json.dumps(names).encode())
+            with suppress(OSError):
+                keep(kept, json.dumps(names).encode())
         return list(map(PurePosixPath, names))
+
+    def _may_have(self, path: PurePosixPath) -> bool:
+        """Offline, the client passes a cache off as whole if it never listed the repository."""
+        from huggingface_hub import try_to_load_from_cache
+
+        # It answers with a marker if an earlier download found that there is no such file.
+        if try_to_load_from_cache(self.name, str(path), revision=self.revision) is not None:
+            return False
+        try:
+            return path in self._listing(path.parent)
+        except Exception:  # As above.
+            return True
+
+    def _half_cached(self, folder: Path, name: str) -> Invalid:
+        return Invalid(
+            f"the Hub's cache lacks {name}, which would change the result, and it cannot be "
+            "fetched. Load the repository once with a connection and a writable cache. To do "
+            f"without that file, load {folder}."
+        )
 
     def _kept_listing(self, inside: PurePosixPath) -> Path:
         return kept_folder(self.name, self.revision, f"{inside}/") / "files.json"
@@ -132,7 +161,7 @@ class Repository:
         return Invalid(f"the repository {self.name} has no tokenizer there. Check the path.")
 
     def _snapshot(self, inside: PurePosixPath, names: list[str]) -> Path:
-        """Offline, the cache serves with what it has."""
+        """A cache that cannot be added to, offline or read-only, serves if it has enough."""
         from huggingface_hub import errors, snapshot_download
         from tqdm.auto import tqdm
 
@@ -152,19 +181,21 @@ class Repository:
 
         try:
             return get(names, cached=False)
-        except errors.LocalEntryNotFoundError as error:
+        except OSError as error:
+            if (
+                not isinstance(error, errors.LocalEntryNotFoundError)
+                and error.errno not in _WRITE_FAULTS
+            ):
+                raise
             try:
                 folder = get([], cached=True)
             except errors.LocalEntryNotFoundError:
                 raise error from error.__cause__
-        for name in set(names) & {*TOKENIZER_JSON.files, *SIDE_FILES} - {*MODEL_CONFIGS}:
+        for name in sorted(_DECISIVE.intersection(names)):
             try:
                 get([name], cached=True)
             except errors.LocalEntryNotFoundError:
-                self.notes.append(
-                    f"The Hub is unreachable and its cache lacks the repository's {name}, which "
-                    "may change the result. Load it once with a connection."
-                )
+                raise self._half_cached(folder, name) from None
         return folder
 
     @contextmanager

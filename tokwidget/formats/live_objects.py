@@ -11,7 +11,7 @@ from tokwidget.errors import TokwidgetError
 from tokwidget.formats import files
 from tokwidget.formats.fields import Invalid
 from tokwidget.formats.folders import read_folder
-from tokwidget.formats.overlay import apply_settings, cleanup_decoders, split_special
+from tokwidget.formats.overlay import apply_settings, split_special, with_cleanup
 from tokwidget.formats.sentencepiece import parse_sentencepiece, read_sentencepiece
 from tokwidget.formats.settings import SPELLINGS_FILE, LoadRequest, parse_settings
 from tokwidget.formats.tekken import read_tekkenizer
@@ -25,11 +25,14 @@ _TRANSFORMERS_OPTIONS = (
     "truncation_side",
     "clean_up_tokenization_spaces",
     "split_special_tokens",
-    # For `save`: what the model takes, and the options of Whisper's class.
+    # For `save`: what the model takes, and the options of the classes that it keeps.
     "model_input_names",
     "language",
     "task",
     "predict_timestamps",
+    "src_lang",
+    "tgt_lang",
+    "legacy_behaviour",
 )
 
 
@@ -94,10 +97,8 @@ def _read_backed(source: Any, name: str) -> spec.Spec:
     settings = parse_settings(options | source.special_tokens_map)
     if spellings := getattr(source, "english_spelling_normalizer", None):
         settings.kept_files[SPELLINGS_FILE] = json.dumps(spellings).encode()
-    model, decoders = tokenizer.model, tokenizer.decoders
-    if decoders is not None and not isinstance(model, spec.BPE):
-        decoders += cleanup_decoders(settings)
-    elif isinstance(model, spec.BPE) and model.end_of_word_suffix and "decode" in vars(backend):
+    model, decoders = tokenizer.model, with_cleanup(tokenizer, settings).decoders
+    if isinstance(model, spec.BPE) and model.end_of_word_suffix and "decode" in vars(backend):
         # CLIP's class replaces the backend's method with one that ends in this stage.
         decoders = (*(decoders or ()), spec.WordEnds(model.end_of_word_suffix))
     # The backend's truncation, padding and splitting are only what the latest call left there.

@@ -6,13 +6,20 @@ from dataclasses import replace
 
 from tokwidget import spec
 from tokwidget.formats.classes.catalog import with_class_name
-from tokwidget.formats.settings import Settings
+from tokwidget.formats.settings import ROLE_ORDER, Settings
 from tokwidget.formats.vocab import model_ids, token_ids
 
 
-def overlay(tokenizer: spec.Spec, settings: Settings, source: str) -> spec.Spec:
-    """For a tokenizer that the file `source` describes in full."""
+def overlay(
+    tokenizer: spec.Spec, settings: Settings, source: str, *, add_roles: bool = False
+) -> spec.Spec:
+    """For a tokenizer that the file `source` describes in full.
+
+    `add_roles` makes an added token of each token that has a role, as transformers does.
+    """
     tokenizer = _add_listed_tokens(tokenizer, settings, source)
+    if add_roles:
+        tokenizer = _add_role_tokens(tokenizer, settings, source)
     tokenizer = _add_special_tokens(tokenizer, settings.extra_special)
     return apply_settings(tokenizer, settings, settings.named_tokens({}))
 
@@ -34,6 +41,7 @@ def apply_settings(
 ) -> spec.Spec:
     """Sets roles, chat templates, and how to truncate and pad. Adds no token."""
     roles = {**tokenizer.special_tokens, **{role: token.content for role, token in named.items()}}
+    roles = {role: token for role, token in roles.items() if settings.roles.get(role, True)}
     pad, config = roles.get("pad", ""), with_class_name(settings)
     if settings.pad_left:
         # It may be the class's default, and must hold for a pad token that is added later.
@@ -76,6 +84,19 @@ def _padding(
     if stored is None or settings.pad_left is None:
         return stored
     return replace(stored, direction="Left" if settings.pad_left else "Right")
+
+
+def _add_role_tokens(tokenizer: spec.Spec, settings: Settings, source: str) -> spec.Spec:
+    named = {role: t for role, t in settings.named_tokens({}).items() if role in ROLE_ORDER}
+    roles = {role: token.content for role, token in named.items()}
+    new = missing_roles(replace(tokenizer, special_tokens=roles)).items()
+    notes = (
+        f"The {role} token {token!r} is not in {source}, so it gets a new id."
+        for role, token in new
+    )
+    conflicts = tuple((token, f"the {role} token, but not in {source}") for role, token in new)
+    tokenizer = _add_special_tokens(tokenizer, list(named.values()))
+    return tokenizer.noted("added_tokens", *notes).remarked(spec.Remarks(conflicts=conflicts))
 
 
 def _add_special_tokens(tokenizer: spec.Spec, tokens: list[spec.AddedToken]) -> spec.Spec:
@@ -138,6 +159,14 @@ def _add_listed_tokens(tokenizer: spec.Spec, settings: Settings, source: str) ->
     )
 
 
+def with_cleanup(tokenizer: spec.Spec, settings: Settings) -> spec.Spec:
+    """For a tokenizer that `tokenizers` backs. transformers 5 cleans up no BPE's text."""
+    decoders = (spec.JoinWithSpaces(),) if tokenizer.decoders is None else tokenizer.decoders
+    if isinstance(tokenizer.model, spec.BPE) or not (cleanup := cleanup_decoders(settings)):
+        return tokenizer
+    return replace(tokenizer, decoders=decoders + cleanup)
+
+
 def cleanup_decoders(settings: Settings) -> tuple[spec.Decoder, ...]:
     wanted = settings.options.flag("clean_up_tokenization_spaces", False)
     return (spec.CleanUpSpaces(),) if wanted else ()
@@ -167,19 +196,10 @@ def usage_notes(tokenizer: spec.Spec) -> Iterator[str]:
         yield f"{absent}, so text that needs it raises an error."
     truncation, padding = tokenizer.truncation, tokenizer.padding
     if truncation and truncation.max_length < spec.MAX_ID:
-        length, limit = truncation.max_length, tokenizer.model_max_length
-        theirs = f"; transformers then cuts at {limit}" if limit not in (None, length) else ""
-        yield f"Truncation to {length} tokens applies only with `truncation=True`{theirs}."
+        length = tokenizer.model_max_length or truncation.max_length
+        yield f"Truncation to {length} tokens applies only with `truncation=True`."
     if padding and (padding.length or padding.pad_to_multiple_of):
         yield "The stored padding applies only with `padding=True`."
-    embedding = dict(tokenizer.remarks.model_configs).get("sentence_bert_config.json", {})
-    if type(cut := embedding.get("max_seq_length")) is int and cut != tokenizer.model_max_length:
-        yield (
-            f"sentence-transformers cuts texts at {cut} tokens (sentence_bert_config.json), not at "
-            f"model_max_length. To use that limit here: `tw.edit(tok, model_max_length={cut})`"
-        )
-    if embedding.get("do_lower_case") is True:
-        yield "sentence-transformers lowercases texts first (sentence_bert_config.json)."
 
 
 def _absent_unknown_token(model: spec.Model) -> str | None:

@@ -15,7 +15,8 @@ from tokwidget.formats.vocab import UNNUMBERED, check_vocab, read_added_token, s
 
 CONFIG = "tokenizer_config.json"
 TOKEN_FILES = (CONFIG, "special_tokens_map.json", "added_tokens.json")
-MODEL_CONFIGS = ("config.json", "generation_config.json", "sentence_bert_config.json")
+EMBEDDING_CONFIG = "sentence_bert_config.json"
+MODEL_CONFIGS = ("config.json", "generation_config.json", EMBEDDING_CONFIG)
 # Whisper's table of English spellings, which only its class uses.
 SPELLINGS_FILE = "normalizer.json"
 # All that is read beside a format's own files.
@@ -125,7 +126,7 @@ def read_settings(folder: Path) -> Settings:
 
 
 def read_model_configs(folder: Path, settings: Settings, *, needed: bool = True) -> None:
-    """Adds the model's type and class. A faulty file is refused only if it must give the class."""
+    """Adds the type, class and limit. A faulty file is refused if it must give the class."""
     for path in filter(Path.is_file, map(folder.joinpath, MODEL_CONFIGS)):
         is_main = path.name == MODEL_CONFIGS[0]
         try:
@@ -134,6 +135,8 @@ def read_model_configs(folder: Path, settings: Settings, *, needed: bool = True)
                 if is_main:
                     settings.class_name = settings.class_name or _class_name(config)
                     settings.model_type = config.optional_text("model_type")
+                if path.name == EMBEDDING_CONFIG and (limit := config.count("max_seq_length", 0)):
+                    settings.model_max_length = limit
             settings.model_configs.append((path.name, config.values))
         except TokwidgetError:
             if needed and is_main and settings.class_name in (None, BACKEND):

@@ -20,13 +20,13 @@ class ByteFallback:
 
 @dataclass(frozen=True)
 class WordPieceDecoder:
-    prefix: str
-    cleanup: bool
+    prefix: str = "##"
+    cleanup: bool = True
 
 
 @dataclass(frozen=True)
 class BPEDecoder:
-    suffix: str
+    suffix: str = "</w>"
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ class StripDecoder:
 
 @dataclass(frozen=True)
 class CTC:
-    pad_token: str
-    word_delimiter_token: str
-    cleanup: bool
+    pad_token: str = "<pad>"
+    word_delimiter_token: str = "|"
+    cleanup: bool = True
 
 
 @dataclass(frozen=True)
@@ -123,3 +123,16 @@ Decoder = (
     | BetweenSpecials
     | JoinWithSpaces
 )
+
+# The rows of `STAGE_TYPES`.
+DECODER_TYPES: dict[str, Decoder] = {
+    "Fuse": Fuse(),
+    "ByteFallback": ByteFallback(),
+    "Replace": Replace.literal("\t", " "),
+    "Strip": StripDecoder(" ", start=1, stop=0),
+    "WordPiece": WordPieceDecoder(),
+    "BPEDecoder": BPEDecoder(),
+    "CTC": CTC(),
+    "Metaspace": Metaspace("▁", "always"),
+    "ByteLevel": ByteLevel(),
+}

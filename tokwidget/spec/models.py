@@ -88,8 +88,6 @@ class BPE:
     fuse_unk: bool = False
     byte_fallback: bool = False
     ignore_merges: bool = False
-    # Kept for a writer. Encoding applies every merge, or with 1 none.
-    dropout: float = 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+# In tokenizer.json a stage's field has its own name as its key, unless its metadata gives another.
+NO_KEY = {"key": None}
 # ByteLevel's alphabet: a visible Latin-1 byte is itself, and the others follow on from U+0100.
 _INVISIBLE_BYTES = [*range(0x21), *range(0x7F, 0xA1), 0xAD]
 BYTE_TO_CHAR = "".join(
@@ -26,7 +28,7 @@ def escape_pattern(characters: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class NormalForm:
-    form: Literal["NFC", "NFD", "NFKC", "NFKD"]
+    form: Literal["NFC", "NFD", "NFKC", "NFKD"] = field(metadata={"key": "type"})
 
 
 @dataclass(frozen=True)
@@ -93,9 +95,9 @@ class LlamaCppNormalizer:
 
 @dataclass(frozen=True)
 class Precompiled:
-    charsmap: bytes = field(repr=False)
+    charsmap: bytes = field(repr=False, metadata={"key": "precompiled_charsmap"})
     # `tokenizers` applies the rules grapheme by grapheme; SentencePiece takes the longest match.
-    by_grapheme: bool = True
+    by_grapheme: bool = field(default=True, metadata=NO_KEY)
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ class ByteLevel:
     add_prefix_space: bool = False
     use_regex: bool = False
     # For the decoder: tokens that are text, not in the byte alphabet, as tiktoken's special ones.
-    literal: frozenset[str] = field(default=frozenset(), repr=False)
+    literal: frozenset[str] = field(default=frozenset(), repr=False, metadata=NO_KEY)
 
 
 Normalizer = (
@@ -122,3 +124,20 @@ Normalizer = (
     | Precompiled
     | ByteLevel
 )
+
+# The rows of `STAGE_TYPES`.
+NORMALIZER_TYPES: dict[str, Normalizer] = {
+    "NFC": NormalForm("NFC"),
+    "NFD": NormalForm("NFD"),
+    "NFKC": NormalForm("NFKC"),
+    "NFKD": NormalForm("NFKD"),
+    "Lowercase": Lowercase(),
+    "StripAccents": StripAccents(),
+    "Nmt": Nmt(),
+    "Strip": Strip(strip_left=True, strip_right=True),
+    "Prepend": Prepend("▁"),
+    "Replace": Replace.literal("\t", " "),
+    "BertNormalizer": BertNormalizer(True, True, True, True),
+    "Precompiled": Precompiled(b""),
+    "ByteLevel": ByteLevel(),
+}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tokwidget.spec.models import Model
-from tokwidget.spec.normalizers import ByteLevel, Pattern
+from tokwidget.spec.normalizers import NO_KEY, ByteLevel, Pattern
 
 Behavior = Literal["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 PrependScheme = Literal["always", "first", "never"]
@@ -49,7 +49,7 @@ class CharDelimiterSplit:
 
 @dataclass(frozen=True)
 class FixedLength:
-    length: int
+    length: int = 5
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Metaspace:
     prepend_scheme: PrependScheme
     split: bool = True
     # Format 2.0's "first": the stretch before any added token, even if its start was deleted.
-    first_is_stretch: bool = False
+    first_is_stretch: bool = field(default=False, metadata=NO_KEY)
 
 
 @dataclass(frozen=True)
@@ -95,3 +95,18 @@ PreTokenizer = (
     | SentencePiece
     | ByteLevel
 )
+
+# The rows of `STAGE_TYPES`.
+PRE_TOKENIZER_TYPES: dict[str, PreTokenizer] = {
+    "Whitespace": Whitespace(),
+    "WhitespaceSplit": WhitespaceSplit(),
+    "BertPreTokenizer": BertPreTokenizer(),
+    "Split": Split(Pattern(r"\d", "oniguruma")),
+    "Punctuation": Punctuation(),
+    "Digits": Digits(individual_digits=True),
+    "CharDelimiterSplit": CharDelimiterSplit(" "),
+    "FixedLength": FixedLength(1),
+    "UnicodeScripts": UnicodeScripts(),
+    "Metaspace": Metaspace("▁", "always"),
+    "ByteLevel": ByteLevel(use_regex=True),
+}

@@ -41,7 +41,7 @@ class Truncation:
     max_length: int
     strategy: Literal["LongestFirst", "OnlyFirst", "OnlySecond"] = "LongestFirst"
     direction: Direction = "Right"
-    # Kept for a writer: the overlap of overflowing windows, which encoding does not return.
+    # Kept for a writer: the tokens that each overflowing window repeats.
     stride: int = 0
 
 

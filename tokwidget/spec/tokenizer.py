@@ -6,11 +6,20 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from tokwidget.findings import Finding, Severity
-from tokwidget.spec.decoders import Decoder
+from tokwidget.spec.decoders import DECODER_TYPES, Decoder
 from tokwidget.spec.models import Model, WordLevel
-from tokwidget.spec.normalizers import Normalizer
-from tokwidget.spec.pre_tokenizers import PreTokenizer
+from tokwidget.spec.normalizers import NORMALIZER_TYPES, Lowercase, Normalizer
+from tokwidget.spec.pre_tokenizers import PRE_TOKENIZER_TYPES, PreTokenizer
 from tokwidget.spec.processors import Padding, PostProcessor, Truncation
+
+# Role -> the `type` of each stage that tokenizer.json has -> an example. A row is all that reading,
+# writing, `edit` and the menu of `EditView` need: they go by the fields of the example's class.
+# Post-processors have no rows, since all of them are templates.
+STAGE_TYPES: Mapping[str, Mapping[str, Any]] = {
+    "normalizer": NORMALIZER_TYPES,
+    "pre_tokenizer": PRE_TOKENIZER_TYPES,
+    "decoder": DECODER_TYPES,
+}
 
 NoteKind = Literal[
     "reading",
@@ -182,6 +191,12 @@ class Spec:
     def lacks_vocabulary(self) -> bool:
         """Whether it is a CTC config without its vocab.json, so that only added tokens have ids."""
         return isinstance(self.model, WordLevel) and self.model.incomplete
+
+    @property
+    def lowercases(self) -> bool:
+        return any(
+            isinstance(n, Lowercase) or getattr(n, "lowercase", False) for n in self.normalizers
+        )
 
     def noted(self, kind: NoteKind, *texts: str) -> "Spec":
         """With these notes after its own."""

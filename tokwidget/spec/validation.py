@@ -178,10 +178,16 @@ def _check_stages(stages: Sequence[Any], kinds: Any, role: str) -> None:
 def _check_template(template: spec.Template) -> None:
     for part in (*template.single, *(template.pair or ())):
         _check_fields(part)
-    names_second = any(
-        isinstance(part, spec.TemplateText) and part.sequence == "B" for part in template.single
+    single, pair = (
+        {part.sequence for part in parts if isinstance(part, spec.TemplateText)}
+        for parts in (template.single, template.pair or ())
     )
-    _require(not names_second, "the template for one text names sequence B, which only a pair has")
+    _require("B" not in single, "the template for one text names sequence B, which only a pair has")
+    _require(single, "the template for one text lacks sequence A, and so would drop the text")
+    _require(
+        template.pair is None or len(pair) == 2,
+        "the template for a pair lacks sequence A or B, and so would drop that text",
+    )
 
 
 def _check_fields(part: Any) -> None:

@@ -177,7 +177,7 @@ _SHOWN_CHARACTERS = 20
 _SHOWN_IDS = 12
 
 
-def describe_difference(own: Internals, auto: spec.Spec) -> Finding | None:
+def describe_difference(own: Internals, auto: spec.Spec, advice: str) -> Finding | None:
     """A note with an example. None if the two are described alike, or agree on every probe."""
     changed = _changed_parts(own.spec, auto)
     if not changed:
@@ -203,7 +203,7 @@ def describe_difference(own: Internals, auto: spec.Spec) -> Finding | None:
         (text,) = shrink([text], differ)
     example = (
         f"{text!r} is {_shown(_ids(own, text))} here, and {_shown(_ids(other, text))} there. "
-        "Load with `as_transformers=True` to get its ids."
+        + advice
     )
     if changed == {"scores"}:
         # Tied paths have the same tokens in another order, so no count is in doubt.

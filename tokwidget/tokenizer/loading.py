@@ -112,7 +112,8 @@ def _is_name(source: object) -> bool:
 def _build(spec: Spec) -> Internals:
     builds = spec.remarks.auto_tokenizers
     internal = Internals(replace(spec, remarks=replace(spec.remarks, auto_tokenizers=())))
-    notes = (describe_difference(internal, build) for build in builds)
+    advice = "Load with `as_transformers=True` to get its ids."
+    notes = (describe_difference(internal, build, advice) for build in builds)
     internal.spec = internal.spec.remarked(Remarks(tuple(filter(None, notes))))
     return internal
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from tokwidget.findings import Finding
-from tokwidget.tokenizer.public import Tokenizer, internals
+from tokwidget.tokenizer.internal import Internals
 from tokwidget.wording import literal, quoted
 
 # Where models with several parts keep the config of the one that takes the text.
@@ -21,20 +21,20 @@ def conflict(
 
 
 def model_config_conflicts(
-    tok: Tokenizer, configs: Iterable[tuple[str, Mapping[str, Any]]]
+    parts: Internals, configs: Iterable[tuple[str, Mapping[str, Any]]]
 ) -> Iterator[Finding]:
     """`configs` are pairs of a file's name and its content."""
     for file, config in configs:
-        parts = [config[key] for key in _TEXT_PARTS if isinstance(config.get(key), Mapping)]
-        values = {k: v for part in (*parts, config) for k, v in part.items() if v is not None}
-        yield from _missing_rows(tok, file, values.get("vocab_size"))
+        inner = [config[key] for key in _TEXT_PARTS if isinstance(config.get(key), Mapping)]
+        values = {k: v for part in (*inner, config) for k, v in part.items() if v is not None}
+        yield from _missing_rows(parts, file, values.get("vocab_size"))
         for role in ("bos", "eos", "pad"):
-            yield from _other_id(tok, file, role, values.get(f"{role}_token_id"))
+            yield from _other_id(parts, file, role, values.get(f"{role}_token_id"))
 
 
-def _missing_rows(tok: Tokenizer, file: str, rows: Any) -> Iterator[Finding]:
+def _missing_rows(parts: Internals, file: str, rows: Any) -> Iterator[Finding]:
     """More rows than tokens are common, and harmless."""
-    vocabulary = internals(tok).vocabulary
+    vocabulary = parts.vocabulary
     if type(rows) is int and (beyond := [id for id in vocabulary.ids if id >= rows]):
         first = min(beyond)
         yield conflict(
@@ -45,15 +45,16 @@ def _missing_rows(tok: Tokenizer, file: str, rows: Any) -> Iterator[Finding]:
         )
 
 
-def _other_id(tok: Tokenizer, file: str, role: str, stated: Any) -> Iterator[Finding]:
+def _other_id(parts: Internals, file: str, role: str, stated: Any) -> Iterator[Finding]:
     """A config may list several ids, any of which ends the generation."""
     ids = [
         i for i in (stated if isinstance(stated, list) else [stated]) if type(i) is int and i >= 0
     ]
-    token = internals(tok).spec.special_tokens.get(role)
-    if not ids or token is None or (own := tok.token_to_id(token)) in (None, *ids):
+    token = parts.spec.special_tokens.get(role)
+    if not ids or token is None or (own := parts.vocabulary.id_of.get(token)) in (None, *ids):
         return
-    spelled = {id: tok.id_to_token(id) for id in ids[:_LISTED_IDS]}
+    tokens = parts.vocabulary.tokens
+    spelled = {id: tokens[id] if id < len(tokens) else None for id in ids[:_LISTED_IDS]}
     named = [f"{id} ({quoted(name) if name else 'no token'})" for id, name in spelled.items()]
     detail = f"the {role} token, but {role}_token_id in {file} is {', '.join(named)}"
     theirs = spelled[ids[0]]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from tokwidget import spec
 from tokwidget.findings import Finding
 from tokwidget.formats.fields import Fields, check_integer, damaged
-from tokwidget.formats.overlay import apply_settings, cleanup_decoders
+from tokwidget.formats.overlay import apply_settings, with_cleanup
 from tokwidget.formats.settings import ROLE_ORDER, Settings
 from tokwidget.formats.vocab import find_ids, number_tokens, special_token
 
@@ -137,10 +137,7 @@ def with_settings(
     }
     notes: list[Finding] = []
     added = number_tokens([*held.values(), *tokens.values()], tokenizer.model, notes)
-    decoders = tokenizer.decoders
-    if not isinstance(tokenizer.model, spec.BPE) and (cleanup := cleanup_decoders(settings)):
-        decoders = (*((spec.JoinWithSpaces(),) if decoders is None else decoders), *cleanup)
-    tokenizer = replace(tokenizer, added_tokens=added, decoders=decoders)
+    tokenizer = with_cleanup(replace(tokenizer, added_tokens=added), settings)
     return apply_settings(tokenizer.remarked(spec.Remarks(tuple(notes))), settings, named)
 
 

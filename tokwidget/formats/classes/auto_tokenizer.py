@@ -1,17 +1,25 @@
 """What transformers' AutoTokenizer builds from a folder, beside what its files say."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from tokwidget import spec
 from tokwidget.errors import TokwidgetError
 from tokwidget.formats.classes import byte_pairs, catalog, pieces, word_lists
 from tokwidget.formats.classes.assembly import name_tokens, required_token, with_settings
-from tokwidget.formats.classes.catalog import CODES, MISTRAL_COMMON, REMOTE, with_class_name
+from tokwidget.formats.classes.catalog import (
+    CODES,
+    MISTRAL_COMMON,
+    REMOTE,
+    stated_class,
+    with_class_name,
+)
 from tokwidget.formats.fields import Fields, Invalid
-from tokwidget.formats.settings import BACKEND, Settings
+from tokwidget.formats.overlay import with_cleanup
+from tokwidget.formats.settings import BACKEND, CONFIG, Settings
 from tokwidget.formats.tokenizer_json.scores import read_scores
-from tokwidget.formats.vocab import find_ids, model_ids, special_token
+from tokwidget.formats.vocab import find_ids, model_ids, special_token, token_ids
 
 _LIVE = "load the object that `AutoTokenizer.from_pretrained` returns"
 # What AutoTokenizer does that cannot be followed, and the way to its ids.
@@ -64,6 +72,86 @@ _EXTRA_SPECIAL = {
     "Nllb": CODES["Nllb"],
     "XLNet": ["<eop>", "<eod>"],
 }
+
+
+def apply_options(stored: spec.Spec, kind: str, settings: Settings) -> spec.Spec:
+    """A tokenizer.json under those options that transformers 4 and 5 both apply over it.
+
+    An option that the config leaves out counts with the default of the class, as it does there.
+    """
+    if kind not in REBUILT:
+        return stored
+    tokenizer = stored
+    if kind == stated_class(settings):
+        tokenizer = _with_class_options(stored, kind, settings)
+    if "added_tokens_decoder" in settings.options:
+        listed = {token.content: token for token in settings.added}
+        added = (
+            replace(new := listed.get(t.content, t), id=t.id, special=t.special or new.special)
+            for t in stored.added_tokens
+        )
+        tokenizer = replace(tokenizer, added_tokens=tuple(added))
+    tokenizer = with_cleanup(tokenizer, settings)
+    parts = {
+        "normalizer": "normalizers",
+        "pre-tokenizer": "pre_tokenizers",
+        "post-processor": "post_processors",
+        "added tokens": "added_tokens",
+    }
+    changed = [name for name, part in parts.items() if vars(tokenizer)[part] != vars(stored)[part]]
+    note = (
+        f"As in transformers, the options of {CONFIG} and its class change the "
+        f"{' and the '.join(changed)} of tokenizer.json."
+    )
+    return tokenizer.noted("history", note) if changed else tokenizer
+
+
+def _with_class_options(stored: spec.Spec, kind: str, settings: Settings) -> spec.Spec:
+    """Version 4 sets an option only in a stage that stands alone. Version 5 builds all anew."""
+    options = settings.options
+    match kind, stored.normalizers, stored.pre_tokenizers:
+        case "Bert" | "MPNet", (spec.BertNormalizer() as own,), _:
+            stated = word_lists.normalizer(options, options.flag("do_lower_case", True))
+            stated = replace(stated, clean_text=own.clean_text)
+            if kind == "MPNet":
+                stated = replace(stated, handle_chinese_chars=own.handle_chinese_chars)
+            return replace(stored, normalizers=(stated,))
+        case "GPT2" | "GPTNeoX" | "Whisper" | "Roberta" | "Deberta", _, (spec.ByteLevel() as own,):
+            prefixed = options.flag("add_prefix_space", False)
+            stored = replace(stored, pre_tokenizers=(replace(own, add_prefix_space=prefixed),))
+            if kind == "Roberta" and stored.post_processors:
+                trims = [spec.TrimOffsets(prefixed)] * options.flag("trim_offsets", True)
+                stored = replace(stored, post_processors=(*trims, *_of_type(stored, spec.Template)))
+        case "Cohere", _, (*splits, spec.ByteLevel() as own) if options.flag(
+            "add_prefix_space", False
+        ):
+            return replace(stored, pre_tokenizers=(*splits, replace(own, add_prefix_space=True)))
+        case "Llama", _, _ if not options.flag("add_prefix_space", True):
+            return _without_prefix(stored)
+        case _ if kind in CODES:
+            code = pieces.source_language(kind, options)
+            bare = replace(stored, post_processors=_of_type(stored, spec.TrimOffsets))
+            if code in token_ids(stored, [code]):
+                with suppress(Invalid):
+                    return pieces.with_language(bare, kind, settings)
+    return stored
+
+
+def _of_type(tokenizer: spec.Spec, kind: type) -> tuple[spec.PostProcessor, ...]:
+    return tuple(stage for stage in tokenizer.post_processors if isinstance(stage, kind))
+
+
+def _without_prefix(stored: spec.Spec) -> spec.Spec:
+    return replace(
+        stored,
+        normalizers=tuple(n for n in stored.normalizers if not isinstance(n, spec.Prepend)),
+        pre_tokenizers=tuple(
+            replace(stage, prepend_scheme="never") if isinstance(stage, spec.Metaspace) else stage
+            for stage in stored.pre_tokenizers
+        ),
+        decoders=stored.decoders
+        and tuple(d for d in stored.decoders if not isinstance(d, spec.StripDecoder)),
+    )
 
 
 def rebuild(stored: spec.Spec, content: object, kind: str, settings: Settings) -> spec.Spec:

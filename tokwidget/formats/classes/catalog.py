@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import Any
 
 from tokwidget.formats.settings import BACKEND, Settings
@@ -98,6 +97,27 @@ UNFOLLOWED = {name: name.lower() for name in _NAMESAKES.split()} | {
     "SeamlessM4T": "seamless_m4t seamless_m4t_v2",
     "Speech2Text": "speech_to_text",
     "Wav2Vec2PhonemeCTC": "wav2vec2_phoneme",
+}
+
+# Those of them that do more than give a text's ids, and what that is.
+_DOING_MORE = {
+    "words with their boxes or paths": "LayoutLMv2 LayoutLMv3 LayoutXLM MarkupLM Udop",
+    "entities": "Luke MLuke",
+    "tables": "Tapas",
+    "`src_lang` and `tgt_lang`": "PLBart SeamlessM4T Speech2Text",
+    "infilling": "CodeLlama",
+    "CTC decoding": "Lasr Parakeet Wav2Vec2PhonemeCTC",
+    "the repair of generated Markdown": "Nougat",
+    "the splitting of Chinese words": "RoFormer",
+    "the ids of shapes and sounds": "RoCBert",
+}
+# Class -> what a PreTrainedTokenizerFast would lack.
+BEYOND_IDS = {
+    **{kind: more for more, kinds in _DOING_MORE.items() for kind in kinds.split()},
+    **dict.fromkeys(["MBart", "MBart50", "Nllb"], "`src_lang` and `tgt_lang`"),
+    "Wav2Vec2CTC": "`group_tokens=False` and the word offsets of CTC decoding",
+    "Vits": "the phonemizer and romanizer",
+    "Whisper": "`language`, `task` and timestamps",
 }
 
 # For these model types AutoTokenizer takes the files as they are, whatever class they name.
@@ -201,7 +221,7 @@ def with_class_name(settings: Settings) -> dict[str, Any]:
     return options
 
 
-def auto_class(settings: Settings, folder: Path, repository: str = "") -> str:
+def auto_class(settings: Settings, repository: str = "", *, has_tekken: bool) -> str:
     """AutoTokenizer's choice. `BACKEND` takes the files as they are."""
     model_type, code = settings.model_type, settings.options.get("auto_map", {})
     implied = _look_up(model_type, FOLLOWED) or _look_up(model_type, UNFOLLOWED)
@@ -210,7 +230,7 @@ def auto_class(settings: Settings, folder: Path, repository: str = "") -> str:
     if any(fnmatchcase(repository.lower(), name) for name in CLASSLESS_REPOSITORIES):
         return BACKEND
     if model_type in MISTRAL_TYPES.split():
-        return MISTRAL_COMMON if (folder / "tekken.json").is_file() else BACKEND
+        return MISTRAL_COMMON if has_tekken else BACKEND
     if model_type in CLASSLESS_TYPES.split():
         return BACKEND
     if settings.class_name is None or model_type in OVERRULING_TYPES.split():

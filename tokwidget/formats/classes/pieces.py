@@ -94,7 +94,7 @@ def build_pieces(
     elif kind in ("MBart", "MBart50"):
         extra = [*extra, *map(special_token, CODES[kind])]
     if kind in CODES:
-        return _with_language(with_settings(tokenizer, settings, named, extra), kind, settings)
+        return with_language(with_settings(tokenizer, settings, named, extra), kind, settings)
     return assemble(tokenizer, settings, named, _LAYOUTS[kind], extra)
 
 
@@ -176,9 +176,13 @@ def _normalizers(charsmap: bytes, kind: str, options: Fields) -> Iterator[spec.N
         yield spec.Replace(_SPACES, " ")
 
 
-def _with_language(tokenizer: spec.Spec, kind: str, settings: Settings) -> spec.Spec:
+def source_language(kind: str, options: Fields) -> str:
+    return options.text("src_lang", "eng_Latn" if kind == "Nllb" else "en_XX")
+
+
+def with_language(tokenizer: spec.Spec, kind: str, settings: Settings) -> spec.Spec:
     """Adds the template, which holds the code of the source language."""
-    code = settings.options.text("src_lang", "eng_Latn" if kind == "Nllb" else "en_XX")
+    code = source_language(kind, settings.options)
     is_added = any(token.content == code for token in tokenizer.added_tokens)
     if not (code.isidentifier() and (is_added or find_ids(tokenizer.model, [code]))):
         note = (

@@ -11,7 +11,7 @@ from tokwidget.formats.classes.assembly import (
     name_tokens,
     required_token,
 )
-from tokwidget.formats.fields import Invalid
+from tokwidget.formats.fields import Fields, Invalid
 from tokwidget.formats.settings import Settings
 from tokwidget.spec import escape_pattern
 
@@ -61,21 +61,24 @@ def read_word_pieces(
             f"No file sets do_lower_case: text is {'' if lowercase else 'not '}lower-cased, and "
             f"{capitals:,} tokens start with a capital. Set it in tokenizer_config.json."
         )
-    normalizer = spec.BertNormalizer(
-        clean_text=True,
-        handle_chinese_chars=options.flag("tokenize_chinese_chars", True),
-        strip_accents=options.flag("strip_accents", lowercase),
-        lowercase=lowercase,
-    )
     tokenizer = spec.Spec(
         name,
         spec.WordPiece(vocab, required_token(named, "unk")),
-        normalizers=(normalizer,),
+        normalizers=(normalizer(options, lowercase),),
         pre_tokenizers=(spec.BertPreTokenizer(),),
         post_processors=(spec.TrimOffsets(False),) if is_mpnet else (),
         decoders=(spec.WordPieceDecoder("##", cleanup=True),),
     ).noted("stages", *notes)
     return assemble(tokenizer, settings, named, ROBERTA_LAYOUT if is_mpnet else BERT_LAYOUT)
+
+
+def normalizer(options: Fields, lowercase: bool) -> spec.BertNormalizer:
+    return spec.BertNormalizer(
+        clean_text=True,
+        handle_chinese_chars=options.flag("tokenize_chinese_chars", True),
+        strip_accents=options.flag("strip_accents", lowercase),
+        lowercase=lowercase,
+    )
 
 
 def _read_esm(vocab: dict[str, int], kind: str, settings: Settings, name: str) -> spec.Spec:

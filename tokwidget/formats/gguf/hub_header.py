@@ -1,10 +1,10 @@
 """The header of a GGUF file on the Hub, by range requests, kept in the Hub's cache of assets."""
 
 import hashlib
-import tempfile
 import time
+import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path, PurePosixPath
 
 from tokwidget.formats.gguf.header import Header
@@ -34,29 +34,41 @@ def fetch_header(repository: str, filename: str, revision: str | None) -> Path:
             raise
         return kept
     commit = found.commit_hash or ""
-    if not (
-        kept == path and commit and commit_file.is_file() and commit_file.read_text() == commit
-    ):
-        url = hub.hf_hub_url(repository, filename, revision=commit or revision)
-        header = Header(lambda start, count: _get(url, start, count), found.size or 0)
-        keep(path, header.data)
+    if kept == path and commit and commit_file.is_file() and commit_file.read_text() == commit:
+        return path
+    url = hub.hf_hub_url(repository, filename, revision=commit or revision)
+    data = Header(lambda start, count: _get(url, start, count), found.size or 0).data
+    try:
+        keep(path, data)
         keep(commit_file, commit.encode())
+    except OSError:
+        # A cache that cannot be written serves if it has this very header.
+        for copy in (path, *([Path(whole)] if isinstance(whole, str) else [])):
+            with suppress(OSError), copy.open("rb") as file:
+                if file.read(len(data)) == data:
+                    return copy
+        raise
     return path
 
 
 def kept_folder(repository: str, revision: str | None, inside: str) -> Path:
     """Where what was fetched for this path of the repository is kept for use offline."""
-    from huggingface_hub import cached_assets_path, constants
+    from huggingface_hub import constants
 
     key = hashlib.sha256(f"{repository}@{revision}:{inside}".encode()).hexdigest()[:32]
-    return cached_assets_path("tokwidget", "gguf", key, assets_dir=constants.HF_ASSETS_CACHE)
+    # Not `cached_assets_path`, which creates the folder even for a look.
+    return Path(constants.HF_ASSETS_CACHE).expanduser() / "tokwidget" / "gguf" / key
 
 
 def keep(path: Path, data: bytes) -> None:
-    """Another process sees the whole file or none of it."""
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-        file.write(data)
-    Path(file.name).replace(path)
+    """Another process sees the whole file or none of it. The umask says who may read it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(uuid.uuid4().hex)
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _get(url: str, start: int, count: int) -> bytes:

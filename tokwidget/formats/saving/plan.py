@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tokwidget import spec
+from tokwidget.formats.classes.assembly import name_tokens
 from tokwidget.formats.classes.catalog import stated_class
-from tokwidget.formats.settings import ROLE_ORDER, parse_settings
-from tokwidget.formats.tokenizer_json.writing.added_tokens import added_token_entry
-from tokwidget.formats.tokenizer_json.writing.patterns import match_alike
-from tokwidget.formats.tokenizer_json.writing.refusal import no_exact_form
+from tokwidget.formats.fields import no_exact_form
+from tokwidget.formats.settings import BACKEND, ROLE_ORDER, Settings, parse_settings
+from tokwidget.formats.tokenizer_json.patterns import match_alike
+from tokwidget.formats.tokenizer_json.writing import added_token_entry
 from tokwidget.formats.vocab import model_ids
 
 
@@ -20,6 +21,8 @@ class Plan:
     config: dict[str, Any]
     # Writes the other files, by name. An edit only asks whether there is a plan, and skips this.
     files: Callable[[], dict[str, bytes]]
+    # The class that AutoTokenizer is to take.
+    kind: str = BACKEND
     warnings: list[str] = field(default_factory=list)
 
 
@@ -82,6 +85,7 @@ _SUPERSEDED_ENDINGS = ("_token", "_file", "_files")
 
 
 def config_content(tokenizer: spec.Spec) -> dict[str, Any]:
+    """A tokenizer_config.json that makes `AutoTokenizer` take tokenizer.json as it is."""
     config = {
         key: value
         for key, value in tokenizer.config.items()
@@ -103,6 +107,18 @@ def config_content(tokenizer: spec.Spec) -> dict[str, Any]:
     return config
 
 
+def class_config(tokenizer: spec.Spec, kind: str) -> dict[str, Any]:
+    """For a tokenizer that keeps its class."""
+    # A role that is left out would get the class's default token.
+    unset = {f"{role}_token": None for role in name_tokens(Settings(), kind)}
+    return {
+        **unset,
+        **config_content(tokenizer),
+        "tokenizer_class": f"{kind}Tokenizer",
+        "added_tokens_decoder": listed_tokens(tokenizer.added_tokens),
+    }
+
+
 def listed_tokens(tokens: Iterable[spec.AddedToken]) -> dict[str, Any]:
     """The config's `added_tokens_decoder`, for a class that does not read tokenizer.json."""
     entries = sorted(map(added_token_entry, tokens), key=lambda entry: entry["id"])
@@ -112,8 +128,11 @@ def listed_tokens(tokens: Iterable[spec.AddedToken]) -> dict[str, Any]:
 def _special_tokens(tokenizer: spec.Spec) -> Mapping[str, Any]:
     """Only added tokens are named: transformers would add any other, and so change ids."""
     added = {token.content for token in tokenizer.added_tokens}
-    # Null, or transformers takes the padding token of tokenizer.json.
-    named: dict[str, Any] = {"pad_token": None} if tokenizer.padding else {}
+    # Null, or a reader takes the token that tokenizer.json or the model's type implies.
+    cleared = [role for role in ROLE_ORDER if role not in tokenizer.special_tokens]
+    named: dict[str, Any] = {
+        f"{role}_token": None for role in cleared + ["pad"] * bool(tokenizer.padding)
+    }
     for role, token in tokenizer.special_tokens.items():
         key = f"{role}_token"
         if token in added:

@@ -43,13 +43,52 @@ def plan_sentencepiece(tokenizer: spec.Spec) -> Plan:
             if token_id < len(model.pieces):
                 raise _beyond(f"the type of the piece {model.pieces[token_id]!r}")
 
-    plan = Plan(config, lambda: {sp.MODEL_FILE: file.proto.SerializeToString()})
-    if unseen := [token.content for token in listed if not token.special]:
-        plan.warnings.append(
-            f"Added tokens such as {unseen[0]!r} are saved in tokenizer_config.json, which the "
-            "`sentencepiece` library does not read: it will not find them in a text."
-        )
-    return plan
+    for token in listed:
+        if not token.special:
+            raise _beyond(
+                f"the added token {token.content!r}: `sentencepiece` finds a plain one only if it "
+                "has no space and no flag"
+            )
+    return Plan(config, lambda: {sp.MODEL_FILE: file.proto.SerializeToString()})
+
+
+def as_user_defined(before: spec.Spec, after: spec.Spec) -> spec.Spec:
+    """A plain token that an edit adds to a Unigram model becomes a user-defined piece."""
+    model, old = after.model, {token.content for token in before.added_tokens}
+    if sp.MODEL_FILE not in after.source_files or not isinstance(model, spec.Unigram):
+        return after
+    new = [
+        t
+        for t in after.added_tokens
+        if t == spec.AddedToken(t.id, t.content, normalized=True)
+        and t.content not in old
+        and " " not in t.content
+    ]
+    source = sp.parse_sentencepiece(after.source_files[sp.MODEL_FILE]) if new else None
+    if source is None or source.proto.trainer_spec.model_type != sp.UNIGRAM:
+        return after
+    # The added tokens with lower ids hold their places as pieces that never match.
+    later = {t.id: t.content for t in after.added_tokens}
+    places = range(len(model.pieces), max(token.id for token in new) + 1)
+    if not later.keys() >= set(places):
+        return after
+    model = replace(
+        model,
+        pieces=[*model.pieces, *map(later.__getitem__, places)],
+        scores=np.append(model.scores, np.zeros(len(places))),
+        unmatched=model.unmatched.union(places) - {token.id for token in new},
+    )
+    # The source's file says which pieces are user-defined.
+    known = dict(zip(source.pieces, source.proto.pieces, strict=True))
+    for token in new:
+        piece = known.get(token.content) or source.proto.pieces.add(piece=token.content)
+        piece.type = sp.USER_DEFINED
+    return replace(
+        after,
+        model=model,
+        added_tokens=tuple(token for token in after.added_tokens if token not in new),
+        source_files={**after.source_files, sp.MODEL_FILE: source.proto.SerializeToString()},
+    )
 
 
 def follow_user_defined(tokenizer: spec.Spec) -> spec.Spec:
@@ -66,6 +105,11 @@ def follow_user_defined(tokenizer: spec.Spec) -> spec.Spec:
         scores[list(ids.values())] = list(map(sp.user_score, ids))
         if not np.array_equal(scores, model.scores):
             model = replace(model, scores=scores)
+    if isinstance(model, spec.BPE):
+        # The library looks each character up among all pieces, the special ones too.
+        added = (t for t in tokenizer.added_tokens if t.special and len(t.content) == 1)
+        if letters := {t.content: t.id for t in added if t.content not in model.vocab}:
+            model = replace(model, vocab={**model.vocab, **letters})
     normalizers = tuple(
         replace(stage, charsmap=protect_symbols(source.charsmap, sorted(ids, key=ids.__getitem__)))
         if isinstance(stage, spec.Precompiled) and not stage.by_grapheme
@@ -120,7 +164,8 @@ def _typed_pieces(source: sp.PieceFile, tokenizer: spec.Spec) -> tuple[list[str]
         unknown = None if model.unk_id is None else model.pieces[model.unk_id]
         produced = {piece for i, piece in enumerate(model.pieces) if i not in model.unmatched}
     else:
-        produced = set()
+        merged = set(model.merges.merged.tolist())
+        produced = {piece for piece, i in model.vocab.items() if i in merged or len(piece) == 1}
         unknown = model.unk_token
     old = dict(zip(source.pieces, source.types.tolist(), strict=True))
 
@@ -129,14 +174,14 @@ def _typed_pieces(source: sp.PieceFile, tokenizer: spec.Spec) -> tuple[list[str]
             return sp.UNKNOWN
         if piece in added and added[piece].verbatim:
             return sp.USER_DEFINED
-        if piece in produced:
+        kind = old.get(piece, sp.NORMAL)
+        if piece in produced and (isinstance(model, spec.Unigram) or kind != sp.CONTROL):
             is_unigram = source.proto.trainer_spec.model_type == sp.UNIGRAM
-            return (
-                sp.USER_DEFINED if is_unigram and old.get(piece) == sp.USER_DEFINED else sp.NORMAL
-            )
-        if piece in added and piece not in old:
+            return kind if is_unigram and kind == sp.USER_DEFINED else sp.NORMAL
+        # Whatever a piece was before it was removed, it comes back as an added token.
+        if piece in added and kind != sp.BYTE:
             return sp.CONTROL if added[piece].special else sp.UNUSED
-        return old.get(piece, sp.NORMAL)
+        return kind
 
     pieces = [by_id[token_id] for token_id in range(size)]
     types = list(map(type_of, pieces))

@@ -9,27 +9,23 @@ from typing import Any
 
 from tokwidget import spec
 from tokwidget.formats.classes import byte_pairs, characters
-from tokwidget.formats.classes.assembly import name_tokens
 from tokwidget.formats.classes.catalog import stated_class
 from tokwidget.formats.fields import Invalid
 from tokwidget.formats.saving.plan import (
     Plan,
-    config_content,
+    class_config,
     first_difference,
     json_bytes,
-    listed_tokens,
 )
-from tokwidget.formats.settings import SPELLINGS_FILE, Settings, parse_settings
-from tokwidget.formats.tokenizer_json.writing import check_tokenizer_json, tokenizer_json_text
-from tokwidget.formats.tokenizer_json.writing.models import merge_pairs
+from tokwidget.formats.settings import SPELLINGS_FILE, parse_settings
+from tokwidget.formats.tokenizer_json.writing import (
+    check_tokenizer_json,
+    merge_pairs,
+    tokenizer_json_text,
+)
 from tokwidget.formats.vocab import model_ids
 
-# Class -> what a PreTrainedTokenizerFast would lack.
-CLASSES = {
-    "Wav2Vec2CTC": "`group_tokens=False` and the word offsets of CTC decoding",
-    "Vits": "the class's phonemizer and romanizer",
-    "Whisper": "Whisper's `language`, `task` and timestamps",
-}
+CLASSES = ("Wav2Vec2CTC", "Vits", "Whisper")
 _READERS = {"Wav2Vec2CTC": characters.read_ctc, "Vits": characters.read_vits}
 # The options that decide a class's stages, with their defaults.
 _SWITCHES = {
@@ -82,24 +78,13 @@ def follow_class(before: spec.Spec, after: spec.Spec) -> spec.Spec:
     return replace(after, **derived)
 
 
-def _class_config(tokenizer: spec.Spec, kind: str) -> dict[str, Any]:
-    # A role that is left out would get the class's default token.
-    unset = {f"{role}_token": None for role in name_tokens(Settings(), kind)}
-    return {
-        **unset,
-        **config_content(tokenizer),
-        "tokenizer_class": f"{kind}Tokenizer",
-        "added_tokens_decoder": listed_tokens(tokenizer.added_tokens),
-    }
-
-
 def _beyond(kind: str, part: str) -> Invalid:
     return Invalid(f"{kind}Tokenizer has no form for {part}.")
 
 
 def _character_files(tokenizer: spec.Spec, kind: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """The contents of vocab.json and tokenizer_config.json."""
-    config = _class_config(tokenizer, kind)
+    config = class_config(tokenizer, kind)
     match tokenizer.decoders:
         case (spec.Wav2Vec2Decoder(_, delimiter, replacement), *_):
             config |= {
@@ -138,7 +123,7 @@ def _plan_characters(tokenizer: spec.Spec, kind: str) -> Plan:
             contents["tokenizer.json"] = tokenizer_json_text(read_back).encode()
         return contents
 
-    return Plan(options, files)
+    return Plan(options, files, kind)
 
 
 def _vocab_json(tokenizer: spec.Spec, kind: str) -> dict[str, int]:
@@ -162,7 +147,7 @@ def _plan_whisper(tokenizer: spec.Spec) -> Plan:
     if not isinstance(model, spec.BPE):
         raise _beyond("Whisper", f"a {type(model).__name__} model")
     check_tokenizer_json(tokenizer)
-    config = _class_config(tokenizer, "Whisper") | _whisper_options(tokenizer)
+    config = class_config(tokenizer, "Whisper") | _whisper_options(tokenizer)
     # The class turns ids into timestamps by their distance from its last special token.
     ids = {token.content: token.id for token in tokenizer.added_tokens}
     last = ids.get("<|notimestamps|>", spec.MAX_ID)
@@ -189,7 +174,7 @@ def _plan_whisper(tokenizer: spec.Spec) -> Plan:
             "merges.txt": f"#version: 0.2\n{merges}".encode(),
         } | ({SPELLINGS_FILE: spellings} if spellings else {})
 
-    plan = Plan(config, files)
+    plan = Plan(config, files, "Whisper")
     if max(model.vocab.values(), default=0) > last:
         plan.warnings.append(
             "WhisperTokenizer takes every id above that of <|notimestamps|> for a timestamp, the "

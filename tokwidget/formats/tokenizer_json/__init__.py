@@ -1,1 +1,1 @@
-"""tokenizer.json: `reading` and `writing` have a file of the same name for each part."""
+"""tokenizer.json: `reading` and `writing` take the whole file, and the other modules a part."""

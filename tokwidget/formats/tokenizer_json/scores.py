@@ -4,12 +4,14 @@ It converts the digits, as an integer, to a double and then scales by a power of
 real scores so differ from the nearest double in the last bit, and that decides between paths.
 """
 
+import warnings
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tokwidget import spec
 from tokwidget.formats.fields import wrong
 
 # With a point or a sign among them, this many characters cannot overflow 64 bits.
@@ -63,3 +65,45 @@ def _magnitude(literal: bytes) -> float:
     exponent = number.adjusted() + 1 - len(digits)
     scale = _POWERS_OF_TEN[abs(exponent)]
     return float(digits) * scale if exponent >= 0 else float(digits) / scale
+
+
+def score_literals(model: spec.Unigram, *, for_class: bool) -> list[str]:
+    """Digits that `tokenizers` reads as each score. Its rounding misreads many of the shortest.
+
+    `for_class` prefers digits that Python also reads so, since a transformers class parses them.
+    """
+    literals = np.array(list(map(repr, model.scores.tolist())), object)
+    wrong = _misread(literals, model.scores, np.arange(len(literals)))
+    # A neighbouring double's own digits survive `to_dict`, whose scores are Python floats.
+    for step in () if for_class else (1, -1, 2, -2):
+        scores = model.scores[wrong]
+        literals[wrong] = list(map(repr, (scores + step * np.spacing(scores)).tolist()))
+        wrong = _misread(literals, model.scores, wrong)
+    for digits in (17, 16, 18, 19):
+        for step in (0, 1, -1):
+            literals[wrong] = [_with_digits(s, digits, step) for s in model.scores[wrong].tolist()]
+            wrong = _misread(literals, model.scores, wrong)
+    if len(wrong):
+        literals[wrong] = list(map(repr, model.scores[wrong].tolist()))
+        warnings.warn(
+            f"`tokenizers` will misread the last bit of {len(wrong):,} scores, such as that of "
+            f"{model.pieces[wrong[0]]!r}. That can reorder the tokens of a run such as `*****`.",
+            stacklevel=2,
+        )
+    return literals.tolist()
+
+
+def _misread(
+    literals: NDArray[np.object_], scores: NDArray[np.float64], rows: NDArray[np.intp]
+) -> NDArray[np.intp]:
+    return rows[
+        read_scores([text.encode() for text in literals[rows]], exact=False) != scores[rows]
+    ]
+
+
+def _with_digits(score: float, digits: int, step: int) -> str:
+    """`score` with this many digits, which as an integer are moved by `step` doubles."""
+    decimals = digits - 1 - Decimal(score).adjusted()
+    integer = round(Decimal(score).scaleb(decimals))
+    integer += step * max(int(np.spacing(float(abs(integer)))), 1)
+    return str(Decimal(integer).scaleb(-decimals))

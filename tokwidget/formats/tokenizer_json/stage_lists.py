@@ -12,77 +12,24 @@ from typing import Any
 
 from tokwidget import spec
 from tokwidget.formats.fields import Fields, Invalid, brief
-from tokwidget.formats.tokenizer_json.reading import processors, stages
-from tokwidget.formats.tokenizer_json.writing.decoders import decoder_content
-from tokwidget.formats.tokenizer_json.writing.processors import post_processor_content
-from tokwidget.formats.tokenizer_json.writing.stages import Content, stage_contents
+from tokwidget.formats.tokenizer_json import processors, stages
+from tokwidget.formats.tokenizer_json.stages import ROLES, Content
 
-# Role -> the field of `Spec`, and the key of a Sequence's members.
-ROLES = {
-    "normalizer": ("normalizers", "normalizers"),
-    "pre_tokenizer": ("pre_tokenizers", "pretokenizers"),
-    "post_processor": ("post_processors", "processors"),
-    "decoder": ("decoders", "decoders"),
-}
 
-_REPLACE = {"pattern": {"String": "\t"}, "content": " "}
-_METASPACE = {"replacement": "▁", "prepend_scheme": "always", "split": True}
-_BYTE_LEVEL = {"add_prefix_space": False, "trim_offsets": True, "use_regex": True}
-_TEXT_A, _TEXT_B = ({"Sequence": {"id": name, "type_id": n}} for n, name in enumerate("AB"))
+def _examples(role: str) -> dict[str, Content]:
+    if role == "post_processor":
+        return processors.EXAMPLES
+    contents = (stages.stage_content(row, role) for row in spec.STAGE_TYPES[role].values())
+    return {content.pop("type"): content for content in contents}
+
 
 # Role -> type -> all its options, with example values.
-STAGE_TYPES: dict[str, dict[str, Content]] = {
-    "normalizer": {
-        **{name: {} for name in ("NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt")},
-        "Strip": {"strip_left": True, "strip_right": True},
-        "Prepend": {"prepend": "▁"},
-        "Replace": _REPLACE,
-        "BertNormalizer": dict.fromkeys(
-            ("clean_text", "handle_chinese_chars", "strip_accents", "lowercase"), True
-        ),
-        "Precompiled": {"precompiled_charsmap": "…"},
-        "ByteLevel": {},
-    },
-    "pre_tokenizer": {
-        **{name: {} for name in ("Whitespace", "WhitespaceSplit", "BertPreTokenizer")},
-        "Split": {"pattern": {"Regex": r"\d"}, "behavior": "Isolated", "invert": False},
-        "Punctuation": {"behavior": "Isolated"},
-        "Digits": {"individual_digits": True},
-        "CharDelimiterSplit": {"delimiter": " "},
-        "FixedLength": {"length": 1},
-        "UnicodeScripts": {},
-        "Metaspace": _METASPACE,
-        "ByteLevel": _BYTE_LEVEL,
-    },
-    "post_processor": {
-        "TemplateProcessing": {
-            "single": [_TEXT_A],
-            "pair": [_TEXT_A, _TEXT_B],
-            "special_tokens": {},
-        },
-        "BertProcessing": {"cls": ["[CLS]", 101], "sep": ["[SEP]", 102]},
-        "RobertaProcessing": {
-            "cls": ["<s>", 0],
-            "sep": ["</s>", 2],
-            "trim_offsets": True,
-            "add_prefix_space": False,
-        },
-        "ByteLevel": _BYTE_LEVEL,
-    },
-    "decoder": {
-        "Fuse": {},
-        "ByteFallback": {},
-        "Replace": _REPLACE,
-        "Strip": {"content": " ", "start": 1, "stop": 0},
-        "WordPiece": {"prefix": "##", "cleanup": True},
-        "BPEDecoder": {"suffix": "</w>"},
-        "CTC": {"pad_token": "<pad>", "word_delimiter_token": "|", "cleanup": True},
-        "Metaspace": _METASPACE,
-        "ByteLevel": _BYTE_LEVEL,
-    },
-}
+STAGE_TYPES = {role: _examples(role) for role in ROLES}
 # Keys that older files write, and that the readers understand or can do without.
-_OLDER_KEYS = {"Metaspace": ("add_prefix_space", "str_rep"), "ByteLevel": tuple(_BYTE_LEVEL)}
+_OLDER_KEYS = {
+    "Metaspace": ("add_prefix_space", "str_rep"),
+    "ByteLevel": ("add_prefix_space", "trim_offsets", "use_regex"),
+}
 
 
 def stage_dicts(tokenizer: spec.Spec, role: str) -> list[Content]:
@@ -99,7 +46,7 @@ def as_dicts(given: Any, role: str) -> list[Content] | None:
         return None
     members = given if isinstance(given, list | tuple) else [given]
     sequence = {"type": "Sequence", ROLES[role][1]: [_as_dict(each, role) for each in members]}
-    flat = stages.flatten(Fields({role: sequence}), role, ROLES[role][1])
+    flat = stages.flatten(Fields({role: sequence}), role)
     return [dict(fields.values) for fields in flat]
 
 
@@ -157,19 +104,16 @@ def _read_checked(tokenizer: spec.Spec, role: str, content: Content) -> Sequence
         raise Invalid(f"in {kind}, {fault.cause}. {example}") from None
     if kind == "Precompiled" and not read:
         raise Invalid(f"it has no Precompiled {role} to keep. Give a precompiled_charsmap.")
+    if "pair" in content and any(stage.pair is None for stage in read):
+        raise Invalid(f"the template for a pair lacks sequence A or B. {example}")
     return read
 
 
 def _read(tokenizer: spec.Spec, role: str, content: Content) -> Sequence[Any]:
-    root = Fields({role: content, "model": {}})
-    match role:
-        case "normalizer":
-            return stages.read_normalizers(root)
-        case "pre_tokenizer":
-            return stages.read_pre_tokenizers(root)
-        case "post_processor":
-            return processors.read_post_processors(root, tokenizer)
-    return stages.read_decoders(root) or ()
+    root = Fields({role: content})
+    if role == "post_processor":
+        return processors.read_post_processors(root, tokenizer)
+    return stages.read_stages(root, role)
 
 
 def _written(tokenizer: spec.Spec, role: str, stage: Any) -> Content | None:
@@ -177,11 +121,15 @@ def _written(tokenizer: spec.Spec, role: str, stage: Any) -> Content | None:
     alone = _holding(spec.Spec(tokenizer.name, tokenizer.model), role, (stage,))
     with suppress(Invalid):
         if role == "post_processor":
-            content = post_processor_content([stage])
+            content = processors.post_processor_content([stage])
             if content and isinstance(stage, spec.Template) and stage.pair is None:
                 del content["pair"]
         else:
-            content = decoder_content(alone) if role == "decoder" else stage_contents(alone)[role]
+            content = (
+                stages.decoder_content(alone)
+                if role == "decoder"
+                else stages.stage_contents(alone)[role]
+            )
         is_short = content and not isinstance(stage, spec.Precompiled)
         if content and is_short and _read(tokenizer, role, content) == (stage,):
             return content

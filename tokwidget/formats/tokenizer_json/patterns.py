@@ -1,4 +1,4 @@
-"""Patterns in Oniguruma's syntax, the only one of format 1.0."""
+"""A stage's pattern. It is written in Oniguruma's syntax, the only one of format 1.0."""
 
 import re
 import reprlib
@@ -9,10 +9,19 @@ import numpy as np
 
 from tokwidget import patterns, spec
 from tokwidget.errors import TokwidgetError
-from tokwidget.formats.tokenizer_json.writing.refusal import no_exact_form
+from tokwidget.formats.fields import Fields, no_exact_form
 from tokwidget.patterns.charsets import find_property, loose, properties
 
 _POSSESSIVE_INTERVAL = re.compile(r"((?:\\[pP]\{\w+\}|\[[^][]*\]|\\?.)\{[0-9,]+\})\+")
+
+
+def read_pattern(pattern: Fields) -> spec.Pattern:
+    if "String" in pattern:
+        return spec.Pattern(pattern.text("String"), "literal")
+    if isinstance(pattern.get("Regex"), str):
+        return spec.Pattern(pattern.text("Regex"), "oniguruma")
+    regex = pattern.child("Regex")
+    return spec.Pattern(regex.text("pattern"), regex.choice("syntax", ("oniguruma", "fancy_regex")))
 
 
 def pattern_content(pattern: spec.Pattern) -> dict[str, str]:
