@@ -117,7 +117,7 @@ def choose_truncation(
         return None
     _check_choice("truncation", wanted, list(_STRATEGIES))
     stored = spec.truncation
-    length = _length(max_length, stored.max_length if stored else spec.model_max_length)
+    length = _length(max_length, spec.model_max_length or (stored.max_length if stored else None))
     if whole_number(stride, "stride") < 0:
         raise TokwidgetError(f"stride is {stride}. Give a number from 0 up.")
     if length is None and stride:

@@ -93,8 +93,8 @@ class Tokenizer(Displayed, Redirecting):
             text: The text.
             pair: The second text of a pair.
             add_special_tokens: Whether the template adds its tokens, such as `[CLS]`.
-            truncation: True cuts to `max_length`, else as the file says, else to the model's
-                limit. `"longest_first"`, `"only_first"` and `"only_second"` also say which text.
+            truncation: True cuts to `max_length`, else to the model's limit, else as the file
+                says. `"longest_first"`, `"only_first"` and `"only_second"` also say which text.
             padding: True pads to `max_length`, else as the file says. `"max_length"` also falls
                 back on the model's limit.
             max_length: A length with special tokens. Alone it truncates, as in `transformers`.
@@ -214,20 +214,21 @@ class Tokenizer(Displayed, Redirecting):
 
         Roles and the chat template are not in it: `save` writes them to files of their own.
         """
-        from tokwidget.formats.saving import as_dict
+        from tokwidget.tokenizer.saving import as_dict
 
         return as_dict(self._spec)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Writes a folder that the tokenizer's own libraries read to the same ids.
 
-        That is tokenizer.json and its config; for CTC, VITS and Whisper the files of their class;
-        and for a SentencePiece model a tokenizer.model. What none of them can say is refused by
-        name. `overwrite` replaces the files of a tokenizer that is there, and leaves all others.
+        That is tokenizer.json and its config; for speech and translation the files of their class;
+        and for a SentencePiece model a tokenizer.model. What they would read otherwise is refused.
+        `overwrite` replaces a tokenizer that is there. Files of it that nothing replaces are kept
+        in a subfolder.
         """
         from tokwidget.tokenizer.saving import save
 
-        return save(self, folder, overwrite)
+        return save(self._internals, folder, overwrite)
 
     def __len__(self) -> int:
         return self.vocab_size

@@ -32,7 +32,7 @@ def config_conflicts(tok: Tokenizer) -> Iterator[Finding]:
             {"pad": next((t for t in _PAD_TOKENS if t != pad and t in ids), "<pad>")},
         )
     yield from _eos_that_ends_no_turn(tok)
-    yield from model_config_conflicts(tok, spec.remarks.model_configs)
+    yield from model_config_conflicts(internals(tok), spec.remarks.model_configs)
     yield from _wrong_template_ids(tok)
 
 

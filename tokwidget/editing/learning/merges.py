@@ -49,8 +49,7 @@ def learn_bpe(model: spec.BPE, request: Request, characters: Mapping[str, int]) 
         [model.vocab[merge.token] for merge in merges],
         np.arange(len(merges)) + model.merges.rank.max(initial=-1) + 1,
     )
-    # A dropout of 1 would turn the new merges off in a saved file.
-    return replace(model, merges=model.merges + later, dropout=model.dropout % 1)
+    return replace(model, merges=model.merges + later)
 
 
 def commonest_pairs(model: spec.BPE | spec.WordPiece, request: Request) -> Iterator[Merge]:
