@@ -1,13 +1,17 @@
 """`Stats.plot` draws the figures of `intervals`, and all its text fits."""
 
 import itertools
+import json
+import re
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import tokwidget as tw
+from resources import hub
 
 pyplot = pytest.importorskip("matplotlib.pyplot")
 
@@ -72,3 +76,22 @@ def test_errors_name_the_way_out(letters, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(tw.TokwidgetError, match=r"pip install 'tokwidget\[plot\]'"):
         stats.plot()
+
+
+def test_the_example_notebook_finds_a_limit_for_long_documents_and_saves_its_figure(
+    capsys, monkeypatch, tmp_path
+):
+    notebook = Path(__file__).parents[2] / "examples/choose-a-tokenizer.ipynb"
+    cells = json.loads(notebook.read_bytes())["cells"]
+    _, first, *rest = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    for name in re.findall(r'": "(\S+/\S+)"', rest[0]):
+        hub(name)
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(first, names)
+    names["corpus"]["text"] = (names["corpus"]["text"] + " ") * 100
+    exec("\n".join(rest), names)
+    assert names["max_length"] > 512
+    assert f"max_length={names['max_length']}." in capsys.readouterr().out
+    assert names["intervals"].low.notna().all()
+    assert (tmp_path / "premium.pdf").read_bytes().startswith(b"%PDF")
