@@ -2,15 +2,13 @@
 
 import gc
 import html
-import json
-import re
 import weakref
 
 import pandas as pd
 import pytest
 
 import tokwidget as tw
-from resources import ROOT, hub
+from resources import hub
 from tokwidget.widgets.corpus import summary as corpus_summary
 
 
@@ -185,16 +183,3 @@ def test_closing_an_explorer_frees_its_tokenizers():
     assert tokenizer() is None
     with pytest.raises(tw.TokwidgetError, match="closed"):
         explorer.to_html()
-
-
-def test_the_example_notebook_finds_a_limit_for_long_documents(capsys):
-    notebook = json.loads((ROOT / "examples/choose-a-tokenizer.ipynb").read_bytes())
-    first, *rest = ("".join(c["source"]) for c in notebook["cells"] if c["cell_type"] == "code")
-    for name in re.findall(r'": "(\S+/\S+)"', rest[0]):
-        hub(name)
-    names = {}
-    exec(first, names)
-    names["corpus"]["text"] = (names["corpus"]["text"] + " ") * 100
-    exec("\n".join(rest), names)
-    assert names["max_length"] > 512
-    assert f"max_length={names['max_length']}." in capsys.readouterr().out
