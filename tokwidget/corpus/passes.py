@@ -30,7 +30,7 @@ class Place(NamedTuple):
     labels: pd.Index | None = None
 
 
-class Total(Protocol):
+class RunningTotal(Protocol):
     def add(self, subtotal: Any, place: Place, /) -> None:
         """Called on one thread, in corpus order."""
 
@@ -38,7 +38,7 @@ class Total(Protocol):
         """All that was added as one picklable subtotal, which a Dask worker sends back."""
 
 
-SomeTotal = TypeVar("SomeTotal", bound=Total)
+SomeTotal = TypeVar("SomeTotal", bound=RunningTotal)
 
 
 class Job(NamedTuple, Generic[SomeTotal]):

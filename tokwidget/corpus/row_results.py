@@ -18,7 +18,15 @@ import pandas as pd
 
 from tokwidget.corpus.batches import CorpusBatch
 from tokwidget.corpus.options import ReadOptions
-from tokwidget.corpus.passes import Job, PassResult, Place, Total, is_lazy, open_lazy, pass_locally
+from tokwidget.corpus.passes import (
+    Job,
+    PassResult,
+    Place,
+    RunningTotal,
+    is_lazy,
+    open_lazy,
+    pass_locally,
+)
 from tokwidget.corpus.reading_log import warn
 from tokwidget.corpus.sources import Corpus, open_corpus
 from tokwidget.findings import Tally
@@ -66,30 +74,33 @@ def map_rows(
         after: An earlier pass over the same Dask corpus, which has counted its rows and warned.
             Its `measure` must itself say which column a document is from.
     """
-    job = Job(measure, _Frames, slow_batch_bytes)
+    job = Job(measure, partial(_JoinedRows, meta), slow_batch_bytes)
     if is_lazy(corpus):
         lazy = open_lazy(corpus, options)
         warn([] if after else lazy.reader.log.warnings)
         columns = [] if after else lazy.reader.log.column_groups or []
-        take = partial(_partition_rows, meta, label_column, columns)
+        take = partial(_partition_rows, label_column, columns)
         frame = lazy.lazy_frame(
             partial(_partition_frame, job, take),
-            take(_Frames(), lazy.index),
+            take(job.start(), lazy.index),
             after.partition_rows if after else None,
         )
         selection = lazy.reader.selection
         return MappedRows(frame, Tally(), None, selection.is_chat if selection else None)
     passed = pass_locally(open_corpus(corpus, options), job, title)
     warn(passed.log.warnings)
-    labels = pd.Index(passed.files) if passed.files and label_column else None
-    labels = passed.document_index(options) if labels is None else labels
-    labels = pd.RangeIndex(passed.rows) if labels is None else labels
-    frame = passed.total.labelled(labels, meta, label_column)
+    labels = passed.document_index(options)
+    if passed.files and label_column:
+        labels = pd.Index(passed.files)
+    frame = passed.total.labelled(
+        pd.RangeIndex(passed.rows) if labels is None else labels, label_column
+    )
     return MappedRows(frame, passed.total.findings, passed.rows)
 
 
-class _Frames:
-    def __init__(self) -> None:
+class _JoinedRows:
+    def __init__(self, meta: pd.DataFrame) -> None:
+        self._meta = meta
         self._frames: list[pd.DataFrame] = []
         self._documents: list[pd.Index] = []
         self.findings: Tally[int] = Tally()
@@ -101,42 +112,46 @@ class _Frames:
         for first, where, times in rows.findings or ():
             self.findings.add(first, where + place.first_row, times)
 
-    def as_subtotal(self) -> Any:
-        raise NotImplementedError("Rows stay in their partition.")
+    def as_subtotal(self) -> BatchRows:
+        frame = pd.concat(self._frames or [self._meta], ignore_index=True)
+        frame.index = self.documents
+        return BatchRows(frame, self.findings)
 
     @property
     def documents(self) -> pd.Index:
         """The number of each row's document."""
         return pd.RangeIndex(0).append(self._documents)
 
-    def labelled(self, labels: pd.Index, meta: pd.DataFrame, column: str | None) -> pd.DataFrame:
-        frame = pd.concat(self._frames or [meta], ignore_index=True)
-        if not (documents := self.documents).equals(pd.RangeIndex(len(labels))):
-            labels = labels.take(np.asarray(documents))
+    def labelled(self, labels: pd.Index, column: str | None) -> pd.DataFrame:
+        frame = self.as_subtotal().frame
+        if not frame.index.equals(pd.RangeIndex(len(labels))):
+            labels = labels.take(np.asarray(frame.index))
         if column is None:
             frame.index = labels
         else:
+            frame.index = pd.RangeIndex(len(frame))
             frame.insert(0, column, labels.to_flat_index())
         return frame
 
 
-def _partition_frame(job: Job[_Frames], take: Callable, partition: Corpus, first: int) -> Any:
+def _partition_frame(job: Job[_JoinedRows], take: Callable, partition: Corpus, first: int) -> Any:
     passed = pass_locally(partition, job, None)
     return take(passed.total, _partition_index(passed, first))
 
 
 def _partition_rows(
-    meta: pd.DataFrame,
     label_column: str | None,
     columns: list[Hashable],
-    frames: _Frames,
+    frames: _JoinedRows,
     labels: pd.Index,
 ) -> pd.DataFrame:
     """With several `columns`, a column stands in for the level that Dask's index cannot have."""
-    frame = frames.labelled(labels, meta, label_column)
+    frame = frames.labelled(labels, label_column)
     if columns:
         names = pd.array(list(map(str, columns)), "string")
-        frame.insert(1 if label_column else 0, "column", names[frames.documents % len(columns)])
+        frame.insert(
+            1 if label_column else 0, "column", names[np.asarray(frames.documents) % len(columns)]
+        )
     return frame
 
 
@@ -148,7 +163,7 @@ def _partition_index(passed: PassResult, first: int) -> pd.Index:
 
 
 # From the number of a Dask partition, or None, to a total that writes what is added to it.
-OpenSink = Callable[[int | None], AbstractContextManager[Total]]
+OpenSink = Callable[[int | None], AbstractContextManager[RunningTotal]]
 
 
 def write_rows(

@@ -5,7 +5,6 @@ import contextlib
 import functools
 import io
 import lzma
-import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -23,6 +22,7 @@ from tokwidget.corpus.table_fields import Content, TableField
 from tokwidget.corpus.table_reader import TableReader
 from tokwidget.errors import TokwidgetError
 from tokwidget.findings import Finding
+from tokwidget.formats.files import failed_download
 
 FileReader = Callable[[IO[bytes], TableReader], Iterator[Rows]]
 
@@ -64,13 +64,6 @@ _WHOLE_FILES = Finding(
 )
 _HEAD_BYTES = 4096
 _GZIP = b"\x1f\x8b"
-_POINTER = re.compile(rb"version https://git-lfs\.|/annex/objects/")
-_ERROR_PAGE = re.compile(
-    rb"(\xef\xbb\xbf)?\s*(<!--[^>]*>\s*)*(<!doctype html|<html|<\?xml[^>]*>\s*<Error>"
-    rb'|\{\s*"error":\s*"[^"]*"\s*\}\s*$|invalid username or password\.\s*$'
-    rb"|(\d{3}:? )?(entry |repository )?(not found|forbidden|unauthorized)\s*$)",
-    re.IGNORECASE,
-)
 
 
 def suffixes(path: Path) -> tuple[str, str | None]:
@@ -139,9 +132,10 @@ class CorpusFile:
 
     def _check_download(self, head: bytes, options: ReadOptions) -> None:
         is_data = self.suffix in (BINARY_TABLES if options.document else DATA_SUFFIXES)
-        if _POINTER.match(head):
+        failure = failed_download(head)
+        if failure == "pointer":
             cause = "is a Git LFS or git-annex pointer. Fetch the file itself, as with git lfs pull"
-        elif is_data and _ERROR_PAGE.match(head):
+        elif is_data and failure == "error page":
             cause = "is a web page or a server's error, not the data. Download it again"
             if self.suffix not in BINARY_TABLES:
                 cause += " or, to measure it as it is, pass document='file'"
