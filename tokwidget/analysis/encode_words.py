@@ -30,7 +30,7 @@ from tokwidget.corpus import (
     map_rows,
     takes_reading_options,
 )
-from tokwidget.corpus.reading_log import warn
+from tokwidget.corpus.reading import warn
 from tokwidget.errors import TokwidgetError, whole_number
 from tokwidget.kernels.memory import Flags, Ints
 from tokwidget.pipeline.text.arrow import ArrowColumn, arrow_batches, is_text, missing_texts

@@ -26,7 +26,7 @@ from tokwidget.corpus import (
     is_lazy,
     takes_reading_options,
 )
-from tokwidget.corpus.reading_log import warn
+from tokwidget.corpus.reading import warn
 from tokwidget.corpus.row_results import write_rows
 from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer import Tokenizer, internals

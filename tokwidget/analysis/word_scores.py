@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tokwidget.analysis.stats.intervals import ratio
-from tokwidget.corpus.reading_log import warn
+from tokwidget.corpus.reading import warn
 from tokwidget.errors import TokwidgetError
 from tokwidget.pipeline.engine import Pipeline
 from tokwidget.pipeline.text.batch import Batch, batch_bounds, checked_strings, utf8

@@ -2,8 +2,8 @@
 
 from tokwidget.corpus.batches import CorpusBatch
 from tokwidget.corpus.conversations import Conversation
-from tokwidget.corpus.options import Reading, ReadOptions, takes_reading_options
 from tokwidget.corpus.passes import PassResult, Place, is_lazy, run_pass
+from tokwidget.corpus.reading import Reading, ReadOptions, takes_reading_options
 from tokwidget.corpus.row_results import BatchRows, map_rows
 from tokwidget.corpus.sources import Corpus, is_grouped, open_corpus
 

@@ -5,8 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from tokwidget.corpus.conversations import Conversation, plain_cells
-from tokwidget.corpus.options import ReadOptions, listed
-from tokwidget.corpus.reading_log import ReadingLog
+from tokwidget.corpus.reading import ReadingLog, ReadOptions, listed
 from tokwidget.corpus.row_layouts import (
     RowLayout,
     find_layout,

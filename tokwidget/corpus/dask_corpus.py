@@ -22,9 +22,8 @@ from dask.callbacks import Callback
 from dask.delayed import Delayed
 
 from tokwidget.corpus.conversations import spells_conversation
-from tokwidget.corpus.options import FILE_OPTIONS, ReadOptions
 from tokwidget.corpus.progress import ProgressBar
-from tokwidget.corpus.reading_log import ReadingLog
+from tokwidget.corpus.reading import FILE_OPTIONS, ReadingLog, ReadOptions
 from tokwidget.corpus.sources import Corpus, open_corpus
 from tokwidget.corpus.table_fields import (
     SAMPLED_ROWS,

@@ -10,9 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tokwidget.corpus.batches import CorpusBatch
-from tokwidget.corpus.options import ReadOptions
 from tokwidget.corpus.progress import ProgressBar
-from tokwidget.corpus.reading_log import ReadingLog, warn
+from tokwidget.corpus.reading import ReadingLog, ReadOptions, warn
 from tokwidget.corpus.sources import Corpus, open_corpus
 from tokwidget.pipeline.bulk.threads import ordered_map
 

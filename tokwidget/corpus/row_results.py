@@ -17,7 +17,6 @@ import numpy as np
 import pandas as pd
 
 from tokwidget.corpus.batches import CorpusBatch
-from tokwidget.corpus.options import ReadOptions
 from tokwidget.corpus.passes import (
     Job,
     PassResult,
@@ -27,7 +26,7 @@ from tokwidget.corpus.passes import (
     open_lazy,
     pass_locally,
 )
-from tokwidget.corpus.reading_log import warn
+from tokwidget.corpus.reading import ReadOptions, warn
 from tokwidget.corpus.sources import Corpus, open_corpus
 from tokwidget.findings import Tally
 

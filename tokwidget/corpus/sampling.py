@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from tokwidget.corpus.batches import CorpusBatch
-from tokwidget.corpus.options import ReadOptions
 from tokwidget.corpus.passes import PassResult, Place, run_pass
+from tokwidget.corpus.reading import ReadOptions
 
 # A sample holds at most so many characters, besides one document of each of the first groups.
 MAX_CHARACTERS = 2_000_000

@@ -12,8 +12,7 @@ import pyarrow as pa
 from tokwidget.corpus.batches import CorpusBatch, Rows, to_batches
 from tokwidget.corpus.files import finding
 from tokwidget.corpus.files.opening import read_files
-from tokwidget.corpus.options import FILE_OPTIONS, ReadOptions
-from tokwidget.corpus.reading_log import ReadingLog
+from tokwidget.corpus.reading import FILE_OPTIONS, ReadingLog, ReadOptions
 from tokwidget.corpus.table_fields import SAMPLED_ROWS, schema_fields
 from tokwidget.corpus.table_reader import ChosenFields, TableReader
 from tokwidget.errors import TokwidgetError

@@ -21,7 +21,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tokwidget.corpus.conversations import are_message_keys
-from tokwidget.corpus.options import listed
+from tokwidget.corpus.reading import listed
 from tokwidget.pipeline.text.arrow import ArrowColumn, is_text
 from tokwidget.pipeline.text.batch import NotTextError
 from tokwidget.tokenizer.text_column import arrow_column

@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 
 from tokwidget.corpus.batches import READ_BYTES, Grouping, Rows
 from tokwidget.corpus.chat_rows import ChatRows
-from tokwidget.corpus.options import ReadOptions, listed
-from tokwidget.corpus.reading_log import ReadingLog
+from tokwidget.corpus.reading import ReadingLog, ReadOptions, listed
 from tokwidget.corpus.table_fields import (
     LIST_CONTENTS,
     SAMPLED_ROWS,

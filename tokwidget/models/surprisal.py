@@ -14,7 +14,7 @@ from tokwidget.corpus import (
     map_rows,
     takes_reading_options,
 )
-from tokwidget.corpus.options import Names
+from tokwidget.corpus.reading import Names
 from tokwidget.models.predictor import Predictor
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.loading import load

@@ -18,7 +18,7 @@ from tokwidget.corpus import (
     map_rows,
     takes_reading_options,
 )
-from tokwidget.corpus.reading_log import warn
+from tokwidget.corpus.reading import warn
 from tokwidget.errors import TokwidgetError, whole_number
 from tokwidget.findings import Finding, Tally
 from tokwidget.kernels.boundaries import Sizes

@@ -27,7 +27,7 @@ from tokwidget.analysis.stats.kept_documents import Examples
 from tokwidget.analysis.stats.pairing import Pairing, paired_counts
 from tokwidget.analysis.stats.totals import Total
 from tokwidget.corpus import PassResult, ReadOptions
-from tokwidget.corpus.options import listed
+from tokwidget.corpus.reading import listed
 from tokwidget.corpus.sparse_counts import Counts, Integers
 from tokwidget.errors import TokwidgetError
 from tokwidget.findings import Finding

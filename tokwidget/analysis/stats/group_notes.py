@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 
 from tokwidget.analysis.stats.pairing import Pairing
-from tokwidget.corpus.options import listed
+from tokwidget.corpus.reading import listed
 from tokwidget.errors import TokwidgetError
 from tokwidget.findings import Finding
 from tokwidget.tokenizer import Tokenizer, internals

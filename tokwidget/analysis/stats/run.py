@@ -26,8 +26,7 @@ from tokwidget.corpus import (
     run_pass,
     takes_reading_options,
 )
-from tokwidget.corpus.options import Names
-from tokwidget.corpus.reading_log import warn
+from tokwidget.corpus.reading import Names, warn
 from tokwidget.corpus.row_layouts import PAIRS
 from tokwidget.corpus.sparse_counts import Integers
 from tokwidget.errors import TokwidgetError

@@ -11,7 +11,7 @@ import pyarrow.parquet
 
 from tokwidget.corpus.batches import READ_BYTES, Rows
 from tokwidget.corpus.files.csv_reader import read_csv_blocks
-from tokwidget.corpus.options import listed
+from tokwidget.corpus.reading import listed
 from tokwidget.corpus.table_fields import schema_fields
 from tokwidget.corpus.table_reader import TableReader
 from tokwidget.errors import TokwidgetError

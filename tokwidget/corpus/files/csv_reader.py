@@ -20,7 +20,7 @@ import pyarrow.csv
 
 from tokwidget.corpus.batches import Rows
 from tokwidget.corpus.files.text_readers import line_blocks
-from tokwidget.corpus.options import listed
+from tokwidget.corpus.reading import listed
 from tokwidget.corpus.table_fields import Content, TableField, folded, is_text_name, is_usual_name
 from tokwidget.corpus.table_reader import TableReader
 from tokwidget.errors import TokwidgetError

@@ -20,8 +20,7 @@ from tokwidget.corpus.files.opening import (
     LabelledFile,
     suffixes,
 )
-from tokwidget.corpus.options import ReadOptions
-from tokwidget.corpus.reading_log import ReadingLog
+from tokwidget.corpus.reading import ReadingLog, ReadOptions
 from tokwidget.errors import TokwidgetError
 from tokwidget.findings import Finding
 

@@ -16,8 +16,7 @@ import pyarrow as pa
 
 from tokwidget.corpus.batches import READ_BYTES, Grouping, Rows
 from tokwidget.corpus.files import binary_readers, csv_reader, json_reader, text_readers
-from tokwidget.corpus.options import ReadOptions
-from tokwidget.corpus.reading_log import ReadingLog
+from tokwidget.corpus.reading import ReadingLog, ReadOptions
 from tokwidget.corpus.table_fields import Content, TableField
 from tokwidget.corpus.table_reader import TableReader
 from tokwidget.errors import TokwidgetError

@@ -9,7 +9,7 @@ import numpy as np
 from tokwidget.analysis.repairs import find_repair, without_new_loss
 from tokwidget.analysis.stats import Stats, measurements
 from tokwidget.analysis.stats.kept_documents import length_bin_ends
-from tokwidget.corpus.options import FILE_OPTIONS
+from tokwidget.corpus.reading import FILE_OPTIONS
 from tokwidget.findings import runnable, with_source
 from tokwidget.notices import warn
 from tokwidget.tokenizer import internals

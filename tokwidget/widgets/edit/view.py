@@ -9,7 +9,7 @@ import traitlets
 
 from tokwidget import spec
 from tokwidget.corpus import Reading, ReadOptions, takes_reading_options
-from tokwidget.corpus.options import Names
+from tokwidget.corpus.reading import Names
 from tokwidget.editing.edit import edited_spec
 from tokwidget.errors import TokwidgetError
 from tokwidget.formats.tokenizer_json.stage_lists import STAGE_TYPES, as_dicts, stage_dicts

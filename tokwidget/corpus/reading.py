@@ -1,12 +1,14 @@
-"""The reading options, such as `column=` and `encoding=`, of every call that takes a corpus."""
+"""The options of every call that takes a corpus, such as `column=`, and the log of what it read."""
 
 import functools
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict, TypeVar, cast
 
+from tokwidget import notices
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Finding, Tally
 
 FILE_OPTIONS = ("encoding", "sep", "document")
 _LISTED_NAMES = 20
@@ -134,3 +136,54 @@ def listed(names: Sequence[Hashable], most: int = _LISTED_NAMES) -> str:
     shown = [name if len(name) <= _LISTED_WIDTH else name[:_LISTED_WIDTH] + "…" for name in shown]
     more = f" and {len(names) - len(shown):,} more" if len(names) > len(shown) else ""
     return (", ".join(shown) or "none") + more
+
+
+class ReadingLog:
+    """A finding's text may hold {count} and {place}: how often it was so, and where first.
+
+    Notes go into saved pages, so a place names a file without its folders.
+    """
+
+    def __init__(self) -> None:
+        # The columns that were chosen for the user, in each source.
+        self.columns: dict[tuple[Hashable, ...], None] = {}
+        # The columns that each give a document of every row, if they are groups. None until chosen.
+        self.column_groups: list[Hashable] | None = None
+        self.tally: Tally[str] = Tally()
+
+    def add(self, finding: Finding, place: str = "", times: int = 1) -> None:
+        self.tally.add(finding, place, times)
+
+    def update(self, other: "ReadingLog") -> None:
+        self.columns |= other.columns
+        self.column_groups = self.column_groups or other.column_groups
+        for counted in other.tally:
+            self.add(*counted)
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The choices, which are remarks, and then what calls for a warning."""
+        names = list(dict.fromkeys(name for names in self.columns for name in names))
+        read = f"The text is from the column{'s' * (len(names) > 1)} {listed(names)}."
+        found = [Finding("column", "remark", read)] if names else []
+        for first, place, times in self.tally:
+            text = first.text.format(count=f"{times:,}", place=place)
+            found.append(Finding(first.kind, first.severity, text))
+        return sorted(found, key=lambda finding: finding.severity != "remark")
+
+    @property
+    def warnings(self) -> list[str]:
+        return [str(finding) for finding in self.findings if finding.severity != "remark"]
+
+    @property
+    def notes(self) -> list[str]:
+        return list(map(str, self.findings))
+
+
+def warn(notes: Iterable[str | Finding]) -> None:
+    """Issues each as a warning that points at the user's own line."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("tokwidget."):
+        level, frame = level + 1, frame.f_back
+    for note in notes:
+        notices.warn(str(note), level)
