@@ -1,6 +1,8 @@
 """`prune`, and `size_curve`, whose every value is what `prune` counts."""
 
+import contextlib
 import random
+import re
 from itertools import product
 
 import dask.dataframe as dd
@@ -14,6 +16,8 @@ from pipeline_comparison import NoAnswer, asking_the_reference
 from random_pipelines import random_case
 from resources import corpus, hub, shared
 from tiny_configs import WHITESPACE, added, bpe, config, unigram, wordlevel, wordpiece
+from tokenizer_notes import notes_by_kind
+from tokwidget import unicode
 from tokwidget.analysis.audit.unreachable import unreachable
 from tokwidget.editing.pruning import size_curve
 
@@ -98,20 +102,18 @@ def test_a_piece_stays_if_its_character_has_no_other():
     assert stored(tw.prune(config(unigram(pieces)), vocab_size=4)) == ["?", "a", "aa", "ax"]
 
 
-def test_wordpiece_keeps_the_way_to_such_a_piece_or_says_so():
+def test_wordpiece_keeps_the_way_to_such_a_piece():
     tok = config(wordpiece(["[UNK]", "a", "##b", "##c", "##cx", "##bc", "ab", "ac"]))
     pruned = tw.prune(tok, ["acbc"])
     assert pruned.encode("abcx").tokens == ["ab", "##cx"]
     assert "does not use, 1 stay" in pruned.notes[-1]
-    forced = tw.prune(tok, vocab_size=6)
-    assert forced.encode("abcx").tokens == ["[UNK]"]
-    assert "may have become unknown" in forced.notes[-1]
-    assert not tw.prune(tok, vocab_size=5).notes
-    assert not tw.prune(tok, vocab_size=7).notes
+    for size in range(5, 9):
+        sized = tw.prune(tok, vocab_size=size)
+        assert len(sized) == size and "[UNK]" not in sized.encode("abcx").tokens
 
 
-def test_random_word_pieces_lose_no_word_unsaid():
-    rng = random.Random(3)
+def test_random_word_pieces_lose_no_word():
+    rng, sized = random.Random(3), 0
     for _ in range(120):
         prefix, letters = rng.choice([("##", "abx"), ("##", "ab#"), ("", "abx")])
         stems = ["".join(rng.choices(letters, [3, 3, 1], k=rng.randint(2, 3))) for _ in range(14)]
@@ -121,9 +123,12 @@ def test_random_word_pieces_lose_no_word_unsaid():
         words = ["".join(word) for n in range(1, 7) for word in product(letters, repeat=n)]
         known = [w for w, ids in zip(words, old.encode_batch(words), strict=True) if ids[0]]
         results = [tw.prune(old, rng.sample(known, 2))]
-        sized = tw.prune(old, vocab_size=max(len(old) - 2, len(results[0])))
-        for new in results + [sized] * (not sized.notes):
+        with contextlib.suppress(tw.TokwidgetError):
+            results.append(tw.prune(old, vocab_size=max(len(old) - 2, len(results[0]))))
+            sized += 1
+        for new in results:
             assert all(ids[0] for ids in new.encode_batch(known)), tokens
+    assert sized > 100
 
 
 def test_dropped_words_of_a_word_list_are_said_to_be_unknown():
@@ -243,3 +248,70 @@ def test_xlm_roberta_can_lose_its_other_scripts():
     new = tw.prune(old, texts, keep_alphabet=False)
     assert len(new) < 2000
     assert [new.encode(t).tokens for t in texts] == [old.encode(t).tokens for t in texts]
+
+
+def test_pruning_says_that_ids_moved():
+    tok = config(bpe(["a", "b", "ab", "bb"], ["a b", "b b"]))
+    assert (
+        "1 id moved, from “bb” on: 3 is now 2"
+        in notes_by_kind(tw.prune(tok, ["bb"]))["ids_moved"].text
+    )
+    assert "ids_moved" not in notes_by_kind(tw.prune(tok, ["ab"]))
+
+
+# Latin with its marks, and signs that share bytes with other scripts or that NFKC makes Greek.
+LATIN = [*"aabeéñßạ  .1", "e\u0301", "×", "€", "€€", "🙂", "µm", "ℵ ", "\ue000"]
+OTHERS = [*"μαβжяḀ語ἀ", "אב", "μm"]
+
+
+def random_texts(rng, parts, count):
+    return ["".join(rng.choices(parts, k=rng.randint(1, 40))) for _ in range(count)]
+
+
+@pytest.mark.parametrize("keep_alphabet", [True, False])
+@pytest.mark.parametrize("model", ["bytes", "BPE", "Unigram", "WordPiece"])
+def test_any_text_in_the_kept_scripts_is_cut_as_before(model, keep_alphabet):
+    rng, (script_of, names) = random.Random(6), unicode.scripts()
+    like = config(bpe(["?"], unk_token="?"), pre_tokenizer=WHITESPACE) if model == "BPE" else None
+    for normalizer in (None, {"type": "NFKC"}):
+        texts = random_texts(rng, LATIN + OTHERS, 300)
+        old = tw.train(texts, 700, like=like, model=model.replace("bytes", "BPE"))
+        old = tw.edit(old, normalizer=normalizer)
+        new = tw.prune(old, scripts=["Latin"], keep_alphabet=keep_alphabet)
+        assert_cut_alike(old, new, random_texts(rng, LATIN, 300))
+        assert "coverage" not in notes_by_kind(new)
+        longer = new.vocab().query("token.str.removeprefix('##').str.len() > 1")["text"]
+        assert "Cyrillic" not in {names[script_of[ord(c)]] for c in "".join(longer)}
+        for size in (None, (len(old) + len(new)) // 2):
+            both = tw.prune(old, ["жя жяж"], vocab_size=size, scripts="Latin")
+            assert_cut_alike(old, both, ["жя жяж", *random_texts(rng, LATIN, 100)])
+            assert len(both) == size or (size is None and len(new) <= len(both) < len(old))
+
+
+def test_a_real_byte_level_vocabulary_keeps_the_partial_characters_of_a_script():
+    frame, old = pd.read_csv(shared("corpora/udhr.csv")), tw.load(shared("tokenizers/qwen3"))
+    new = tw.prune(old, scripts=["Tamil", "Hangul"])
+    texts = frame[frame["script"].isin(["Taml", "Hang", "Kore"])]["text"]
+    assert len(texts) >= 60 and len(new) < len(old) / 5
+    assert_cut_alike(old, new, texts[~texts.str.contains("[A-Za-z]")])
+
+
+def test_wrong_scripts_and_too_small_a_size_for_them_are_refused():
+    with pytest.raises(tw.TokwidgetError, match=r"no script 'Latn'.* such as 'Latin'"):
+        tw.prune("numbers-bpe", scripts=["Latn"])
+    with pytest.raises(tw.TokwidgetError, match="must be from 79 to 79"):
+        tw.prune("numbers-bpe", scripts=["Latin"], vocab_size=60)
+
+
+@pytest.mark.parametrize("name", ["openai-community/gpt2", "google-t5/t5-small"])
+def test_the_estimate_for_unseen_text_holds_on_held_out_text(name):
+    old, lines = tw.load(hub(name)), "".join(corpus("english")[:200]).split(". ")
+    random.Random(0).shuffle(lines)
+    seen, held_out = lines[::2], lines[1::2]
+    new = tw.prune(old, dd.from_pandas(pd.Series(seen), npartitions=3))
+    assert new.notes == tw.prune(old, seen).notes
+    kept = [ids[0] for ids in tw.id_map(old, new)]
+    is_gone = [~np.isin(ids, kept) for ids in old.encode_batch(held_out, add_special_tokens=False)]
+    estimates = map(float, re.findall(r"([\d.]+)%", notes_by_kind(new)["coverage"].text))
+    actual = [100 * np.concatenate(is_gone).mean(), 100 * np.mean([row.any() for row in is_gone])]
+    assert list(estimates) == pytest.approx(actual, rel=0.15)

@@ -51,6 +51,8 @@ class CountedWords(NamedTuple):
     documents: int
     # On request: for each character that a stage drops, a text in which it does.
     dropped: dict[str, str]
+    # On request: two rows, with the first and the last document that has each word.
+    spans: Longs | None
 
     def pooled(self) -> Longs:
         """By word, over all groups."""
@@ -60,9 +62,14 @@ class CountedWords(NamedTuple):
 
 
 def count_words(
-    tok: Tokenizer, corpus: Any, options: ReadOptions, *, find_dropped: bool = False
+    tok: Tokenizer,
+    corpus: Any,
+    options: ReadOptions,
+    *,
+    find_dropped: bool = False,
+    find_spans: bool = False,
 ) -> CountedWords:
-    counter = _WordCounter(tok, find_dropped)
+    counter = _WordCounter(tok, find_dropped, find_spans)
     done = run_pass(corpus, options, counter, _CorpusWords, title="Counting words")
     total = done.total.as_subtotal()
     return CountedWords(
@@ -74,6 +81,7 @@ def count_words(
         total.sample,
         total.documents,
         total.dropped,
+        total.spans,
     )
 
 
@@ -112,13 +120,14 @@ class _BatchWords(NamedTuple):
     sample: str
     documents: int
     dropped: dict[str, str]
+    spans: Longs | None
     # Subtotals from one table share its numbers, so the total looks each of its words up only once.
     table: WordTable | None = None
 
 
 class _WordCounter:
-    def __init__(self, tok: Tokenizer, find_dropped: bool) -> None:
-        self._tok, self._find_dropped = tok, find_dropped
+    def __init__(self, tok: Tokenizer, find_dropped: bool, find_spans: bool) -> None:
+        self._tok, self._find_dropped, self._find_spans = tok, find_dropped, find_spans
         self._idle: list[WordTable] = []
 
     def __call__(self, batch: CorpusBatch) -> _BatchWords:
@@ -135,7 +144,21 @@ class _WordCounter:
         counts = counts_by_group(numbers, split.first, batch.groups, len(words))
         added, texts = _added_counts(split, batch.groups), batch.texts
         dropped = {} if split.lossy is None else dropped_examples(self._tok, texts, split.lossy)
-        return _BatchWords(words, counts, added, _sample(texts), len(texts), dropped, table)
+        spans = None
+        if self._find_spans:
+            documents = np.repeat(np.arange(len(texts)), np.diff(split.first))
+            widen(spans := no_spans(len(words)), numbers, documents, documents)
+        return _BatchWords(words, counts, added, _sample(texts), len(texts), dropped, spans, table)
+
+
+def no_spans(size: int) -> Longs:
+    """The first and the last document of each of so many items, while none has been seen."""
+    return np.repeat([[np.iinfo(np.int64).max], [-1]], size, axis=1)
+
+
+def widen(spans: Longs, items: Ints, first: Longs, last: Longs) -> None:
+    np.minimum.at(spans[0], items, first)
+    np.maximum.at(spans[1], items, last)
 
 
 def _added_counts(split: PreTokenized, groups: Ints) -> Counts:
@@ -161,10 +184,15 @@ class _CorpusWords:
         self._table, self._counts, self._added, self._sample = WordTable(), Counter(), Counter(), ""
         self._documents = 0
         self._dropped: dict[str, str] = {}
+        self._spans: Longs | None = None
         self._numbers: weakref.WeakKeyDictionary[WordTable, Ints] = weakref.WeakKeyDictionary()
 
     def add(self, subtotal: _BatchWords, place: Place) -> None:
-        keys = subtotal.counts.groups << 32 | self._own_numbers(subtotal)[subtotal.counts.values]
+        seen = subtotal.counts.values
+        numbers = self._own_numbers(subtotal)[seen]
+        if subtotal.spans is not None:
+            self._add_spans(numbers, subtotal.spans[:, seen] + self._documents)
+        keys = subtotal.counts.groups << 32 | numbers
         self._counts.add(Counts(keys, subtotal.counts.counts), place.groups)
         self._added.add(subtotal.added, place.groups)
         self._sample = self._sample or subtotal.sample
@@ -174,7 +202,13 @@ class _CorpusWords:
 
     def as_subtotal(self) -> _BatchWords:
         counts = self._table.words(), self._counts.counts(), self._added.counts()
-        return _BatchWords(*counts, self._sample, self._documents, self._dropped)
+        spans = None if self._spans is None else self._spans[:, : len(counts[0])]
+        return _BatchWords(*counts, self._sample, self._documents, self._dropped, spans)
+
+    def _add_spans(self, numbers: Ints, spans: Longs) -> None:
+        own, size = no_spans(0) if self._spans is None else self._spans, len(self._table.words())
+        self._spans = own if size <= own.shape[1] else np.hstack([own, no_spans(size)])
+        widen(self._spans, numbers, *spans)
 
     def _own_numbers(self, subtotal: _BatchWords) -> Ints:
         """Maps the subtotal's word numbers to this total's."""

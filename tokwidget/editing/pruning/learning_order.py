@@ -1,6 +1,12 @@
 """The order in which a vocabulary's tokens were learned. Pruning drops them from the end.
 
 Each token comes after its parts, so the first n, with the required tokens, are a vocabulary too.
+
+>>> import tokwidget as tw
+>>> tok = tw.train(["abc abc ab"], 258)
+>>> order = learning_order(tok)
+>>> order.least_size, [tok.id_to_token(i) for i in order.ids]
+(256, ['ab', 'Ġab'])
 """
 
 import weakref
