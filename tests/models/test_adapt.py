@@ -191,12 +191,12 @@ def test_padding_stays_a_multiple_and_keeps_its_rows():
 def test_ids_in_the_configs_follow():
     old = tw.edit(tiny_tokenizer(), add=[{"content": "<|end|>", "special": True}])
     new, model = tw.prune(old, [TEXT]), tiny("llama", tok=old)
-    end, (gone,), (kept,) = len(old) - 1, old.encode(" zebra").ids, old.encode(" sound").ids
+    end, (gone,), (kept,) = len(old) - 1, old.encode(" zebra").ids, old.encode(" the").ids
     generation, eos = model.generation_config, model.config.eos_token_id
     generation.update(eos_token_id=[eos, end], suppress_tokens=[gone, kept])
     generation.update(bad_words_ids=[[gone], [kept, kept]])
     tw.adapt_model(model, old, new)
-    (kept,) = new.encode(" sound").ids
+    (kept,) = new.encode(" the").ids
     assert generation.eos_token_id == [eos, len(new) - 1] != [eos, end]
     assert (generation.suppress_tokens, generation.bad_words_ids) == ([kept], [[kept, kept]])
 

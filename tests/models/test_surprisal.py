@@ -54,7 +54,7 @@ def test_a_long_document_goes_in_windows_and_its_logits_in_blocks(monkeypatch):
 
 
 def test_rows_have_the_corpus_labels_groups_and_losses():
-    tok = tw.edit(tiny_tokenizer(), normalizer={"type": "BertNormalizer"})
+    tok = tw.edit(tiny_tokenizer(), normalizer=[{"type": "NFD"}, {"type": "StripAccents"}])
     frame = pd.DataFrame({"text": ["thé pier", None, ""], "lang": list("aba")}, index=[7, 3, 5])
     model = tiny("gpt2").train()
     rows = tw.surprisal(tok, model, frame, by="lang")

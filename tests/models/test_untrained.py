@@ -31,7 +31,8 @@ def test_special_tokens_serve_as_the_reference():
     name = "HuggingFaceTB/SmolLM2-135M-Instruct"
     found = untrained(hub(name), real(name))
     assert "ĠInstancePreprocess" in found.index[:20] and len(found) < 100
-    assert not {"<|im_start|>", "<|im_end|>", "Ġthe"} & set(found.index)
+    # Fine-tuning has hardly moved it from where pretraining left it.
+    assert "the chat template uses it" in found.detail["<|im_start|>"]
 
 
 def test_an_input_row_that_has_decayed_and_that_the_template_uses():

@@ -164,7 +164,7 @@ def _axes_by_token(holder: Any, found: Embeddings) -> dict[str, int]:
             raise _refusal(found, cause, "Adapt the plain model first, with its weights in memory.")
     models = (module for module in core.modules() if has_base(module, "PreTrainedModel"))
     tables = [found.head, *map(token_table, models)]
-    known = {id(tensor) for table in filter(None, tables) for tensor in _tensors(table).values()}
+    known = {id(table.weight) for table in tables if table is not None}
     carried = {id(own[name]) for name in axes if id(own[name]) in known or name.endswith("bias")}
     # What the class builds in the same size for any vocabulary has that size by chance.
     unrelated = {id(own[name]) for name in before.keys() - axes.keys() if name in own} - known
@@ -204,21 +204,21 @@ def _position_changes(found: Embeddings, config: Any) -> Iterator[_Assignment]:
     import torch
 
     core = found.model
-    old_pad, new_pad = (getattr(each, "pad_token_id", None) for each in (core.config, config))
     tables = {
         name: module
         for name, module in core.named_modules()
         if "position" in name and getattr(module, "padding_idx", None) is not None
     }
-    if old_pad == new_pad or not tables:
+    if not tables or (old_pad := core.config.pad_token_id) == (new_pad := config.pad_token_id):
         return
+    config.max_position_embeddings += new_pad - old_pad
     skeleton = _skeleton(core, config)
     for name, table in tables.items():
         follows = skeleton.get_submodule(name).padding_idx == new_pad
         if type(table) is not torch.nn.Embedding or not follows or table.padding_idx != old_pad:
             cause = f"its positions depend on the pad id, which would be {new_pad}"
             raise _refusal(found, cause, f"Keep the pad token at id {old_pad}.")
-        length = config.max_position_embeddings = table.num_embeddings + new_pad - old_pad
+        length = table.num_embeddings + new_pad - old_pad
         moved = table.weight.new_zeros(length, table.embedding_dim)
         moved[new_pad:] = table.weight.detach()[old_pad:]
         yield _Assignment(table, "weight", _like(table.weight, moved))

@@ -92,7 +92,7 @@ def _misfit(found: Embeddings, tok: Tokenizer) -> str | None:
     # Some released tokenizers end in a special token that their model never got.
     if any(tokens[id] and vocabulary.kind(id) != "special" for id in range(rows, len(tokens))):
         return sizes
-    if rows - len(tokens) > max(rows * _SPARE_SHARE, _SPARE_ROWS):
+    if rows - len(tokens) > max(rows * _SPARE_SHARE, min(_SPARE_ROWS, len(tokens))):
         return sizes
     if adapted := getattr(found.model, ADAPTED_TO, None):
         is_shorter = len(tokens) < len(adapted)

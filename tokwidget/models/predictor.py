@@ -75,11 +75,9 @@ class Predictor:
         self.first_id = _first_id(tok, config)
         stated = [tok.model_max_length, *(getattr(config, name, None) for name in _LIMITS)]
         limits = [limit for limit in stated if isinstance(limit, int) and limit > 0]
-        self._cache = _cache_argument(found.model)
-        self._window = min([_LONGEST_WINDOW if self._cache else _UNCACHED_WINDOW, *limits])
         self._positions = min(max(_MOST_LOGITS // found.rows, 1), _MOST_POSITIONS)
-        if self._looks_ahead():
-            raise self._not_causal()
+        self._cache = self._probe()
+        self._window = min([_LONGEST_WINDOW if self._cache else _UNCACHED_WINDOW, *limits])
 
     def bits(self, ids: Ids, is_outdated: Callable[[], bool] = bool) -> Bits:
         """By token, -log2 of its probability. Raises CancelledError once `is_outdated()`."""
@@ -161,34 +159,49 @@ class Predictor:
             yield batch
 
     def _logits(self, inputs: Any, is_outdated: Callable[[], bool]) -> Iterator[tuple[slice, Any]]:
-        """A stretch of positions at a time. The model's cache carries the context on."""
-        count, width = inputs.shape
-        step = max(self._positions // count, 1) if self._cache else width
-        carried: dict[str, Any] = {}
+        step = max(self._positions // len(inputs), 1) if self._cache else inputs.shape[1]
+        return self._stretches(inputs, step, self._cache, is_outdated)
+
+    def _stretches(
+        self, inputs: Any, step: int, cache: str | None, is_outdated: Callable[[], bool] = bool
+    ) -> Iterator[tuple[slice, Any]]:
+        """The logits of `step` positions at a time. The argument `cache` carries the context on."""
+        width = inputs.shape[1]
+        # Without a mask, a model may take the first id for padding, and warn.
+        arguments = {"attention_mask": inputs.new_ones(len(inputs), min(step, width))}
         for start in range(0, width, step):
             if is_outdated():
                 raise CancelledError
             part = slice(start, start + step)
-            output = self._model(
-                input_ids=inputs[:, part],
-                attention_mask=inputs.new_ones(count, min(part.stop, width)),
-                use_cache=width > step,
-                **carried,
-            )
-            carried = {self._cache: output[self._cache]} if self._cache and width > step else {}
+            output = self._model(input_ids=inputs[:, part], use_cache=width > step, **arguments)
+            arguments = {cache: output[cache]} if cache and width > step else {}
             yield part, output.logits
             del output
 
-    def _looks_ahead(self) -> bool:
-        """BERT's causal class does, unless its config says that it is a decoder."""
+    def _probe(self) -> str | None:
+        """Runs two short texts. Gives the argument for the model's cache, if going on from it works.
+
+        A class does not tell: BERT's causal one looks ahead unless its config makes it a decoder,
+        and the cache of some recurrent models takes only one token at a time.
+        """
         import torch
 
-        inputs = [[self.first_id, id] for id in (self._rows // 3, self._rows // 2)]
+        a, b = self._rows // 3, self._rows // 2
+        parameters = inspect.signature(self._model.forward).parameters
+        cache = next((name for name in ("cache", "past_key_values") if name in parameters), None)
         with self._running():
-            parts = self._logits(torch.tensor(inputs, device=self._model.device), bool)
-            one, other = next(parts)[1][:, 0]
-            noise = 16 * torch.finfo(self._model.dtype).eps * one.abs().max()
-            return bool((one - other).abs().max() > noise)
+            texts = [[self.first_id, a, b, a], [self.first_id, b, b, b]]
+            inputs = torch.tensor(texts, device=self._model.device)
+            ((_, whole),) = self._stretches(inputs, 4, None)
+            # Rounding adds up over the layers, to well under the root of one step's.
+            noise = torch.finfo(self._model.dtype).eps ** 0.5 * whole.abs().max()
+            if (whole[0, 0] - whole[1, 0]).abs().max() > noise / 4:
+                raise self._not_causal()
+            with contextlib.suppress(RuntimeError, ValueError, KeyError):
+                *_, (_, continued) = self._stretches(inputs, 2, cache)
+                if (continued - whole[:, 2:]).abs().max() <= noise:
+                    return cache
+        return None
 
     @contextlib.contextmanager
     def _running(self) -> Iterator[None]:
@@ -214,13 +227,6 @@ class Predictor:
 
 def _length(item: tuple[int, Window]) -> int:
     return item[1].stop - item[1].start
-
-
-def _cache_argument(model: Any) -> str | None:
-    """None for a recurrent model such as Mamba, whose cache may take only one token at a time."""
-    parameters = inspect.signature(model.forward).parameters
-    names = [name for name in ("cache", "past_key_values") if name in parameters]
-    return names[0] if names and not getattr(model, "_is_stateful", False) else None
 
 
 def _first_id(tok: Tokenizer, config: Any) -> int:

@@ -78,8 +78,8 @@ def _measure(values: Floats, ids: NDArray, limit: float, sentence: str) -> _Meas
 def _distances(table: Any, candidates: list[int], ids: NDArray) -> Floats | None:
     """By row, the cosine distance to the unreached rows. None if `candidates` show none.
 
-    Some candidates were trained all the same, as an eos token is. So only the half counts that lies
-    nearest to their median, and only if those point one way.
+    Some candidates were trained all the same, as an eos token is. So only those count that lie
+    at most twice as far from their median as most do, and only if they point one way.
     """
     import torch
 
@@ -88,8 +88,9 @@ def _distances(table: Any, candidates: list[int], ids: NDArray) -> Floats | None
     rows = torch.nn.functional.normalize(rows[rows.any(dim=1)], dim=1)
     if len(rows) < _FEWEST_REFERENCES:
         return None
-    nearest = cosine(rows, rows.median(dim=0).values[None]).argsort(descending=True)
-    rows = rows[nearest[: max((len(rows) + 1) // 2, _FEWEST_REFERENCES)]]
+    apart = 1 - cosine(rows, rows.median(dim=0).values[None])
+    middle = apart.sort().values[max(len(rows) // 2, _FEWEST_REFERENCES - 1)]
+    rows = rows[apart <= middle + middle.abs()]
     total = rows.sum(dim=0, keepdim=True)
     # A row of zeros was never trained either.
     distances = _by_row(table, lambda block: (1 - cosine(block, total)) * block.any(dim=1))
