@@ -179,7 +179,7 @@ class Predictor:
             del output
 
     def _probe(self) -> str | None:
-        """Runs two short texts. Gives the argument for the model's cache, if going on from it works.
+        """Runs two short texts. Gives the argument for the model's cache, if that works.
 
         A class does not tell: BERT's causal one looks ahead unless its config makes it a decoder,
         and the cache of some recurrent models takes only one token at a time.
