@@ -78,14 +78,15 @@ def test_a_card_is_no_part_of_its_dataset(letters, tmp_path, name):
     for card in ("README.md", "LICENSE", "readme.txt", "dataset_infos.json"):
         (tmp_path / card).write_text("b b b")
     (tmp_path / name).write_text('"a"')
-    stats = tw.stats(letters, tmp_path, by="file")
-    assert documents(stats) == {name: 1} and "describe the data: 4" in stats.notes[0]
+    for document in (None, "line", "file"):
+        stats = tw.stats(letters, tmp_path, by="file", document=document)
+        assert documents(stats) == {name: 1} and "describe the data: 4" in stats.notes[0]
 
 
 def test_other_files_among_tables_are_refused_with_ways_out_that_work(letters, tmp_path):
     (tmp_path / "load.py").write_text("b b b")
     (tmp_path / "a.jsonl").write_text('{"text": "a"}')
-    with pytest.raises(tw.TokwidgetError, match=r"different kinds .*'\*\.jsonl'"):
+    with pytest.raises(tw.TokwidgetError, match=r"different kinds .*\*\.jsonl'"):
         tw.stats(letters, tmp_path)
     for corpus, options in ((sorted(tmp_path.iterdir()), {}), (tmp_path, {"document": "file"})):
         assert tw.stats(letters, corpus, **options).summary.documents.item() == 2
@@ -105,6 +106,9 @@ def test_a_folder_of_pdfs_is_not_measured_by_its_index(letters, tmp_path):
         (tmp_path / name).write_text("a")
     with pytest.raises(tw.TokwidgetError, match=r"files like a\.pdf"):
         tw.stats(letters, tmp_path)
+    (tmp_path / "index.md").rename(tmp_path / "data.csv").write_text("text\na")
+    with pytest.warns(UserWarning, match="not text: 2"):
+        assert tw.stats(letters, tmp_path).summary.documents.item() == 1
 
 
 def test_the_desktop_ini_of_windows_is_skipped(letters, tmp_path):

@@ -190,18 +190,18 @@ def _readable(
     packed = [file for file in files if file.suffix in PACKED]
     files = skip(_NOT_TEXT, [file for file in files if file.is_binary(options)])
     data = [file for file in files if not _CARD.fullmatch(file.path.name)]
-    if packed and len(packed) >= len(data):
+    has_tables = any(file.suffix in TABLES for file in data)
+    if len(packed) > len(data) and not has_tables:
         raise TokwidgetError(
-            f"{pattern} has no more text files than files like {packed[0].path.name}, which are "
-            "not read. Unpack or convert those, or leave them out with a glob."
+            f"{pattern} has mostly files like {packed[0].path.name}, which are not plain text. "
+            "Unpack or convert those, or leave them out with a glob."
         )
     if not files:
         raise TokwidgetError(
             f"{pattern} has no text files or tables. Check the name, or convert its files."
         )
-    has_tables = any(file.suffix in TABLES for file in data)
-    is_dataset = has_tables or (data and all(file.suffix in DATA_SUFFIXES for file in data))
-    if is_dataset and options.document is None:
+    is_all_data = data and all(file.suffix in DATA_SUFFIXES for file in data)
+    if is_all_data or (has_tables and options.document is None):
         files = skip(_CARDS, [file for file in files if _CARD.fullmatch(file.path.name)])
     if has_tables and (options.columns or not set(options.keys) <= set(_FILE_LABELS)):
         files = skip(_NO_COLUMNS, [file for file in files if file.suffix not in TABLES])
@@ -223,7 +223,7 @@ def _refuse_copies(files: list[CorpusFile]) -> None:
             if first.name.lower() != file.path.name.lower():
                 raise TokwidgetError(
                     f"{first} and {file.path.name} may be copies of each other. Choose one format "
-                    f"with a glob such as '*{first.suffix}' or, to read both, list their Paths."
+                    f"with a glob such as '{_glob_for(first)}' or, to read both, list their Paths."
                 )
 
 
@@ -234,9 +234,15 @@ def _refuse_mixed_kinds(files: list[CorpusFile]) -> None:
         first, second, *_ = sorted(kinds.values(), key=lambda file: -file.size)
         raise TokwidgetError(
             f"{first.path} and {second.path.name} are different kinds of file. Choose one with a "
-            f"glob such as '*{first.path.suffix}', or list the Paths to read. For source code, "
+            f"glob such as '{_glob_for(first.path)}', or list the Paths to read. For source code, "
             "pass document='file'."
         )
+
+
+def _glob_for(path: Path) -> str:
+    """For the files in its folder that have its format and its compression."""
+    _, compression = suffixes(path)
+    return str(path.with_name("*" + "".join(path.suffixes[-2 if compression else -1 :])))
 
 
 def _refuse_two_saves(paths: list[Path]) -> None:
