@@ -75,6 +75,22 @@ def load_fastokens(path):
     return lambda texts: np.diff(np.frombuffer(tok.encode_batch_flat(texts)[1], np.uint64))
 
 
+def load_nanotoken(path):
+    import nanotoken
+
+    # Given a Path, it never asks the Hub.
+    tok = nanotoken.Tokenizer(Path(path))
+    return lambda texts: tok.encode_batch(texts, add_special_tokens=False).lengths
+
+
+def load_snaptokens(path):
+    import numpy as np
+    import snaptokens
+
+    tok = snaptokens.Tokenizer.from_file(path)
+    return lambda texts: np.diff(np.frombuffer(tok.encode_batch_flat(texts)[1], np.uint64))
+
+
 LOADERS = {
     "tokwidget": load_tokwidget,
     "tokenizers 0.23": load_tokenizers_0,
@@ -82,6 +98,8 @@ LOADERS = {
     "gigatoken": load_gigatoken,
     "tokie": load_tokie,
     "fastokens": load_fastokens,
+    "nanotoken": load_nanotoken,
+    "snaptokens": load_snaptokens,
 }
 
 

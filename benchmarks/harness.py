@@ -21,6 +21,8 @@ PEER_PACKAGES = {
     "gigatoken": "gigatoken==0.10.*",
     "tokie": "tokie==0.1.4",
     "fastokens": "fastokens==0.3.5",
+    "nanotoken": "nanotoken==0.1.0",
+    "snaptokens": "snaptokens==0.2.6",
     "rustbpe": "rustbpe==0.1.0",
     "semchunk": "semchunk==4.1.1",
 }

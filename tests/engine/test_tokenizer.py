@@ -1,6 +1,7 @@
 """The public face of `Tokenizer` and `Encoding`."""
 
 import pickle
+import random
 import subprocess
 import sys
 import tomllib
@@ -9,9 +10,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+import tokenizers
 
 import tokwidget as tw
-from resources import ROOT, hub
+from resources import ROOT, hub, shared
 from tokwidget.pipeline.text import batch
 from tokwidget.tokenizer.loading import load_several
 
@@ -139,6 +141,28 @@ def test_length_options_that_cannot_apply(protein):
         protein.encode("M", padding=True, max_length=8)
     with pytest.raises(tw.TokwidgetError, match="only the second"):
         protein.encode("M K T", "M", truncation="only_second", max_length=4)
+
+
+def test_decoding_is_the_same_before_and_after_all_tokens_are_worked_out():
+    path = str(shared("tokenizers/mistral-v0.1-legacy/tokenizer.json"))
+    rng = random.Random(0)
+    for source in (path, str(hub("google-bert/bert-base-cased") / "tokenizer.json")):
+        tok, oracle = tw.load(source), tokenizers.Tokenizer.from_file(source)
+        for call in range(400):
+            ids = [rng.randrange(rng.choice([3, 300, 40_000])) for _ in range(call % 9)]
+            for skip in (True, False):
+                expected = oracle.decode(ids, skip_special_tokens=skip)
+                assert tok.decode(ids, skip_special_tokens=skip) == expected
+
+
+def test_ids_to_decode_may_come_in_any_form(protein):
+    for ids in ([17, 2], (17, 2), iter([17, 2]), np.uint16([17, 2]), [np.int64(17), 2**40, 2]):
+        assert protein.decode(ids) == "M K"
+    with pytest.raises(tw.TokwidgetError, match="negative id -100"):
+        protein.decode(np.array([17, -100]))
+    for wrong in ([17, 2.0], np.array([[17, 2]]), "17", 17):
+        with pytest.raises(TypeError):
+            protein.decode(wrong)
 
 
 def test_lookups(protein):

@@ -42,6 +42,12 @@ class SymbolTable(NamedTuple):
     unk_id: int
     fuse_unk: bool
     whole_words: Ints  # a trie of the vocabulary under `ignore_merges`, else empty
+    by_byte: bool  # each byte counts as the code point of that number
+
+
+@helper
+def _read_symbol(alphabet: SymbolTable, text: Bytes, i: int) -> tuple[int, int]:
+    return (wide(text[u(i)]), wide(1)) if alphabet.by_byte else read_char(text, i)
 
 
 @helper
@@ -82,13 +88,13 @@ def spell_symbols(text: Bytes, starts: Ints, ends: Ints, out: Tokens, alphabet: 
         while stop < end:
             # The inside of a word, in a loop small enough to keep to registers.
             while stop > start and unk_start < 0 and len(out.starts) == 0:
-                char, width = read_char(text, stop)
+                char, width = _read_symbol(alphabet, text, stop)
                 if stop + width == end or char >= len(inner_ids) or inner_ids[u(char)] < 0:
                     break
                 out.ids[u(count)] = inner_ids[u(char)]
                 count, stop = count + 1, stop + width
             i = stop
-            char, width = read_char(text, i)
+            char, width = _read_symbol(alphabet, text, i)
             stop += width
             place = (i > start) * CONTINUING + (stop == end) * FINAL
             token_id = wide(alphabet.ids[u(place), u(char)] if char < alphabet.ids.shape[1] else -1)

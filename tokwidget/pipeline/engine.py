@@ -17,9 +17,15 @@ from tokwidget.pipeline.models import Model, build_model
 from tokwidget.pipeline.output.listing import Listing, ListingRules, WordListing, list_pre_tokens
 from tokwidget.pipeline.output.post_processors import PostProcessor
 from tokwidget.pipeline.output.results import BatchTokens, Fate, StageText, TextTokens, Trace
-from tokwidget.pipeline.steps.stages import Stage, build_stages, must_follow_openings, normalize
+from tokwidget.pipeline.steps.stages import (
+    Stage,
+    build_stages,
+    fold_last_step,
+    must_follow_openings,
+    normalize,
+)
 from tokwidget.pipeline.text.batch import Batch, batch_bounds
-from tokwidget.pipeline.text.pre_tokenized import NO_INTS, FateTracker, PreTokenized
+from tokwidget.pipeline.text.pre_tokenized import NO_INTS, FateTracker, PreTokenized, Step
 from tokwidget.spec import BYTE_TO_CHAR, ByteLevel, Spec
 from tokwidget.spec.validation import validate
 
@@ -55,8 +61,7 @@ class Pipeline:
 
     @lazy
     def bulk(self) -> BulkEncoder:
-        # A bound method would make a cycle, and a dropped pipeline would wait for the collector.
-        run_model = functools.partial(_run_model, self.model, self.name)
+        run_model = functools.partial(_run_model, name=self.name)
         return BulkEncoder(self._for_bulk.splitter, self.model, run_model)
 
     def normalize(self, text: str) -> str:
@@ -68,7 +73,7 @@ class Pipeline:
         if len(batch.text) > _DIRECT_BYTES:
             return self.bulk.encode(batch)[0].tolist()
         pre_tokens = PreTokenized(batch, follow_openings=self._follows_openings)
-        return Listing(batch, pre_tokens, self._run(pre_tokens), self._rules).ids
+        return Listing(batch, pre_tokens, self._run_folded(pre_tokens), self._rules).ids
 
     def count(self, text: str) -> int:
         """The length of `ids`."""
@@ -88,7 +93,8 @@ class Pipeline:
         self, batch: Batch, kind: type[Listing], kept: list[StageText] | None = None
     ) -> Listing:
         pre_tokens = PreTokenized(batch, align=True, follow_openings=self._follows_openings)
-        return kind(batch, pre_tokens, self._run(pre_tokens, kept), self._rules)
+        out = self._run_folded(pre_tokens) if kept is None else self._run(pre_tokens, kept)
+        return kind(batch, pre_tokens, out, self._rules)
 
     def trace(self, text: str, *, stages: bool = False) -> Trace:
         """Runs twice, since offsets follow `tokenizers` even where it moves a character's span."""
@@ -144,6 +150,17 @@ class Pipeline:
         assert pre_tokens.fate_tracker
         return pre_tokens.fate_tracker
 
+    @lazy
+    def _folded(self) -> tuple[list[Step], Model]:
+        return fold_last_step([step for stage in self.stages for step in stage.steps], self.model)
+
+    def _run_folded(self, pre_tokens: PreTokenized) -> Tokens:
+        """For callers that do not ask what each stage did."""
+        steps, model = self._folded
+        for step in steps:
+            step(pre_tokens)
+        return _run_model(model, pre_tokens, self.name)
+
     def _run(
         self,
         pre_tokens: PreTokenized,
@@ -163,10 +180,10 @@ class Pipeline:
                 kept.append(
                     StageText(stage.role, stage.name, stage.component, list_pre_tokens(pre_tokens))
                 )
-        return _run_model(self.model, self.name, pre_tokens)
+        return _run_model(self.model, pre_tokens, self.name)
 
 
-def _run_model(model: Model, name: str, pre_tokens: PreTokenized) -> Tokens:
+def _run_model(model: Model, pre_tokens: PreTokenized, name: str) -> Tokens:
     out = model.encode(pre_tokens, flag_unknown=pre_tokens.lossy is not None)
     if model.can_fail and np.count_nonzero(out.ids == ABSENT):
         at = np.searchsorted(out.first, np.flatnonzero(out.ids == ABSENT)[:1], "right") - 1

@@ -1,5 +1,6 @@
 """The tokenizer that users hold."""
 
+import array
 import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence, Set
@@ -164,18 +165,20 @@ class Tokenizer(Displayed, Redirecting):
 
     def decode(self, ids: Iterable[int], *, skip_special_tokens: bool = True) -> str:
         """The text for some ids. An id that no token has is skipped, as in `tokenizers`."""
-        numbers = ids if _is_list_of_ints(ids) else _as_ids(ids)
-        decoder = self._internals.id_decoder(bool(skip_special_tokens))
+        numbers = ids if isinstance(ids, list) else _as_ids(ids)
         try:
-            return decoder.decode(numbers)
-        except KeyError:
-            lowest = min(numbers)
-        raise TokwidgetError(
-            f"{self.name} cannot decode -1, which stands for a token whose id the files do "
-            "not give. Load a folder that has its vocab.json."
-            if lowest == -1 and self._spec.lacks_vocabulary
-            else f"{self.name} cannot decode the negative id {lowest}. Leave such ids out."
-        )
+            packed = array.array("I", numbers)
+        except OverflowError:
+            if (lowest := min(numbers)) < 0:
+                raise TokwidgetError(
+                    f"{self.name} cannot decode -1, which stands for a token whose id the files do "
+                    "not give. Load a folder that has its vocab.json."
+                    if lowest == -1 and self._spec.lacks_vocabulary
+                    else f"{self.name} cannot decode the negative id {lowest}. Leave such ids out."
+                ) from None
+            packed = array.array("I", [number for number in numbers if number < 2**32])
+        decoder = self._internals.id_decoder(bool(skip_special_tokens))
+        return decoder.decode(np.frombuffer(packed, np.uint32))
 
     def vocab(self) -> "pd.DataFrame":
         """The vocabulary, indexed by id.
@@ -268,14 +271,8 @@ def _as_words(value: object, argument: str) -> list[str]:
     return [_as_text(word, f"Each word of {argument}") for word in value]
 
 
-def _is_list_of_ints(value: object) -> TypeGuard[list[int]]:
-    """Judges by the first entry. The decoder checks each id that is new to it."""
-    return type(value) is list and len(value) > 0 and type(value[0]) is int
-
-
 def _as_ids(value: object) -> list[int]:
     if isinstance(value, str) or not isinstance(value, Iterable):
         raise TypeError(f"ids must be a list of integers, not {type(value).__name__}.")
     # An array or a tensor converts all its entries at once.
-    listed = value.tolist() if hasattr(value, "tolist") else value
-    return listed if _is_list_of_ints(listed) else list(map(operator.index, listed))
+    return list(value.tolist() if hasattr(value, "tolist") else value)

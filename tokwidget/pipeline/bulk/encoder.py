@@ -16,7 +16,7 @@ from tokwidget.pipeline.lazy import lazy
 from tokwidget.pipeline.models import Model
 from tokwidget.pipeline.steps.normalizers import spell_bytes
 from tokwidget.pipeline.steps.pre_tokenizers import SplitMatches, SplitWords
-from tokwidget.pipeline.steps.stages import Stage, must_follow_openings
+from tokwidget.pipeline.steps.stages import Stage, fold_last_step, must_follow_openings
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.pipeline.text.pre_tokenized import PreTokenized, Step
 
@@ -31,8 +31,7 @@ class Splitter:
         self._safe_splits = None
         if not any(step.splits for step in steps) and (splits := model.safe_splits()):
             self._text_steps, self._word_steps, self._safe_splits = steps, [], SplitMatches(splits)
-        # All that is left to do for a word is to spell it in ByteLevel's alphabet.
-        self.only_spells_bytes = self._word_steps == [spell_bytes()]
+        self._folded_steps, self.folded_model = fold_last_step(self._word_steps, model)
         # All that comes between a document and the model.
         self.steps = [*steps, self._safe_splits] if self._safe_splits else steps
         self._follows_openings = must_follow_openings(stages)
@@ -59,10 +58,13 @@ class Splitter:
             pre_tokens.extra_splits = pre_tokens.first[1:] - pre_tokens.first[:-1] - whole
         return pre_tokens
 
-    def finish(self, words: Batch) -> PreTokenized:
-        """What the model sees of these words, each of which counts as a document."""
+    def finish(self, words: Batch, *, folded: bool = False) -> PreTokenized:
+        """What the model sees of these words, each of which counts as a document.
+
+        With `folded`, that is `folded_model`.
+        """
         pre_tokens = PreTokenized(words, flag_losses=True)
-        for step in self._word_steps:
+        for step in self._folded_steps if folded else self._word_steps:
             step(pre_tokens)
         return pre_tokens
 
@@ -101,7 +103,7 @@ class _WordData(NamedTuple):
 
 class BulkEncoder:
     def __init__(
-        self, splitter: Splitter, model: Model, run_model: Callable[[PreTokenized], Tokens]
+        self, splitter: Splitter, model: Model, run_model: Callable[[Model, PreTokenized], Tokens]
     ) -> None:
         self.splitter = splitter
         self._model, self._run_model = model, run_model
@@ -170,12 +172,8 @@ class BulkEncoder:
         return WordLists(*_list_ids(*self._look_up_words(words)))
 
     def _encode_words(self, new: Batch, _: Flags) -> _WordData:
-        if self.splitter.only_spells_bytes and (encoded := self._model.encode_bytes(new)):
-            is_filled = np.diff(new.offsets) > 0
-            figures = _WordFigures(is_filled, np.zeros_like(is_filled))
-            return _WordData(WordLists(*encoded), WordRows(figures))
-        words = self.splitter.finish(new)
-        tokens = self._run_model(words)
+        words = self.splitter.finish(new, folded=True)
+        tokens = self._run_model(self.splitter.folded_model, words)
         assert words.lossy is not None
         figures = _WordFigures(words.count_filled(), words.lossy)
         return _WordData(WordLists(tokens.ids, tokens.first[words.first]), WordRows(figures))

@@ -1,6 +1,7 @@
 """What the four models have in common."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,13 @@ from tokwidget.pipeline import tables
 from tokwidget.pipeline.output.results import Steps, Words
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.pipeline.text.pre_tokenized import NO_INTS, PreTokenized
+
+
+class Respelling(NamedTuple):
+    """A last step before the model that only puts one character for another, as ByteLevel does."""
+
+    chars: Ints  # what each of the first 256 code points becomes
+    by_byte: bool  # each byte counts as the code point of that number
 
 
 class Model:
@@ -41,8 +49,8 @@ class Model:
             out.lossy[np.searchsorted(out.first, unknown, "right") - 1] = True
         return Tokens(ids, out.starts[:count], out.ends[:count], *out[3:])
 
-    def encode_bytes(self, words: Batch) -> Words | None:
-        """A quicker way to the ids of words once spelled by ByteLevel, if the model has one."""
+    def respelling(self, respelling: Respelling) -> "Model | None":
+        """A twin that takes text as it is before that change, if the model can fold it in."""
         return None
 
     def encode_words(self, words: Sequence[str]) -> Words:

@@ -1,6 +1,7 @@
 """Byte-pair encoding."""
 
-from collections.abc import Callable, Sequence
+import copy
+from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
@@ -30,11 +31,9 @@ from tokwidget.kernels.tokens import Tokens
 from tokwidget.kernels.vectors import LANES
 from tokwidget.patterns import Dfa
 from tokwidget.pipeline import tables
-from tokwidget.pipeline.lazy import lazy
-from tokwidget.pipeline.models.base import Model, Word, byte_ids
-from tokwidget.pipeline.output.results import MergeNode, MergeSteps, Words
-from tokwidget.pipeline.text.batch import Batch
-from tokwidget.pipeline.text.pre_tokenized import NO_INTS, PreTokenized
+from tokwidget.pipeline.models.base import Model, Respelling, Word, byte_ids
+from tokwidget.pipeline.output.results import MergeNode, MergeSteps
+from tokwidget.pipeline.text.pre_tokenized import PreTokenized
 
 # The symbols of one word that are merged at a time: several times a long token.
 _WINDOW = 512
@@ -63,41 +62,35 @@ class BPEModel(Model):
             self._kernel_unk_id,
             model.fuse_unk,
             tables.trie(list(model.vocab), ids) if model.ignore_merges else _NO_ROWS,
+            by_byte=False,
         )
 
-    def encode_bytes(self, words: Batch) -> Words | None:
-        if (symbols := self._symbol_of_byte) is None:
+    def respelling(self, respelling: Respelling) -> Model | None:
+        """Only if each character that the step writes is a known symbol wherever it stands."""
+        old, (chars, by_byte) = self._alphabet.ids, respelling
+        changed = np.flatnonzero(by_byte | (chars != np.arange(len(chars))))
+        ids = np.pad(old, [(0, 0), (0, max(len(chars) - old.shape[1], 0))], constant_values=-1)
+        if chars.max() >= ids.shape[1] or (symbols := ids[:, chars[changed]]).min(initial=0) < 0:
             return None
-
-        def spell() -> Tokens:
-            ids, first = symbols.take(words.text), words.offsets.copy()
-            return Tokens(ids, NO_INTS, NO_INTS, first, np.empty(0, np.bool_), NO_INTS)
-
-        out = self._merge_all(spell)
-        return Words(out.ids[: out.first[-1]], out.first)
-
-    @lazy
-    def _symbol_of_byte(self) -> Ints | None:
-        """None unless each of ByteLevel's characters is one known symbol wherever it stands."""
-        model = self._spec
-        ids = tables.integers(model.vocab.get(char, -1) for char in spec.BYTE_TO_CHAR)
-        has_affixes = model.continuing_subword_prefix or model.end_of_word_suffix
-        is_plain = not (has_affixes or model.ignore_merges or self.unk_id is not None)
-        return ids if is_plain and ids.min() >= 0 else None
+        # Whole words are looked up by their text, and an unknown token may be listed as its text.
+        if (
+            self._spec.ignore_merges
+            or self.unk_id in symbols
+            or (by_byte and self.unk_id is not None)
+        ):
+            return None
+        ids[:, changed] = symbols
+        twin = copy.copy(self)
+        twin._alphabet = self._alphabet._replace(ids=ids, by_byte=by_byte)  # noqa: SLF001
+        return twin
 
     def _run(self, pre_tokens: PreTokenized, out: Tokens) -> int:
-        def spell() -> Tokens:
-            spell_symbols(pre_tokens.text, pre_tokens.starts, pre_tokens.ends, out, self._alphabet)
-            return out
-
-        return int(self._merge_all(spell).first[-1])
-
-    def _merge_all(self, spell: Callable[[], Tokens]) -> Tokens:
         """Merges in place, so the symbols are spelled anew if a window proves too small."""
-        window = _WINDOW
-        while self._merge(out := spell(), window, _NO_LOG) == NO_ROOM:
-            window *= 4
-        return out
+        count, window = NO_ROOM, _WINDOW
+        while count == NO_ROOM:
+            spell_symbols(pre_tokens.text, pre_tokens.starts, pre_tokens.ends, out, self._alphabet)
+            count, window = self._merge(out, window, _NO_LOG), 4 * window
+        return count
 
     def _merge(self, out: Tokens, window: int, log: Records) -> int:
         positions = max(_GROUP, (window // LANES + 1) * LANES)

@@ -6,15 +6,17 @@ fare otherwise. What those make of a token in the middle is worked out once, and
 >>> chain = DecoderChain([spec.WordPieceDecoder("##", cleanup=True)])
 >>> chain.in_the_middle(["un", "##do", "."])
 [' un', 'do', '.']
->>> IdDecoder(chain, ["un", "##do", ".", "[SEP]"], {"[SEP]"}).decode([0, 1, 0, 2, 3])
+>>> IdDecoder(chain, ["un", "##do", ".", "[SEP]"], {"[SEP]"}).decode(np.uint32([0, 1, 0, 2, 3]))
 'undo un.'
 """
 
-import operator
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, singledispatch
 from itertools import compress, count, groupby, takewhile
+
+import numpy as np
+from numpy.typing import NDArray
 
 from tokwidget import spec
 from tokwidget.pipeline.alphabet import to_bytes
@@ -28,7 +30,9 @@ _ESCAPED_BYTES = dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd")
 _TRANSFORMERS_CLEANUP = {spaced: spaced.strip() for spaced in spec.SPACED_ENDINGS}
 _TOKENIZERS_CLEANUP = _TRANSFORMERS_CLEANUP | {" do not": " don't"}
 # After so many calls that met new tokens, it pays to work out all the others at once.
-_CALLS_BEFORE_ALL = 64
+_CALLS_BEFORE_ALL = 16
+# The states of an id. The first two also serve as flags.
+_LEFT_OUT, _READY, _NEW = range(3)
 
 
 @dataclass(frozen=True)
@@ -79,50 +83,41 @@ class DecoderChain:
 
 
 class IdDecoder:
+    """Threads may share it: a token's form is written before its state."""
+
     def __init__(
         self, chain: DecoderChain, tokens: Sequence[str | None], skipped: Collection[str]
     ) -> None:
         self._chain, self._tokens = chain, tokens
         self._left_out = {None, *(set(skipped) - chain.never_skipped)}
-        # By id: the token as it is in the middle, or None if it is left out. Threads share it.
-        self._known: dict[int, str | None] = {}
+        # Both by id. The last state is that of all the ids past the vocabulary.
+        self._forms = np.empty(len(tokens), np.object_)
+        self._states = np.append(np.full(len(tokens), _NEW), _LEFT_OUT).astype(np.uint8)
         self._calls_with_new = 0
 
-    def decode(self, ids: list[int]) -> str:
-        """Raises KeyError for a negative id."""
-        known = self._known
-        try:
-            begun = [form for id in ids if (form := known[id]) is not None]
-        except KeyError:
-            return self.decode(self._learn(ids))
-        if self._chain.minds_ends and begun:
-            ends = [self._first_token(ids), self._first_token(reversed(ids))]
-            ends = self._chain.begin(ends[: len(begun)])
+    def decode(self, ids: NDArray[np.uint32]) -> str:
+        states = self._states.take(ids, mode="clip")
+        # Searching bytes takes a tenth of the time of a call of numpy.
+        if _NEW in states.tobytes():
+            self._learn(ids[states == _NEW])
+            states = self._states.take(ids, mode="clip")
+        if _LEFT_OUT in states.tobytes():
+            ids = ids[states.view(np.bool_)]
+        chain, begun = self._chain, self._forms.take(ids).tolist()
+        if chain.minds_ends and begun:
+            ends = [self._tokens[ids.item(0)] or "", self._tokens[ids.item(-1)] or ""]
+            ends = chain.begin(ends[: len(begun)])
             begun[0], begun[-1] = ends[0], ends[-1]
-        return self._chain.finish(begun)
+        return chain.finish(begun)
 
-    def _first_token(self, ids: Iterable[int]) -> str:
-        for id in ids:
-            if self._known[id] is not None:
-                break
-        return self._tokens[id] or ""
-
-    def _learn(self, ids: list[int]) -> list[int]:
-        """Works out the new ids. Returns the ids without those past the vocabulary."""
-        new = [id for id in set(ids) if id not in self._known]
-        numbers, size = list(map(operator.index, new)), len(self._tokens)
-        if (lowest := min(numbers, default=0)) < 0:
-            raise KeyError(lowest)
+    def _learn(self, new: NDArray[np.uint32]) -> None:
         self._calls_with_new += 1
-        is_time = self._calls_with_new == _CALLS_BEFORE_ALL
-        wanted = range(size) if is_time else [number for number in numbers if number < size]
-        tokens = [self._tokens[number] for number in wanted]
+        is_time = self._calls_with_new >= _CALLS_BEFORE_ALL
+        ids = np.flatnonzero(self._states == _NEW) if is_time else np.unique(new)
+        tokens = list(map(self._tokens.__getitem__, ids.tolist()))
         forms = self._chain.in_the_middle([token or "" for token in tokens])
-        self._known.update(
-            (number, None if token in self._left_out else form)
-            for number, token, form in zip(wanted, tokens, forms, strict=True)
-        )
-        return ids if max(numbers, default=0) < size else [id for id in ids if id < size]
+        self._forms[ids] = np.fromiter(forms, np.object_, len(forms))
+        self._states[ids] = [_LEFT_OUT if token in self._left_out else _READY for token in tokens]
 
 
 def _step(decoder: object) -> DecoderStep:

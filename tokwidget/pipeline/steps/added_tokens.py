@@ -1,5 +1,6 @@
 """The steps that extract added tokens from the pre-tokens."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
@@ -19,7 +20,7 @@ from tokwidget.kernels.added_tokens import (
 )
 from tokwidget.kernels.memory import Ints
 from tokwidget.pipeline import tables
-from tokwidget.pipeline.text.pre_tokenized import Added, Boundary, PreTokenized, Step
+from tokwidget.pipeline.text.pre_tokenized import SHORT_BYTES, Added, Boundary, PreTokenized, Step
 from tokwidget.spec import AddedToken
 
 
@@ -41,6 +42,7 @@ class ExtractAddedTokens(Step):
         self._spellings = spellings
         self._single_words = [s for s, t in zip(spellings, tokens, strict=True) if t.single_word]
         openers = {spelling.encode()[0] for spelling in spellings if spelling}
+        self._opener = re.compile(b"|".join(re.escape(bytes([byte])) for byte in openers))
         is_space = unicode.mask("white_space")
         self._tables = AddedTables(
             tables.trie(spellings, np.arange(len(tokens), dtype=np.int32)),
@@ -51,6 +53,8 @@ class ExtractAddedTokens(Step):
         )
 
     def __call__(self, pre_tokens: PreTokenized) -> None:
+        if len(text := pre_tokens.text) <= SHORT_BYTES and not self._opener.search(text.tobytes()):
+            return
         count, room = NO_ROOM, 256
         while count == NO_ROOM:
             found = np.empty((room, 4), np.int32)

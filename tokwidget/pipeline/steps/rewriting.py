@@ -20,8 +20,9 @@ from tokwidget.kernels.rewrite import (
 )
 from tokwidget.kernels.split import GAP, strip_spaces
 from tokwidget.pipeline import tables
+from tokwidget.pipeline.models.base import Respelling
 from tokwidget.pipeline.steps.matcher import Matcher
-from tokwidget.pipeline.text.pre_tokenized import Boundary, PreTokenized, Step
+from tokwidget.pipeline.text.pre_tokenized import SHORT_BYTES, Boundary, PreTokenized, Step
 
 # Which code points (a list or a mask), and the code points that each becomes.
 Rule = tuple[list[int] | NDArray[np.bool_], list[int]]
@@ -72,6 +73,14 @@ class MapChars(Step):
             lambda out: map_chars(pre_tokens.text, pre_tokens.starts, pre_tokens.ends, out, table),
             size * table.widest_shortcut + size,
         )
+
+    def one_for_one(self) -> Respelling | None:
+        """What it does, if that is only to put one character for each of some below 256."""
+        table = self._table
+        chars = np.arange(256, dtype=np.int32)
+        sizes, results = self._replacements(chars)
+        is_simple = (sizes == 1).all() and not table.lossy.any() and not table.rule_of[256:].any()
+        return Respelling(results, table.by_byte) if is_simple else None
 
     def follow(self, boundary: Boundary) -> Boundary | None:
         """The left character must leave something, and the right one exactly one character."""
@@ -180,6 +189,9 @@ class Normalize(Step):
         self._tables = _normal_tables(form)
 
     def __call__(self, pre_tokens: PreTokenized) -> None:
+        if len(pre_tokens.text) <= SHORT_BYTES and pre_tokens.text.tobytes().isascii():
+            return
+
         def run(out: Rewritten) -> int:
             # The scratch grows with the room, so a retry helps whichever ran out.
             work = np.empty((WORK_ROWS, (len(out.text) - len(pre_tokens.text)) // 16), np.int32)

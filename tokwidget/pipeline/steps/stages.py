@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from tokwidget import spec
+from tokwidget.pipeline.models import Model
 from tokwidget.pipeline.steps.added_tokens import (
     ExtractAddedTokens,
     ExtractLeadingCode,
@@ -10,6 +11,7 @@ from tokwidget.pipeline.steps.added_tokens import (
 )
 from tokwidget.pipeline.steps.normalizers import normalizer_steps
 from tokwidget.pipeline.steps.pre_tokenizers import pre_tokenizer_steps
+from tokwidget.pipeline.steps.rewriting import MapChars
 from tokwidget.pipeline.text.batch import Batch
 from tokwidget.pipeline.text.pre_tokenized import PreTokenized, Step
 
@@ -58,6 +60,13 @@ def must_follow_openings(stages: list[Stage]) -> bool:
         step.needs_openings and any(earlier.rewrites for earlier in steps[:k])
         for k, step in enumerate(steps)
     )
+
+
+def fold_last_step(steps: list[Step], model: Model) -> tuple[list[Step], Model]:
+    """The same work in a step less, if the model can do the last one as it reads."""
+    respelling = steps[-1].one_for_one() if steps and isinstance(steps[-1], MapChars) else None
+    twin = model.respelling(respelling) if respelling else None
+    return (steps[:-1], twin) if twin else (steps, model)
 
 
 def normalizer_stage(component: spec.Normalizer) -> Stage:

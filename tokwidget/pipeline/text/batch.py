@@ -18,7 +18,7 @@ class NotTextError(TokwidgetError, TypeError):
     """Documents of another type than text: wrong data to some callers, a wrong type to others."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Batch:
     """Document d is `text[offsets[d]:offsets[d + 1]]`, in valid UTF-8."""
 
@@ -30,13 +30,12 @@ class Batch:
         """`first_position` is where `texts` start in the user's list, for error messages."""
         encoded = utf8(texts, first_position)
         if len(encoded) == 1:
-            check_size(len(encoded[0]))
-            offsets = np.array((0, len(encoded[0])), np.int32)
-        else:
-            sizes = np.fromiter(map(len, encoded), np.int64, len(encoded))
-            check_size(sizes.max(initial=0))
-            offsets = np.zeros(len(encoded) + 1, np.int32)
-            np.cumsum(sizes, out=offsets[1:])
+            check_size(size := len(encoded[0]))
+            return cls(np.frombuffer(encoded[0], np.uint8), np.array((0, size), np.int32))
+        sizes = np.fromiter(map(len, encoded), np.int64, len(encoded))
+        check_size(sizes.max(initial=0))
+        offsets = np.zeros(len(encoded) + 1, np.int32)
+        np.cumsum(sizes, out=offsets[1:])
         return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets)
 
     @classmethod

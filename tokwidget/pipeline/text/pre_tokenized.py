@@ -20,6 +20,8 @@ from tokwidget.pipeline.text.batch import Batch
 NO_INTS = np.empty(0, np.int32)
 # An origin is a byte position times four, in 32 bits.
 _MAX_BYTES = 2**29 - 1
+# Up to this size, the calls of a step cost more than its loops, so it looks for a way to be spared.
+SHORT_BYTES = 2**10
 
 
 class Added(NamedTuple):
