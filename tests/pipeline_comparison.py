@@ -122,7 +122,9 @@ def compare_encoding(tok, reference, config, text, pair, specials):
     call = f"encode({text!r}, {pair!r}, **{options})"
     pipeline = internals(tok).for_words if is_split else internals(tok).pipeline
     texts = text + (pair or []) if is_split else [text, pair or ""]
-    stages = {each: pipeline.trace(each, stages=True).stages for each in texts}
+    stages = {each: [] for each in texts}
+    for each, kept in stages.items():
+        pipeline.tokenize(each, kept)
     if any(itertools.starmap(rewrites_a_leading_insertion, stages.items())):
         raise NoAnswer("where it does not panic, it leaves a stale copy of the inserted text")
     has_offsets = all(has_true_offsets(config["model"], *each) for each in stages.items())
@@ -167,7 +169,7 @@ def has_plain_types(tok):
 
 def has_true_sequences(config, expected):
     """The reference loses track of the texts without a post-processor, or in a second one."""
-    processor = config["post_processor"] or {}
+    processor = config.get("post_processor") or {}
     stages = processor.get("processors", [processor])
     if not processor or (len(stages) > 1 and stages[-1]["type"] == "ByteLevel"):
         return False
@@ -189,7 +191,7 @@ def check_bulk_paths(tok, texts):
 
     tally = internals(tok).pipeline.tokenize_batch(Batch.from_strings(texts))
     rows = np.column_stack([tally.lost_documents, tally.lost_characters, tally.lost_fates])
-    traces = map(internals(tok).pipeline.trace, texts)
+    traces = [internals(tok).pipeline.trace(text, stages=True) for text in encodings] * 2
     lost = [
         [document, ord(texts[document][at]), int(trace.fates[at])]
         for document, trace in enumerate(traces)
@@ -198,11 +200,11 @@ def check_bulk_paths(tok, texts):
     assert sorted(rows.tolist()) == sorted(lost), f"tally: loses {rows.tolist()}, trace {lost}"
 
     pipeline = internals(tok).pipeline
-    pieces = [len(pipeline.trace(text, stages=True).stages[-1].pre_tokens) for text in texts]
+    pieces = [len(trace.stages[-1].pre_tokens) for trace in traces]
     assert tally.pre_tokens.tolist() == pieces, f"tally: pieces {tally.pre_tokens}, trace {pieces}"
     starts, ends, first = pipeline.token_spans(Batch.from_strings(texts))
     spans = list(zip(starts.tolist(), ends.tolist(), strict=True))
-    offsets = [pipeline.tokenize(text).offsets for text in texts]
+    offsets = [trace.offsets for trace in traces]
     assert [spans[a:b] for a, b in itertools.pairwise(first)] == offsets, "token_spans: differ"
 
 

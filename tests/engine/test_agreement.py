@@ -4,14 +4,19 @@ import contextlib
 import random
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import tokenizers
 from tokenizers import models, normalizers, pre_tokenizers, trainers
 
 import tokwidget as tw
+from tokwidget.kernels import scan
 from tokwidget.pipeline.bulk import chunks, word_cache
 from tokwidget.pipeline.models import bpe
+from tokwidget.pipeline.steps import matcher
 from tokwidget.pipeline.text import batch
+from tokwidget.pipeline.text.pre_tokenized import PreTokenized
+from tokwidget.spec import Pattern
 
 WORDS = ["a", "ab", "the", "É", "ê\u0323", "नमस्ते", "中文", "😀", "7", ".", "\0", "<s>", "x" * 23]
 GAPS = ["", "", " ", " ", "  ", "\n", "▁"]
@@ -129,8 +134,31 @@ def test_a_word_that_cannot_be_encoded_fails_only_its_own_call():
     assert found == [None if job % 3 == 0 else [job, 1] for job in range(300)]
 
 
-def test_searches_that_fail_in_different_states_take_linear_time():
-    """In quadratic time this would run for hours."""
-    oracle = tokenizers.Tokenizer(models.WordLevel({"?": 0}, "?"))
-    oracle.pre_tokenizer = pre_tokenizers.Split(tokenizers.Regex("(?:...)*x"), "isolated")
-    assert tw.load(oracle).count("a" * 2_000_000 + "\nax") == 2
+@pytest.mark.parametrize(("source", "letter"), [("(?:...)*x", "a"), (r"\s+$x", " ")])
+def test_searches_that_fail_late_read_each_character_a_few_times(monkeypatch, source, letter):
+    """The kernel runs as plain Python, so that its reads can be counted."""
+    searcher, reads = matcher.Matcher(Pattern(source, "oniguruma")), []
+
+    def segments(size):
+        reads.clear()
+        text = PreTokenized(batch.Batch.from_strings([letter * size + "\nax"]))
+        return searcher.segments(text)[0].tolist()
+
+    def read_char(text, i):
+        reads.append(i)
+        return int(text[i]), 1
+
+    compiled = {size: segments(size) for size in (200, 800)}
+    for name, function in list(vars(scan).items()):
+        monkeypatch.setattr(scan, name, getattr(function, "py_func", function))
+    monkeypatch.setattr(scan, "read_char", read_char)
+    monkeypatch.setattr(matcher, "scan", scan.scan)
+    # Double steps need a machine instruction. Without them, every character is read singly.
+    tables = searcher._automaton
+    searcher._automaton = tables._replace(steps=tables.steps.view(np.recarray), double_steps=())
+    work = {}
+    for size, expected in compiled.items():
+        assert segments(size) == expected
+        work[size] = len(reads)
+    # Quadratic work would grow sixteenfold.
+    assert work[200] < work[800] < 5 * work[200]

@@ -1,4 +1,10 @@
-"""Whole corpora through the bulk path, against `tokenizers`."""
+"""Whole corpora through the bulk path, against `tokenizers`.
+
+That is fifty times slower, so it checks a spread of the documents, or all of them with
+TOKWIDGET_LONG_TESTS=1. The word cache still fills, grows and is shared as for the whole.
+"""
+
+import os
 
 import numpy as np
 import pytest
@@ -7,6 +13,7 @@ import tokenizers
 import tokwidget as tw
 from resources import corpus, hub, shared
 
+STEP = 1 if os.environ.get("TOKWIDGET_LONG_TESTS") else 23
 FOLDERS = {
     "gpt2": lambda: hub("openai-community/gpt2"),
     "bert": lambda: hub("google-bert/bert-base-uncased"),
@@ -20,8 +27,7 @@ def test_all_three_corpora_give_the_same_ids(name):
     tok, oracle = tw.load(path), tokenizers.Tokenizer.from_file(path)
     for texts in map(corpus, ["english", "code", "multilingual"]):
         encoded = tok.encode_batch(texts)
-        for start in range(0, len(texts), 500):
-            expected = oracle.encode_batch_fast(texts[start : start + 500])
-            for position, encoding in enumerate(expected, start):
-                assert np.array_equal(encoded[position], encoding.ids), texts[position]
+        expected = oracle.encode_batch_fast(texts[::STEP])
+        for text, ids, encoding in zip(texts[::STEP], encoded[::STEP], expected, strict=True):
+            assert np.array_equal(ids, encoding.ids), text
         assert tok.count(texts).tolist() == [len(ids) for ids in encoded]

@@ -1,15 +1,18 @@
 """The user's process stays usable, also after a damaged cache, an error, an interrupt or a fork."""
 
 import os
+import re
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import numba
 import pytest
 
 import tokwidget as tw
-from tokwidget.kernels import companion
+from resources import ROOT
+from tokwidget.kernels import companion, jit
 from tokwidget.pipeline.bulk import threads
 from tokwidget.pipeline.bulk.threads import thread_count, thread_limit
 
@@ -93,31 +96,40 @@ def test_the_companions_jobs_run_to_their_end(tmp_path):
     assert (tmp_path / "done").exists()
 
 
-def test_when_a_companion_starts(tmp_path, monkeypatch):
-    marker, started = tmp_path / "release.warmed", []
-    monkeypatch.delenv("TOKWIDGET_THREADS", raising=False)
-    monkeypatch.setattr(companion.atexit, "register", lambda *call: started.append(call))
-    monkeypatch.setattr(companion, "PROGRAM", os.devnull)
+def test_a_companion_starts_only_while_it_can_help(tmp_path):
+    def started(cores=2):
+        """Runs a short process, and gives the marker of each companion that it starts."""
+        code = f"""
+import os, sys
+os.sched_getaffinity = lambda _: set(range({cores}))
+sys.addaudithook(lambda event, call: event == "subprocess.Popen" and print(*call[1], sep="\\n"))
+exec({TWO_KERNELS!r})"""
+        lines = python(code, NUMBA_CACHE_DIR=tmp_path, TOKWIDGET_THREADS="").stdout.splitlines()
+        return [Path(line) for line in lines if line.startswith(str(tmp_path))]
 
-    def starts(*, is_compiling, cores=2):
-        before = len(started)
-        monkeypatch.setattr(companion, "usable_cores", lambda: cores)
-        companion.start(marker, is_compiling=is_compiling)
-        return len(started) > before
+    def lose_a_kernel():
+        next(tmp_path.rglob("*read_chars*.kernel")).unlink()
 
-    def stop():
-        function, *arguments = started[-1]
-        function(*arguments)
-
-    assert not starts(is_compiling=False, cores=1)
-    assert starts(is_compiling=False)
-    assert not starts(is_compiling=True)
-    stop()
-    assert not starts(is_compiling=False)
-    assert starts(is_compiling=True)
-    stop()
+    assert not started(cores=1)
+    assert started(), "the first process with a core to spare"
+    assert not started(), "it was cut short, but this process has all that it needs"
+    lose_a_kernel()
+    (marker,) = started()
     marker.touch()
-    assert not starts(is_compiling=True)
+    lose_a_kernel()
+    assert not started(), "a companion has done all its jobs"
+
+
+def test_only_a_tested_numba_gets_the_lean_compiler(tmp_path):
+    code = f"""
+import numba, sys
+numba.version_info = numba.version_info._replace(short=(0, 999))
+exec({TWO_KERNELS!r})
+print("tokwidget.kernels.lean_compiler" in sys.modules)"""
+    done = python(code, NUMBA_CACHE_DIR=tmp_path, TOKWIDGET_THREADS=1)
+    assert done.stdout == "[97, 233] [0, 4, 4]\nFalse\n"
+    colab = re.search(r"numba==(\d+)\.(\d+)", (ROOT / ".ci/colab.txt").read_text())
+    assert tuple(map(int, colab.groups())) in jit.LEAN_ON
 
 
 def test_other_numba_code_still_compiles():

@@ -1,4 +1,16 @@
-"""Subset construction that keeps the order of threads, so that the leftmost-first match wins."""
+"""Subset construction that keeps the order of threads, so that the leftmost-first match wins.
+
+A match cuts off the threads after it, so `a|ab` never waits for a `b`, while `ab|a` does:
+
+>>> from tokwidget.patterns import compile_pattern
+>>> from tokwidget.spec import Pattern
+>>> def goes_on(source):
+...     dfa = compile_pattern(Pattern(source, "oniguruma"))
+...     after_a = dfa.transitions[dfa.starts[-1], dfa.classes[ord("a")]]
+...     return bool(dfa.transitions[after_a, dfa.classes[ord("b")]])
+>>> goes_on("a|ab"), goes_on("ab|a")
+(False, True)
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator

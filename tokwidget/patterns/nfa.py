@@ -1,4 +1,15 @@
-"""A pattern's tree as a graph whose paths are tried in a backtracking matcher's order."""
+"""A pattern's tree as a graph whose paths are tried in a backtracking matcher's order.
+
+`a?b` forks first to the state that reads `a`, and only then to the one that reads `b`:
+
+>>> from tokwidget.patterns import parse
+>>> from tokwidget.spec import Pattern
+>>> nfa = Nfa(parse(Pattern("a?b", "oniguruma")).root)
+>>> kind, targets, _ = nfa.states[nfa.start]
+>>> a, b = (nfa.alphabet.members[CharSet.of(char)] for char in "ab")
+>>> kind.name, [nfa.states[target].passing[0] for target in targets] == [a, b]
+('FORK', True)
+"""
 
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto

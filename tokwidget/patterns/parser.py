@@ -1,4 +1,13 @@
-"""The grammar that the two dialects share; each fills in the rest."""
+"""The grammar that the two dialects share; each fills in the rest.
+
+The same source may give two trees. Oniguruma repeats an interval that fancy-regex makes lazy:
+
+>>> from tokwidget.patterns import parse
+>>> from tokwidget.spec import Pattern
+>>> trees = [parse(Pattern("a{2}?", syntax)).root for syntax in ("oniguruma", "fancy_regex")]
+>>> [(type(tree.body).__name__, tree.least, tree.most) for tree in trees]
+[('Repeat', 0, 1), ('CharSet', 2, 2)]
+"""
 
 import re
 from abc import ABC, abstractmethod

@@ -2,6 +2,15 @@
 
 A chunk is about a word with its punctuation. One that was seen before skips every step, and since
 it is raw text, several tokenizers can share it.
+
+Under GPT-2's pattern a split before a space is safe after any visible character:
+
+>>> from tokwidget.pipeline.steps.pre_tokenizers import pre_tokenizer_steps
+>>> from tokwidget.spec import ByteLevel
+>>> chunker = Chunker.proven_for(pre_tokenizer_steps(ByteLevel(False, True)))
+>>> chunks = chunker.split(Batch.from_strings(["Yes,  it's so"]))
+>>> chunks.spell(chunks.starts, chunks.ends)
+['Yes,', "  it's", ' so']
 """
 
 import functools

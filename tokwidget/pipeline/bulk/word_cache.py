@@ -1,4 +1,18 @@
-"""Distinct words by number, and what is known about each, such as its ids."""
+"""Distinct words by number, and what is known about each, such as its ids.
+
+Only the words that are new to the cache are computed. Here each gets the list of its bytes:
+
+>>> def spell(new, marks):
+...     print([new.document(word) for word in range(len(new))])
+...     return WordLists(new.text.astype(np.int32), new.offsets)
+>>> cache = WordCache()
+>>> numbers, lists = cache.look_up(PreTokenized(Batch.from_strings(["to", "be", "to"])), spell)
+['to', 'be']
+>>> numbers, lists = cache.look_up(PreTokenized(Batch.from_strings(["or", "be"])), spell)
+['or']
+>>> numbers.tolist(), bytes(lists.join(numbers)[0].tolist())
+([2, 1], b'orbe')
+"""
 
 import os
 import threading
