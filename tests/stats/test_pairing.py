@@ -73,6 +73,12 @@ def test_blank_lines_between_translations_do_not_count(letters):
     assert premiums(tw.stats(letters, corpus, by="lang", reference="en"))["fr"] == 2
 
 
+@pytest.mark.parametrize("options", [{"by": "lang"}, {"column": ["text", "other"]}])
+def test_groups_without_any_text_have_no_gini(letters, options):
+    corpus = by_language(en=[0], fr=[0]).assign(other=" ")
+    assert tw.stats(letters, corpus, **{"column": "text"} | options).summary.gini.isna().all()
+
+
 @pytest.mark.parametrize("gap", [None, "", " "])
 def test_columns_leave_out_a_row_without_its_translation(letters, gap):
     corpus = pd.DataFrame({"en": ["a b", "a b c", gap], "fr": ["a b c d", gap, "a"]})
@@ -134,6 +140,7 @@ def marian(tmp_path_factory):
         ({"fr": "bonjour"}, {"column": "fr"}),
         ({"target": "bonjour"}, {}),
         ({"t": {"en": "hello", "fr": "bonjour"}}, {"column": ["t.en", "t.fr"]}),
+        ({"en": "hello", "French": "bonjour"}, {"column": ["en", "French"]}),
         ({"text": "bonjour", "lang": "fr"}, {"by": "lang"}),
     ],
 )

@@ -1,9 +1,7 @@
 """How tokenizers split a list of words, and how well they find the words' real boundaries."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -11,6 +9,7 @@ import pandas as pd
 
 from tokwidget.analysis.stats.intervals import ratio
 from tokwidget.corpus.reading import warn
+from tokwidget.corpus.sparse_counts import Integers
 from tokwidget.errors import TokwidgetError
 from tokwidget.pipeline.engine import Pipeline
 from tokwidget.pipeline.text.batch import Batch, batch_bounds, checked_strings, utf8
@@ -36,17 +35,22 @@ def score_words(
         sep: Marks the right boundaries, as "|" does in "un|believ|able". The columns
             `boundary_precision` and `boundary_recall` then compare the tokenizer's with them.
     """
-    segments = _word_segments(words, sep)
-    ends = np.cumsum([sum(map(len, word)) for word in segments], dtype=np.int64)
-    visible = sum(len(re.sub(r"\s", "", segment)) for word in segments for segment in word)
+    plain, wanted = _words_and_boundaries(words, sep)
+    sizes = np.fromiter(map(len, plain), np.int64, len(plain))
+    ends = np.cumsum(sizes)
+    visible = len("".join("".join(plain).split()))
     rows = {}
     for name, tok in load_several(tokenizers).items():
         counts: Counter[str] = Counter()
         for start, stop in batch_bounds(ends):
-            counts.update(_counted(internals(tok).pipeline, segments[start:stop]))
+            found, boundaries = _counted(
+                internals(tok).pipeline, plain[start:stop], sizes[start:stop]
+            )
+            right = np.isin(boundaries + ends[start] - sizes[start], wanted)
+            counts.update(found, found=len(right), right=int(right.sum()))
         rates = {
-            "single_token_rate": (counts["single"], len(segments)),
-            "tokens_per_word": (counts["tokens"], len(segments)),
+            "single_token_rate": (counts["single"], len(plain)),
+            "tokens_per_word": (counts["tokens"], len(plain)),
             "lost_rate": (counts["lost"], visible),
         }
         if internals(tok).spec.lacks_vocabulary:
@@ -54,12 +58,15 @@ def score_words(
             rates["lost_rate"] = 0, 0
         if sep is not None:
             rates["boundary_precision"] = counts["right"], counts["found"]
-            rates["boundary_recall"] = counts["right"], counts["wanted"]
-        rows[name] = {"words": len(segments)} | {key: float(ratio(*rates[key])) for key in rates}
+            rates["boundary_recall"] = counts["right"], len(wanted)
+        rows[name] = {"words": len(plain)} | {key: float(ratio(*rates[key])) for key in rates}
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("tokenizer")
 
 
-def _word_segments(words: Iterable[str | None], sep: str | None) -> list[list[str]]:
+def _words_and_boundaries(
+    words: Iterable[str | None], sep: str | None
+) -> tuple[list[str], Integers]:
+    """The words without `sep`, and where it stood inside them, once they are laid end to end."""
     if isinstance(words, str | bytes | Mapping | pd.DataFrame) or not isinstance(words, Iterable):
         raise TypeError(f"words must be a list or a Series of str, not {type(words).__name__}.")
     if not isinstance(sep, str | None):
@@ -74,17 +81,22 @@ def _word_segments(words: Iterable[str | None], sep: str | None) -> list[list[st
         raise TokwidgetError("A word is not valid UTF-8. Repair or remove it.") from None
     strings, _ = checked_strings(values, 0, "the words")
     utf8(strings, 0)
-    split = (word.strip().split(sep) if sep else [word.strip()] for word in strings)
-    segments = [kept for word in split if (kept := list(filter(None, word)))]
-    if skipped := len(strings) - len(segments):
+    marked = list(map(str.strip, strings))
+    parts = [part for word in marked for part in word.split(sep)] if sep else marked
+    plain = list(filter(None, [word.replace(sep, "") for word in marked] if sep else marked))
+    part_ends, word_ends = (np.cumsum([0, *map(len, each)]) for each in (parts, plain))
+    boundaries = np.setdiff1d(part_ends, word_ends) if sep else part_ends[:0]
+    if skipped := len(strings) - len(plain):
         warn([f"Words skipped because they are missing or blank: {skipped:,}."])
-    if sep and all(len(word) == 1 for word in segments):
+    if sep and not len(boundaries):
         warn([f"No word is cut by sep={sep!r}, so every cut counts as wrong."])
-    return segments
+    return plain, boundaries
 
 
-def _counted(pipeline: Pipeline, segments: list[list[str]]) -> dict[str, int]:
-    words = list(map("".join, segments))
+def _counted(
+    pipeline: Pipeline, words: list[str], sizes: Integers
+) -> tuple[dict[str, Any], Integers]:
+    """Some counts, and the tokens' boundaries inside the words, once those are laid end to end."""
     # Without an unknown token, a letter that the vocabulary lacks would be an error.
     before = words[0] if pipeline.model.can_fail else _BEFORE
     batch = Batch.from_strings([f"{before} {word}" for word in words])
@@ -102,20 +114,11 @@ def _counted(pipeline: Pipeline, segments: list[list[str]]) -> dict[str, int]:
 
     # Tokens that share a character's bytes overlap, and so make no boundary between characters.
     is_boundary = (owners[1:] == owners[:-1]) & (ends[:-1] > 0) & (ends[:-1] <= starts[1:])
-    is_boundary &= starts[1:] < np.array(list(map(len, words)))[owners[1:]]
-    boundaries = set(
-        zip(owners[1:][is_boundary].tolist(), starts[1:][is_boundary].tolist(), strict=True)
-    )
-    wanted = {
-        (number, position)
-        for number, word in enumerate(segments)
-        for position in accumulate(map(len, word[:-1]))
+    is_boundary &= starts[1:] < sizes[owners[1:]]
+    places = (np.cumsum(sizes) - sizes)[owners[1:]] + starts[1:]
+    counts = {
+        "single": np.sum((tokens == 1) & (lost == 0)),
+        "tokens": tokens.sum(),
+        "lost": lost.sum(),
     }
-    return {
-        "single": int(np.sum((tokens == 1) & (lost == 0))),
-        "tokens": int(tokens.sum()),
-        "lost": int(lost.sum()),
-        "found": len(boundaries),
-        "wanted": len(wanted),
-        "right": len(boundaries & wanted),
-    }
+    return counts, np.unique(places[is_boundary])

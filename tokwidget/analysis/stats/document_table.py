@@ -66,7 +66,8 @@ class DocumentTable:
     def interleaved(self, name: str, tokenizers: Sequence[int]) -> NDArray:
         """Each document's value under each of the tokenizers in turn."""
         dtype = np.bool_ if name == "documents" else np.int32
-        found, start = np.empty((self.rows, len(tokenizers)), dtype), 0
+        found: NDArray = np.empty((self.rows, len(tokenizers)), dtype)
+        start = 0
         for groups, by_tokenizer in self.blocks:
             for place, tokenizer in enumerate(tokenizers):
                 # A batch of missing conversations has only the columns of texts.

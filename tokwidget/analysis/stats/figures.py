@@ -1,10 +1,8 @@
 """All that a pass measured, and each figure that is worked out from it."""
 
-import math
 import unicodedata
 from collections.abc import Hashable
 from functools import cached_property
-from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -12,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tokwidget.analysis import input_notes
-from tokwidget.analysis.stats import group_notes
+from tokwidget.analysis.stats import formulas, group_notes
 from tokwidget.analysis.stats.batch_counter import NO_COUNTS
 from tokwidget.analysis.stats.document_rows import DocumentRows
 from tokwidget.analysis.stats.intervals import (
@@ -32,13 +30,13 @@ from tokwidget.corpus.sparse_counts import Counts, Integers
 from tokwidget.errors import TokwidgetError
 from tokwidget.findings import Finding
 from tokwidget.tokenizer import Tokenizer, internals
+from tokwidget.vocabulary.spelling import readable
 
 if TYPE_CHECKING:
     from tokwidget.analysis.chats.rendering import BatchRenderer
     from tokwidget.analysis.stats.chats import ChatMeasurements
 
 _TEXT_SIZES = ("documents", "missing", "bytes", "characters", "words")
-_RENYI_ORDER = 2.5
 
 
 class Usage(NamedTuple):
@@ -62,15 +60,13 @@ class Measurements:
         renderers: "list[BatchRenderer] | None",
         *,
         add_special_tokens: bool,
-        has_chat_arguments: bool,
     ) -> None:
         total = self.total = passed.total
         self.tokenizers, self.options, self.document_rows = tokenizers, options, document_rows
-        self.add_special_tokens, self.has_chat_arguments = add_special_tokens, has_chat_arguments
+        self.add_special_tokens = add_special_tokens
         self.worst, self.loss_examples = total.worst, total.loss_examples
         self.is_grouped, self.labels = document_rows.is_grouped, document_rows.labels
         self.reference = _group_number(self.labels, reference)
-        self.columns_read = options.columns or list(dict.fromkeys(chain(*passed.log.columns)))
         self.column_groups = passed.log.column_groups or options.column_groups
         self._row_labels = total.row_labels()
 
@@ -149,7 +145,7 @@ class Measurements:
 
     def examples(self) -> Examples:
         pipelines = [internals(tok).pipeline for tok in self.tokenizers.values()]
-        renderers = self.chats and [each.render for each in self.chats.renderers.values()]
+        renderers = [each.render for each in self.chats.renderers.values()] if self.chats else None
         return Examples(pipelines, self.worst, self.loss_examples, self.row_name, renderers)
 
     def columns(self, name: str, *, pooled: bool) -> dict[str, NDArray]:
@@ -179,10 +175,14 @@ class Measurements:
             "lost_rate": ratios["lost_rate"] * told,
             "vocab_used": ratio(np.bincount(usage.tokens.groups, minlength=groups), vocab_size),
             "renyi_efficiency": ratio(
-                _renyi_entropy(usage.tokens, tokens), np.log2(vocab_size or 1)
+                formulas.renyi_entropy(usage.tokens, tokens), np.log2(vocab_size or 1)
             ),
-            **{f"length_p{p}": _quantile(usage.lengths, documents, p) for p in (50, 95, 99)},
-            "length_max": np.nan_to_num(_quantile(usage.lengths, documents, 100)).astype(int),
+            **{
+                f"length_p{p}": formulas.quantile(usage.lengths, documents, p) for p in (50, 95, 99)
+            },
+            "length_max": np.nan_to_num(formulas.quantile(usage.lengths, documents, 100)).astype(
+                int
+            ),
             **(self._gini(name) if pooled else {"premium": self._premiums(name, 0.95)[0]}),
             "vocab_size": np.full(groups, tokenizer.vocab_size),
             "pieces": size("pieces"),
@@ -197,11 +197,7 @@ class Measurements:
     def _gini(self, name: str) -> dict[str, Floats]:
         if not self.pairing:
             return {"gini": np.full(1, np.nan)} if self.is_grouped else {}
-        premiums = np.sort(self.pairing.premiums(self._numbers[name])[0])
-        weights = 2.0 * np.arange(len(premiums)) + 1 - len(premiums)
-        return {
-            "gini": ratio(np.sum(weights * premiums, keepdims=True), len(weights) * premiums.sum())
-        }
+        return {"gini": formulas.gini(self.pairing.premiums(self._numbers[name])[0])}
 
     def _premiums(self, name: str, level: float) -> Floats:
         if self.reference is None or not self.pairing:
@@ -246,7 +242,7 @@ class Measurements:
 
     def padding_rates(self, name: str, limits: list[int], batch_size: int | None) -> list[float]:
         lengths, counts = self.pooled[name].lengths.values, self.pooled[name].lengths.counts
-        widths = None if batch_size is None else _padded_widths(counts, batch_size)
+        widths = None if batch_size is None else formulas.padded_widths(counts, batch_size)
         rates = []
         for limit in limits:
             kept = np.minimum(lengths, min(limit, lengths.max(initial=0)))
@@ -278,8 +274,8 @@ class Measurements:
         prior = np.zeros(whole.values.max(initial=0) + 1)
         prior[whole.values] = whole.counts
         prior = prior[ids]
-        z = _log_odds_scores(own.counts, sizes[groups], prior, sizes.sum())
-        best = _highest(z, groups, most)
+        z = formulas.log_odds_scores(own.counts, sizes[groups], prior, sizes.sum())
+        best = formulas.highest(z, groups, most)
         counts, size = own.counts[best], sizes[groups[best]]
         return self._spelled(name, ids[best]).assign(
             count=counts,
@@ -289,24 +285,26 @@ class Measurements:
             number=groups[best],
         )
 
-    def _spelled(self, name: str, ids: Integers) -> pd.DataFrame:
+    def _spelled(self, name: str, ids: NDArray) -> pd.DataFrame:
         internal = internals(self.tokenizers[name])
         vocabulary, id_limit = internal.vocabulary, internal.pipeline.id_limit
 
-        def spellings(id: int) -> tuple[str | None, str]:
-            if id < id_limit:
-                return vocabulary.tokens[id], vocabulary.text(id)
-            character = chr(id - id_limit)
-            return character, vocabulary.spelling.token_bytes(character).decode()
-
-        spelt = list(map(spellings, ids.tolist()))
+        # Many groups may list one token.
+        distinct, places = np.unique(ids, return_inverse=True)
+        with_id = distinct[distinct < id_limit].tolist()
+        characters = list(map(chr, (distinct[len(with_id) :] - id_limit).tolist()))
+        tokens = [*map(vocabulary.tokens.__getitem__, with_id), *characters]
+        data = [
+            *map(vocabulary.token_bytes, with_id),
+            *map(vocabulary.spelling.token_bytes, characters),
+        ]
         columns = {
-            "tokenizer": name,
+            "tokenizer": pd.Index([name], dtype=str).repeat(len(ids)),
             "id": internal.pipeline.model.listed(ids),
-            "token": [token for token, _ in spelt],
-            "text": [text for _, text in spelt],
+            "token": pd.Index(tokens, dtype=str).take(places),
+            "text": pd.Index(list(map(readable, data)), dtype=str).take(places),
         }
-        return pd.DataFrame(columns, ids).astype({"tokenizer": str, "token": str, "text": str})
+        return pd.DataFrame(columns, ids)
 
     def lost_characters(self, name: str) -> pd.DataFrame:
         lost = self.pooled[name].lost
@@ -332,60 +330,3 @@ def _group_number(labels: list[Hashable], reference: Hashable) -> int | None:
     if spelt in labels:
         return labels.index(spelt)
     raise TokwidgetError(f"reference={reference!r} is not one of the groups: {listed(labels)}.")
-
-
-def _renyi_entropy(tokens: Counts, totals: Integers) -> Floats:
-    shares = tokens.counts / totals[tokens.groups]
-    powers = np.bincount(tokens.groups, shares**_RENYI_ORDER, len(totals))
-    return np.log2(ratio(1, powers)) / (_RENYI_ORDER - 1)
-
-
-def _quantile(lengths: Counts, documents: Integers, percent: int) -> Floats:
-    """Per group, interpolated as `Series.quantile` does on the lengths themselves."""
-    filled = documents > 0
-    before = (np.cumsum(documents) - documents)[filled]
-    rank, hundredths = np.divmod((documents[filled] - 1) * percent, 100)
-    running, values = np.cumsum(lengths.counts), lengths.values
-    low = values[np.searchsorted(running, before + rank, side="right")]
-    high = values[np.searchsorted(running, before + rank + (hundredths > 0), side="right")]
-    result = np.full(len(documents), np.nan)
-    result[filled] = low + (high - low) * hundredths / 100
-    return result
-
-
-def _padded_widths(counts: Integers, batch_size: int) -> Floats:
-    """How many documents are expected to be padded to each length, from how many have each.
-
-    If k of all n documents are no longer than a length, then neither is a batch of b, with the
-    chance C(k, b) / C(n, b). The last batch has what is left over.
-    """
-    if batch_size == 1:
-        return counts.astype(float)
-    running, documents = np.cumsum(counts).tolist(), int(counts.sum())
-    rest, widths = documents % batch_size, np.zeros(len(counts))
-    for size, held in (batch_size, documents - rest), (rest, rest):
-        if held:
-            ways = [math.lgamma(k + 1) - math.lgamma(k - size + 1) for k in running if k >= size]
-            chances = np.exp(np.subtract(ways, ways[-1]))
-            widths[-len(ways) :] += held * np.diff(chances, prepend=0)
-    return widths
-
-
-def _log_odds_scores(counts: Integers, sizes: Integers, prior: Floats, total: int) -> Floats:
-    """Monroe, Colaresi and Quinn's z, of a group against the rest. The prior is the corpus's."""
-    own, other = counts + prior, 2 * prior - counts
-    odds = ratio(own * (2 * total - sizes - other), other * (sizes + total - own))
-    return np.log(odds) / np.sqrt(1 / own + 1 / other) * (sizes < total)
-
-
-def _highest(scores: Floats, groups: Integers, most: int) -> NDArray[np.intp]:
-    """The places of each group's highest scores above 0. `groups` is sorted."""
-    is_near = scores > 0
-    edges = np.append(np.flatnonzero(np.diff(groups, prepend=-1)), len(groups))
-    # Sorting is slow, so the large groups are thinned first.
-    for at in np.flatnonzero(np.diff(edges) > 10 * most).tolist():
-        own = slice(edges[at], edges[at + 1])
-        is_near[own] &= scores[own] >= np.partition(np.nan_to_num(scores[own]), -most)[-most]
-    near = np.flatnonzero(is_near)
-    near = near[np.lexsort((-scores[near], groups[near]))]
-    return near[np.arange(len(near)) - np.searchsorted(groups[near], groups[near]) < most]

@@ -13,6 +13,10 @@ from tokwidget.findings import Finding
 from tokwidget.tokenizer import Tokenizer, internals
 
 _SHOWN = 5
+_TARGET_ADVICE = (
+    "Marian cuts its target language with another model: for that, pass the folder's target.spm "
+    "as the tokenizer, and add 1 to each length for </s>."
+)
 
 
 def of_pairing(
@@ -60,46 +64,47 @@ def of_labels(labels: list[Hashable]) -> Iterator[Finding]:
         yield Finding("alike labels", "flaw", text)
 
 
-def refuse_target_texts(tokenizers: dict[str, Tokenizer], names: list[Hashable]) -> None:
+def refuse_target_texts(
+    tokenizers: dict[str, Tokenizer], columns: list[Hashable], others: list[Hashable]
+) -> None:
     """Marian has another SentencePiece model for its target language, which is not loaded.
 
-    `names` are those of the columns and the groups.
+    Of several `columns` that the user named, one is a target unless it is named as a source. The
+    `others`, which name columns or groups, are targets only if they say so.
     """
-    for name, tok in tokenizers.items():
-        spec = internals(tok).spec
-        if not spec.quirks.leading_codes:
-            continue
-        target = {"target", "tgt", "trg"} | _words(spec.config.get("target_lang", ""))
-        target -= _words(spec.config.get("source_lang", ""))
-        if found := [each for each in names if _words(each) & target]:
+    for name, source, target in _marian_sides(tokenizers):
+        found = [each for each in (*columns, *others) if _words(each) & target]
+        found += [each for each in columns if len(columns) > 1 and not _words(each) & source]
+        if found:
             raise TokwidgetError(
-                f"{name} encodes its source language, and {listed(found[:1])} names its target, "
-                f"which Marian cuts with another model. {_TARGET_ADVICE} If it is source text, "
-                "rename it."
+                f"{name} encodes its source language, and {listed(found[:1])} seems to be the "
+                f"target. {_TARGET_ADVICE} If it is source text, name it 'source'."
             )
 
 
 def of_unknown_sides(
     tokenizers: dict[str, Tokenizer], columns: list[Hashable]
 ) -> Iterator[Finding]:
-    """For Marian, the columns that the user named, and whose names do not tell their language."""
-    for name, tok in tokenizers.items():
-        spec = internals(tok).spec
-        if not spec.quirks.leading_codes:
-            continue
-        source = {"source", "src", "text"} | _words(spec.config.get("source_lang", ""))
+    """For Marian, a column that the user named, and whose name does not tell its language."""
+    for name, source, _ in _marian_sides(tokenizers):
         if found := [column for column in columns if not _words(column) & source]:
-            text = (
-                f"{name}: {listed(found[:1])} is encoded as the source language. Marian cuts its "
-                f"target language with another model. {_TARGET_ADVICE}"
-            )
+            text = f"{name}: {listed(found)} is taken for the source language. {_TARGET_ADVICE}"
             yield Finding("unknown side", "flaw", text)
 
 
-_TARGET_ADVICE = (
-    "To count that text, pass the folder's target.spm as the tokenizer, and add 1 to each length "
-    "for </s>."
-)
+def _marian_sides(tokenizers: dict[str, Tokenizer]) -> Iterator[tuple[str, set[str], set[str]]]:
+    """The name of each Marian tokenizer, and the words for its source and its target."""
+    for name, tok in tokenizers.items():
+        spec = internals(tok).spec
+        if spec.quirks.leading_codes:
+            source, target = (
+                _words(spec.config.get(f"{s}_lang", "")) for s in ("source", "target")
+            )
+            yield (
+                name,
+                source | {"source", "src", "text"},
+                target - source | {"target", "tgt", "trg"},
+            )
 
 
 def _words(name: Hashable) -> set[str]:

@@ -92,9 +92,10 @@ def product_sums(table: DocumentTable, tokenizers: int, groups: int) -> Floats:
         ordered = block.groups[order]
         starts = np.flatnonzero(np.diff(ordered, prepend=-1))
         # Tokenizers share the columns of the text, so those go by their identity.
-        columns = {id(column): column for own in block.by_tokenizer for column in own.values()}
+        columns = {id(column): column for each in block.by_tokenizer for column in each.values()}
         floats = {key: column[order].astype(float) for key, column in columns.items()}
-        pairs = [tuple(id(block.by_tokenizer[at][name]) for name, at in pair) for pair in rows]
+        own = block.by_tokenizer
+        pairs = [(id(own[i][a]), id(own[j][b])) for (a, i), (b, j) in rows]
         found = {(a, b): np.add.reduceat(floats[a] * floats[b], starts) for a, b in set(pairs)}
         sums[:, ordered[starts]] += [found[pair] for pair in pairs]
     return sums

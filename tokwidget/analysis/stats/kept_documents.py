@@ -99,7 +99,8 @@ class Worst:
         self._scores = np.full((tokenizers, lists, KEPT_PER_LIST), -1.0)
         self._owners = np.full(self._scores.shape, _NOBODY, np.int64)
         self._kept: dict[int, Kept] = {}
-        self._names = DocumentFigures._fields[:-1]
+        # Only conversations have a depth.
+        self._names: tuple[str, ...] = DocumentFigures._fields[:-1]
         self._prune_at = 0
 
     def add(self, candidates: Candidates, place: Place) -> None:

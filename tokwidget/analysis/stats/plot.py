@@ -67,7 +67,7 @@ def plot_measure(measured: Measurements, measure: str, ax: "Axes | None") -> "Ax
     title = _AXIS_LABELS[measure].format(reference=reference, first=_label(names[0]))
     _draw_scale(ax, measure, title, figures)
     entries = list(zip(handles, map(_label, names), strict=True)) if measured.labels else []
-    _draw_legend(ax, entries, has_loss=is_lossy.any())
+    _draw_legend(ax, entries, has_loss=bool(is_lossy.any()))
     return ax
 
 

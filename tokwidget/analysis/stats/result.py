@@ -49,7 +49,7 @@ class Stats(DisplayedAsView):
         labels = pd.Index(measured.labels, tupleize_cols=False)
         if labels.hasnans and labels.dtype.kind == "f":
             labels = pd.Index(measured.labels, dtype=object)
-        levels = [labels, list(measured.tokenizers)]
+        levels: Any = [labels, list(measured.tokenizers)]
         index = pd.MultiIndex.from_product(levels, names=["group", "tokenizer"])
         return self._table(index, pooled=False)
 

@@ -76,7 +76,7 @@ def stats(
     if reference not in (None, *chain(*PAIRS)) and not has_groups:
         raise TokwidgetError(_NO_GROUPS)
     loaded = load_several(tokenizers)
-    group_notes.refuse_target_texts(loaded, options.columns)
+    group_notes.refuse_target_texts(loaded, options.columns, [])
     measure = _BatchMeasure(list(loaded.values()), chat, add_special_tokens)
 
     def run(most_sent: float) -> PassResult[Total]:
@@ -89,7 +89,7 @@ def stats(
     has_groups = has_groups or bool(passed.log.column_groups)
     if reference is not None and not has_groups:
         raise TokwidgetError(_NO_GROUPS)
-    group_notes.refuse_target_texts(loaded, [*chain(*passed.log.columns), *passed.labels])
+    group_notes.refuse_target_texts(loaded, [], [*chain(*passed.log.columns), *passed.labels])
     is_chats = "masked" in passed.total.sums(0)
     special = add_special_tokens and not is_chats
     measured = Measurements(
@@ -108,7 +108,6 @@ def stats(
         reference,
         measure.of_chats.renderers if is_chats else None,
         add_special_tokens=add_special_tokens,
-        has_chat_arguments=bool(chat),
     )
     warn(finding for finding in measured.findings if finding.severity != "remark")
     return Stats(measured)
