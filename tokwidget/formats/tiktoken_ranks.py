@@ -5,6 +5,8 @@ import hashlib
 import re
 from binascii import a2b_base64
 from collections.abc import Mapping
+from itertools import repeat
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -130,10 +132,8 @@ def read_ranks(
     special_tokens: Mapping[str, int],
     notes: tuple[Finding, ...] = (),
 ) -> spec.Spec:
-    spelled = {
-        codecs.charmap_decode(token, "strict", spec.BYTE_TO_CHAR)[0]: rank
-        for token, rank in ranks.items()
-    }
+    decoded = map(codecs.charmap_decode, ranks, repeat("strict"), repeat(spec.BYTE_TO_CHAR))
+    spelled = dict(zip(map(itemgetter(0), decoded), ranks.values(), strict=True))
     vocab = check_vocab(Fields(spelled))
     specials = check_vocab(Fields(special_tokens, "special_tokens"))
     taken = set(vocab.values())

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from itertools import chain, compress, repeat
+from itertools import chain, repeat
 from operator import add, itemgetter
 from typing import Any
 
@@ -89,23 +89,44 @@ def implied_merges(vocab: Mapping[str, int]) -> spec.Merges:
     """A merge for every way to join two tokens into a third, ranked by the third's id.
 
     SentencePiece and tiktoken list no merges: any two neighbours that spell a token may join.
+
+    >>> implied_merges({"a": 0, "b": 1, "ab": 2, "ba": 3, "aba": 4}).ids.tolist()
+    [[0, 1, 2], [1, 0, 3], [0, 3, 4], [2, 0, 4]]
     """
-    tokens = sorted(vocab, key=len, reverse=True)
-    lengths = np.fromiter(map(len, tokens), np.int64)
-    ids = np.fromiter(map(vocab.__getitem__, tokens), np.int32)
+    lengths = np.fromiter(map(len, vocab), np.int64, len(vocab))
+    ids = np.fromiter(vocab.values(), np.int32, len(vocab))
+    chars = np.frombuffer("".join(vocab).encode("utf-32-le", "surrogatepass"), "<i4")
+    # For a cut after each character but the last of all: the tokens before it and after it.
+    lefts = _prefix_tokens(chars, lengths, ids)[:-1]
+    rights = _prefix_tokens(chars[::-1], lengths[::-1], ids[::-1])[::-1][1:]
+    cuts = np.flatnonzero((lefts >= 0) & (rights >= 0))
+    merged = np.repeat(ids, lengths)[cuts]
+    return spec.Merges.of(lefts[cuts], rights[cuts], merged, merged).by_rank()
 
-    def look_up(words: Iterable[str], part: slice) -> NDArray[np.int32]:
-        return np.fromiter(map(vocab.get, map(itemgetter(part), words), repeat(-1)), np.int32)
 
-    tables = [np.empty((0, 4), np.int32)]
-    for cut in np.unique(lengths[lengths > 0]).tolist():
-        longer = tokens[: np.count_nonzero(lengths > cut)]
-        lefts = look_up(longer, slice(cut))
-        known = lefts >= 0
-        rights = look_up(compress(longer, known.tolist()), slice(cut, None))
-        merged = ids[: len(longer)][known]
-        tables.append(np.column_stack([lefts[known], rights, merged, merged])[rights >= 0])
-    return spec.Merges(np.concatenate(tables)).by_rank()
+def _prefix_tokens(
+    chars: NDArray[np.int32], lengths: NDArray[np.int64], ids: NDArray[np.int32]
+) -> NDArray[np.int32]:
+    """For each character of the joined tokens, the shorter token that its own spells up to there.
+
+    It is -1 if there is none. The tokens go down a trie together, a level at a time.
+    """
+    found = np.full(len(chars), -1, np.int32)
+    ends, tokens = np.cumsum(lengths), np.flatnonzero(lengths)
+    at, nodes = (ends - lengths)[tokens], np.zeros(len(tokens), np.int64)
+    while len(tokens):
+        _, nodes, sharing = np.unique(
+            nodes << 21 | chars[at], return_inverse=True, return_counts=True
+        )
+        is_whole = at + 1 == ends[tokens]
+        spelled = np.full(len(sharing), -1, np.int32)
+        spelled[nodes[is_whole]] = ids[tokens[is_whole]]
+        # A token that is alone at its node starts with no further one.
+        going = np.flatnonzero(~is_whole & (sharing[nodes] > 1))
+        tokens, at, nodes = tokens[going], at[going], nodes[going]
+        found[at] = spelled[nodes]
+        at += 1
+    return found
 
 
 UNNUMBERED = -1

@@ -2,14 +2,21 @@
 
 from pathlib import Path
 
-from tokwidget.spec import Spec, Unigram, Wav2Vec2Decoder, WordLevel, WordPiece
+from tokwidget.spec import Spec, Unigram, WordLevel, WordPiece
 
 SAMPLES = ("arabic-ctc", "protein-wordpiece", "gujarati-tts", "french-bpe", "numbers-bpe")
 
 _GENERAL_TEXT = "Tokenizers split text unevenly: naïve café, 2024, नमस्ते, 你好 🙂"
 _GENERAL_SIZE = 5000
-_TRANSLITERATED_ARABIC = "kaataba Alrrajulu risaalapan Tawiilapan"
-_TRANSCRIPT = "WE'LL MEET AT THE OLD BOOKSHOP"
+# Alphabets that can spell other texts too, each by tokens that tell it: a transliteration of
+# Arabic, and the capitals of an English transcript.
+_BY_ALPHABET = {
+    ("aa", "ii", "rr"): "kaataba Alrrajulu risaalapan Tawiilapan",
+    ("|", "E", "'"): "WE'LL MEET AT THE OLD BOOKSHOP",
+}
+# (A sample, another beside it) -> a text for the first that suits both, so that there is something
+# to compare.
+SHARED_TEXTS = {("numbers-bpe", "french-bpe"): "nineteen fourteen seventeen eleven"}
 _TEXTS = (
     "The quick brown fox jumps over the lazy dog.",
     "the quick brown fox jumps over the lazy dog",
@@ -38,13 +45,9 @@ def example_text(spec: Spec) -> str:
     if len(entries) >= _GENERAL_SIZE and any(word in entries for word in ("the", "▁the")):
         return _GENERAL_TEXT
     tokens = {*entries, *(token.content for token in spec.added_tokens if not token.special)}
-    if {"aa", "ii", "rr"} <= tokens and isinstance(model, WordLevel):
-        return _TRANSLITERATED_ARABIC
-    if (
-        any(isinstance(decoder, Wav2Vec2Decoder) for decoder in spec.decoders or ())
-        and "E" in tokens
-    ):
-        return _TRANSCRIPT
+    for telling, text in _BY_ALPHABET.items():
+        if isinstance(model, WordLevel) and tokens.issuperset(telling):
+            return text
     # Without continuation pieces, WordPiece knows whole words only.
     by_word = isinstance(model, WordPiece) and not any(
         token.startswith(model.continuing_subword_prefix) for token in tokens

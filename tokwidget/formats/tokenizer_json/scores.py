@@ -34,7 +34,7 @@ def _literal(value: object) -> bytes:
     return repr(float(value)).encode()
 
 
-def _round(literals: list[bytes]) -> NDArray[np.float64]:
+def _round(literals: list[bytes] | list[str]) -> NDArray[np.float64]:
     width = _PLAIN_WIDTH + 1
     characters = np.array(literals, dtype=f"S{width}").view(np.uint8).reshape(-1, width).T.copy()
     significands = np.zeros(len(literals), np.uint64)
@@ -54,12 +54,12 @@ def _round(literals: list[bytes]) -> NDArray[np.float64]:
     return np.where(characters[0] == ord("-"), -scores, scores)
 
 
-def _magnitude(literal: bytes) -> float:
+def _magnitude(literal: bytes | str) -> float:
     """A literal with an exponent, or with more digits than fit in 64 bits: those are left out."""
     nearest = abs(float(literal))
     if not 1e-280 < nearest < 1e280:
         return nearest
-    number = Decimal(literal.decode())
+    number = Decimal(literal if isinstance(literal, str) else literal.decode())
     digits = "".join(map(str, number.as_tuple().digits[:20]))
     digits = digits if int(digits) < 2**64 else digits[:-1]
     exponent = number.adjusted() + 1 - len(digits)
@@ -96,9 +96,7 @@ def score_literals(model: spec.Unigram, *, for_class: bool) -> list[str]:
 def _misread(
     literals: NDArray[np.object_], scores: NDArray[np.float64], rows: NDArray[np.intp]
 ) -> NDArray[np.intp]:
-    return rows[
-        read_scores([text.encode() for text in literals[rows]], exact=False) != scores[rows]
-    ]
+    return rows[_round(literals[rows].tolist()) != scores[rows]]
 
 
 def _with_digits(score: float, digits: int, step: int) -> str:
