@@ -12,7 +12,6 @@ import pandas as pd
 import traitlets
 
 from tokwidget import samples
-from tokwidget.analysis.example_texts import ExampleText, example_texts
 from tokwidget.analysis.stats import stats
 from tokwidget.corpus import Reading, takes_reading_options
 from tokwidget.errors import TokwidgetError
@@ -21,6 +20,7 @@ from tokwidget.tokenizer.loading import load_several
 from tokwidget.widgets import markup
 from tokwidget.widgets.compare.requests import Comparison
 from tokwidget.widgets.corpus.data import CorpusData
+from tokwidget.widgets.example_texts import ExampleText, example_texts
 from tokwidget.widgets.tables import static_card
 from tokwidget.widgets.view import View, bundle
 from tokwidget.widgets.vocab.view import ROWS_IN_A_FILE, ROWS_IN_A_NOTEBOOK, VocabData

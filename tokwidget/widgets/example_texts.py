@@ -4,12 +4,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from tokwidget.errors import TokwidgetError
-from tokwidget.samples import example_text
+from tokwidget.samples import SHARED_TEXTS, example_text
 from tokwidget.tokenizer import Tokenizer, internals
 
 _MOST_FAILED = 0.25
-# The samples' own examples each suit one of them. This suits two, so there is something to compare.
-_NUMBERS_IN_FRENCH_LETTERS = "nineteen fourteen seventeen eleven"
 
 
 class ExampleText(NamedTuple):
@@ -21,8 +19,7 @@ class ExampleText(NamedTuple):
 def example_texts(tokenizers: Mapping[str, Tokenizer]) -> dict[str, ExampleText]:
     """Each tokenizer's own example. The one that suits the others best comes first."""
     texts = {name: example_text(internals(tok).spec) for name, tok in tokenizers.items()}
-    if "french-bpe" in texts and "numbers-bpe" in texts:
-        texts["numbers-bpe"] = _NUMBERS_IN_FRENCH_LETTERS
+    texts |= {pair[0]: text for pair, text in SHARED_TEXTS.items() if texts.keys() >= set(pair)}
     failures = {
         text: {name: _failure_rate(tok, text) for name, tok in tokenizers.items()}
         for text in set(texts.values())
