@@ -215,3 +215,10 @@ def test_unread_replies_are_named(letters):
     reply = {"text": "b", "role": "assistant", "replies": []}
     with pytest.warns(UserWarning, match=r"not read: 'replies'\. "):
         tw.stats(letters, [{"text": "a", "role": "prompter", "replies": [reply]}])
+
+
+def test_a_column_of_labels_is_not_taken_for_the_text():
+    rows = [{"id": 1, "lang": "en", "score": 0.5}]
+    with pytest.raises(tw.TokwidgetError, match="no text column"):
+        tw.stats("numbers-bpe", rows)
+    assert tw.stats("numbers-bpe", rows, column="lang").summary.documents.item() == 1

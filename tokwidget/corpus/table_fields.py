@@ -227,7 +227,7 @@ def plain_choice(others: list[TableField], fields: list[TableField]) -> TableFie
         raise ColumnError(
             f"has several text columns: {_listed(candidates)}. Choose one with column=."
         )
-    if not candidates:
+    if not candidates or _is_label(candidates[0]):
         raise ColumnError(
             f"has no text column. Its columns: {_listed(fields)}. Name one with column=."
         )
@@ -238,6 +238,10 @@ def may_be_document(field: TableField) -> bool:
     """Whether to say so if it is left unread."""
     is_label = _LABEL.fullmatch(folded(field.name))
     return field.content >= Content.RECORDS and _may_be_text(field) and not is_label
+
+
+def _is_label(field: TableField) -> bool:
+    return bool(_LABEL.fullmatch(folded(field.name))) and not is_text_name(field.name)
 
 
 def _may_be_text(field: TableField) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from tokwidget import spec
+from tokwidget.findings import runnable
 from tokwidget.formats.classes.catalog import BEYOND_IDS, CODES, stated_class
 from tokwidget.formats.fields import Invalid
 from tokwidget.formats.saving import speech
@@ -19,7 +20,7 @@ def choose_plan(tokenizer: spec.Spec) -> Plan:
     if tokenizer.lacks_vocabulary:
         raise Invalid(
             "it has tokens without ids. Load a folder that has its vocab.json, or build one from "
-            "your texts with `tw.train(corpus, like=tok)`."
+            f"your texts: `{runnable('tw.train(corpus, like=tok)')}`"
         )
     kind = stated_class(parse_settings(tokenizer.config))
     if kind is None or kind not in BEYOND_IDS:
@@ -44,10 +45,8 @@ def without_class(tokenizer: spec.Spec, kind: str) -> str:
     kept = ["special_tokens", *filter(vars(tokenizer).get, ["model_max_length"])]
     kept += ["chat_template"] * ("default" in tokenizer.chat_templates)
     arguments = ", ".join(f"{name}=tok.{name}" for name in kept)
-    return (
-        f"For the same ids without that class, and so without {BEYOND_IDS[kind]}, save "
-        f"`tw.edit(tok.to_dict(), {arguments})`."
-    )
+    call = runnable(f"tw.edit(tok.to_dict(), {arguments})")
+    return f"For the same ids without that class, and so without {BEYOND_IDS[kind]}, save `{call}`"
 
 
 def _plan_without_class(tokenizer: spec.Spec) -> Plan:
