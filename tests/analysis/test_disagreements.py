@@ -3,7 +3,9 @@
 import json
 import pickle
 import random
+import re
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -156,7 +158,7 @@ def test_every_form_of_corpus(tmp_path):
     frame = pd.DataFrame({"text": ["ab", "ca-b", None, "", "a-"] * 40, "other": "a-"})
     frame.to_csv(tmp_path / "a.csv", sep=";", encoding="utf-16", index=False)
     frame.to_parquet(tmp_path / "a.parquet")
-    lazy = pytest.importorskip("dask.dataframe").from_pandas(frame, npartitions=3)
+    lazy = dd.from_pandas(frame, npartitions=3)
     results = [
         tw.disagreements(a, b, iter(frame.text)),
         tw.disagreements(a, b, frame.set_index(frame.index[::-1]), column="text"),
@@ -172,6 +174,24 @@ def test_every_form_of_corpus(tmp_path):
     assert np.isnan(tw.disagreements(a, b, []).rate)
     with pytest.raises(tw.TokwidgetError, match="column= does not apply"):
         tw.disagreements(a, b, column="text")
+
+
+@pytest.mark.parametrize("repeats", [1, 500])
+def test_each_cause_has_its_count_its_groups_and_a_row(repeats):
+    b = tiny(pre_tokenizer=SPLIT_AT_DASH, normalizer={"type": "Lowercase"})
+    rows = [("ab", "plain"), ("a-", "dash"), ("a-", "dash"), ("a-", "more"), ("A", "upper")]
+    frame = pd.DataFrame(rows * repeats, columns=["text", "kind"]).sample(frac=1, random_state=0)
+    frame["text"] += [" " + f"{k:b}".replace("0", "b").replace("1", "c") for k in range(len(frame))]
+    lazy = dd.from_pandas(frame, npartitions=2, sort=False)
+    for corpus_form, kinds in ((frame, frame["kind"].loc), (lazy, frame["kind"].iloc)):
+        found = tw.disagreements(tiny("a"), b, corpus_form, by="kind")
+        html = found._repr_mimebundle_()["text/html"]
+        places = re.findall(r">(About )?([\d,]+) documents? in ([\w ]+); see row (\d+)", html)
+        assert sorted(groups for _, _, groups, _ in places) == ["dash and more", "upper"]
+        for about, count, groups, row in places:
+            actual = frame["kind"].isin(groups.split(" and ")).sum()
+            assert int(count.replace(",", "")) == pytest.approx(actual, rel=0.25 * bool(about))
+            assert kinds[int(row)] in groups and bool(about) == (repeats > 1)
 
 
 def test_one_difference_in_several_megabytes():

@@ -1,6 +1,7 @@
 """`tw.disagreements`: where two tokenizers differ, the shortest such texts, and why."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Unpack
 
@@ -14,15 +15,21 @@ from tokwidget.analysis.disagreements.advice import (
 )
 from tokwidget.analysis.disagreements.chat_templates import TemplatePair
 from tokwidget.analysis.disagreements.examples import ExampleRow, ShrunkText, find_examples
-from tokwidget.analysis.disagreements.search import Differing, TokenizerPair, search, spread
-from tokwidget.corpus import Reading, ReadOptions, takes_reading_options
+from tokwidget.analysis.disagreements.search import (
+    Differing,
+    Specimen,
+    TokenizerPair,
+    search,
+    spread,
+)
+from tokwidget.corpus import PassResult, Reading, ReadOptions, takes_reading_options
 from tokwidget.display import Displayed
 from tokwidget.errors import TokwidgetError
 from tokwidget.findings import Finding
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.differences import all_probes
 from tokwidget.tokenizer.loading import load
-from tokwidget.wording import counted, joined, named
+from tokwidget.wording import MAX_LISTED, MAX_QUOTED, counted, joined, named
 
 __all__ = ["Disagreements", "disagreements", "outcome_of"]
 
@@ -43,6 +50,8 @@ class Outcome(NamedTuple):
     # What those are: "probe", "document" or "conversation".
     noun: str
     examples: list[ShrunkText]
+    # By the sentence of a cause: how many documents show it, in which groups, and one's row.
+    places: dict[str, str]
     settings: list[Finding]
     notes: list[str]
 
@@ -97,7 +106,8 @@ class Disagreements(Displayed):
         first_of_cause: dict[str, str] = {}
         for example in outcome.examples:
             first_of_cause.setdefault(example.cause.sentence, example.text)
-        lines += [f"  {named(text)}  {cause}" for cause, text in first_of_cause.items()]
+        for cause, text in first_of_cause.items():
+            lines.append(f"  {named(text)}  {cause} {outcome.places.get(cause, '')}".rstrip())
         return "\n".join(lines + outcome.notes)
 
 
@@ -112,6 +122,7 @@ def disagreements(
     b: Any,
     corpus: Any = None,
     *,
+    by: Hashable = None,
     compare: Literal["ids", "tokens"] = "ids",
     chat: Mapping[str, Any] | None = None,
     add_special_tokens: bool = True,
@@ -126,15 +137,16 @@ def disagreements(
         b: The other.
         corpus: Whatever `stats` reads, conversations too. Without one, bundled probes and both
             vocabularies' own tokens are tried.
+        by: A column to group by. The card then names the groups in which it found each cause.
         compare: "tokens" compares the stored forms, as for a pruned tokenizer, whose ids moved.
         chat: Arguments of `Tokenizer.chat` for every conversation, such as `enable_thinking`.
         add_special_tokens: Whether the ids include the post-processor's, such as `[CLS]`.
     """
     if compare not in ("ids", "tokens"):
         raise TokwidgetError(f"compare= is 'ids' or 'tokens', not {compare!r:.40}.")
-    options = ReadOptions(**reading, conversations=True)
+    options = ReadOptions(by=by, **reading, conversations=True)
     if corpus is None:
-        options.refuse(list(reading), "a search without a corpus")
+        options.refuse([*reading, *["by"] * (by is not None)], "a search without a corpus")
     pair = TokenizerPair(*_named_apart(a, b), add_special_tokens, compare == "tokens")
     templates = TemplatePair(pair.a, pair.b, {} if chat is None else chat)
     settings = differing_settings(pair, templates)
@@ -143,18 +155,55 @@ def disagreements(
     else:
         done = search(pair, templates, corpus, options)
         found, noun, reading_notes = done.total.as_subtotal(), "document", done.notes
-    if found.by_templates is not None:
+    if found.is_chat:
         encoders = [renderer.encoder for renderer in templates.renderers]
         pair, noun = TokenizerPair(encoders[0], encoders[1], False, pair.by_tokens), "conversation"
-    texts = [document.decode() for document in found.kept]
-    examples = find_examples(pair, texts, found.by_templates or ())
+    examples, showing = find_examples(pair, found.kept)
+    places = {}
+    if corpus is not None:
+        for cause, some in showing.items():
+            count, row = _count(some, found, noun), min(each.row for each in some)
+            places[cause] = f"{count}{_groups(some, done.labels)}; see {_row(row, done, options)}."
     notes = [*(str(setting) for setting in settings), *_advice(pair, found)]
-    outcome = pair, found.rows, found.documents, noun, examples, settings, notes + reading_notes
+    outcome = (
+        pair,
+        found.rows,
+        found.documents,
+        noun,
+        examples,
+        places,
+        settings,
+        notes + reading_notes,
+    )
     return Disagreements(Outcome(*outcome))
 
 
+def _count(showing: list[Specimen], found: Differing, noun: str) -> str:
+    own, total = (sum(each.weight for each in some) for some in (showing, found.kept))
+    count = round(len(found.rows) * own / total)
+    if own == total or found.keeps_all:
+        return counted(count, noun)
+    return f"About {counted(int(float(f'{count:.2g}')) or 1, noun)}"
+
+
+def _groups(showing: list[Specimen], labels: list[Hashable]) -> str:
+    by_group = Counter(labels[each.group] for each in showing)
+    names = [str(name)[:MAX_QUOTED] for name, _ in by_group.most_common() if name is not None]
+    if len(names) > MAX_LISTED:
+        names[MAX_LISTED:] = [counted(len(names) - MAX_LISTED, "more group")]
+    return f" in {joined(names)}" if names else ""
+
+
+def _row(position: int, done: PassResult[Any], options: ReadOptions) -> str:
+    """As the user would look it up."""
+    if done.files is not None:
+        return Path(done.files[position]).name
+    labels = done.document_index(options)
+    return f"row {position if labels is None else labels[position : position + 1].tolist()[0]!r}"
+
+
 def _advice(pair: TokenizerPair, found: Differing) -> Iterator[str]:
-    yield from pre_tokenizer_advice(pair, [document.decode() for document in found.kept])
+    yield from pre_tokenizer_advice(pair, [each.text.decode() for each in found.kept])
     if pair.templates_differ:
         yield _POST_PROCESSOR_NOTE
     if len(found.rows) and not pair.by_tokens and _have_moved_ids(pair.a, pair.b):
@@ -195,7 +244,9 @@ def _try_probes(pair: TokenizerPair) -> Differing:
         count += len(probes)
         rows = _differing(unframed, probes) if unframed else rows
         kept += [probes[row] for row in spread(rows, _SHRUNK_PROBES)]
-    return Differing(np.concatenate(found), count, [text.encode() for text in kept])
+    return Differing(
+        np.concatenate(found), count, [Specimen(text.encode()) for text in dict.fromkeys(kept)]
+    )
 
 
 def _differing(pair: TokenizerPair, probes: list[str]) -> NDArray[np.int64]:

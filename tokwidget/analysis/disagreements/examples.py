@@ -1,8 +1,8 @@
 """From texts that differ to a few short and varied examples."""
 
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import compress, groupby
 from typing import NamedTuple
 
@@ -10,13 +10,14 @@ import numpy as np
 
 from tokwidget.analysis.disagreements.causes import Cause, find_cause, post_processor_cause
 from tokwidget.analysis.disagreements.chat_templates import TemplateDifference
-from tokwidget.analysis.disagreements.search import TokenizerPair
+from tokwidget.analysis.disagreements.search import Specimen, TokenizerPair
 from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer import Tokenizer
 from tokwidget.tokenizer.differences import shrink
 from tokwidget.tokenizer.encoding import Encoding
 
 MAX_EXAMPLES = 20
+_TEMPLATE_EXAMPLES = 6
 
 
 class ExampleRow(NamedTuple):
@@ -58,21 +59,35 @@ class ShrunkText(NamedTuple):
 
 
 def find_examples(
-    pair: TokenizerPair, texts: Iterable[str], by_templates: Iterable[TemplateDifference] = ()
-) -> list[ShrunkText]:
-    """One of each cause first, the shortest leading; then a second of each, and so on."""
-    texts = list(dict.fromkeys(texts))
-    first = [_template_example(pair, difference) for difference in by_templates]
+    pair: TokenizerPair, specimens: list[Specimen]
+) -> tuple[list[ShrunkText], dict[str, list[Specimen]]]:
+    """The examples, and by the sentence of each cause the specimens that show it.
+
+    One example of each cause comes first, the shortest leading; then a second of each, and so on.
+    """
+    showing, first = defaultdict(list), dict[str, ShrunkText]()
+    for each in specimens:
+        if each.by_templates:
+            example = _template_example(pair, each.by_templates)
+            showing[example.cause.sentence].append(each)
+            if len(first) < _TEMPLATE_EXAMPLES:
+                first.setdefault(example.cause.sentence, example)
     # If the post-processors differ, every text would shrink to nothing and hide all other causes.
-    if texts and pair.templates_differ:
-        first.append(_example(pair, "", post_processor_cause(pair.a, pair.b)))
-    differing = compress(texts, pair.differ_within(texts).tolist()) if texts else ()
-    shortest = sorted(dict.fromkeys(shrink(differing, pair.differ_within)), key=len)
+    if specimens and pair.templates_differ:
+        cause = post_processor_cause(pair.a, pair.b)
+        first[cause.sentence], showing[cause.sentence] = _example(pair, "", cause), specimens
+    texts = [each.text.decode() for each in specimens]
+    differs = pair.differ_within(texts).tolist() if texts else []
+    shrunk = shrink(compress(texts, differs), pair.differ_within)
+    shortest = sorted(dict.fromkeys(shrunk), key=len)
     # Of `-a`, `-b` and `1a`, the last says more than the second.
     varied = _in_turns(shortest, list(map(_shape, shortest)))
     causes = {text: _cause(pair, text) for text in varied}
+    for each, text in zip(compress(specimens, differs), shrunk, strict=True):
+        showing[causes[text].sentence].append(each)
     chosen = _in_turns(varied, [cause.sentence for cause in causes.values()])
-    return first + [_example(pair, t, causes[t]) for t in chosen[: MAX_EXAMPLES - len(first)]]
+    examples = [_example(pair, t, causes[t]) for t in chosen[: MAX_EXAMPLES - len(first)]]
+    return [*first.values(), *examples], showing
 
 
 def _template_example(pair: TokenizerPair, difference: TemplateDifference) -> ShrunkText:

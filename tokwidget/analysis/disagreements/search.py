@@ -15,8 +15,9 @@ from tokwidget.pipeline.text.batch import Batch
 from tokwidget.spec import MAX_ID
 from tokwidget.tokenizer import Tokenizer, internals
 
-_KEPT_DOCUMENTS = 32
-_KEPT_TEMPLATE_DIFFERENCES = 6
+_KEPT_DOCUMENTS = 200
+# To find where two rendered conversations part is slow.
+_CONVERSATIONS_PER_BATCH = 32
 # One document is kept even if it is longer.
 _KEPT_BYTES = 2**19
 
@@ -97,14 +98,30 @@ def _unequal(a: tuple[Ints, Ints], b: tuple[Ints, Ints]) -> Flags:
     return unequal
 
 
+class Specimen(NamedTuple):
+    """A document that differs, kept to find its cause."""
+
+    text: bytes
+    row: int = 0
+    group: int = 0
+    # How many of the documents that differ it stands for.
+    weight: float = 1
+    by_templates: TemplateDifference | None = None
+
+
 class Differing(NamedTuple):
     rows: NDArray[np.int64]
     # Those that were compared: not missing, and not refused by both chat templates.
     documents: int
-    kept: list[bytes]
-    # None in a corpus of texts.
-    by_templates: list[TemplateDifference] | None = None
+    kept: list[Specimen]
+    is_chat: bool = False
     refused: int = 0
+
+    @property
+    def keeps_all(self) -> bool:
+        """Whether `kept` is no sample, but has every document that differs."""
+        most = _CONVERSATIONS_PER_BATCH if self.is_chat else _KEPT_DOCUMENTS
+        return sum(each.weight for each in self.kept) == len(self.rows) <= most
 
 
 class DifferingTotal:
@@ -114,14 +131,18 @@ class DifferingTotal:
 
     def add(self, subtotal: Differing, place: Place) -> None:
         self._rows.append(subtotal.rows + place.first_row)
-        _, documents, kept, by_templates, refused = self._rest
+        _, documents, kept, is_chat, refused = self._rest
+        distinct = {(each.text, each.by_templates): each for each in kept}
+        for each in subtotal.kept:
+            if same := distinct.get(key := (each.text, each.by_templates)):
+                distinct[key] = same._replace(weight=same.weight + each.weight)
+            else:
+                row, group = each.row + place.first_row, int(place.groups[each.group])
+                distinct[key] = each._replace(row=row, group=group)
         # By checksum, so that they come from all over the corpus, and the same ones each time.
-        kept = _within_limits(sorted({*kept, *subtotal.kept}, key=_checksum))
-        if subtotal.by_templates is not None:
-            distinct = {d.description: d for d in (*(by_templates or ()), *subtotal.by_templates)}
-            by_templates = list(distinct.values())[:_KEPT_TEMPLATE_DIFFERENCES]
+        kept = _within_limits(sorted(distinct.values(), key=_checksum))
         documents, refused = documents + subtotal.documents, refused + subtotal.refused
-        self._rest = Differing(self._rows[0], documents, kept, by_templates, refused)
+        self._rest = Differing(self._rows[0], documents, kept, is_chat or subtotal.is_chat, refused)
 
     def as_subtotal(self) -> Differing:
         return self._rest._replace(rows=np.concatenate(self._rows))
@@ -137,21 +158,26 @@ def search(
     def measure(batch: CorpusBatch) -> Differing:
         if templates is None or batch.conversations is None:
             rows = np.flatnonzero(pair.differ(batch.texts) & ~batch.missing)
-            return Differing(rows, int((~batch.missing).sum()), _documents(batch.texts, rows))
+            kept = _specimens(batch.texts, batch.groups, rows, _KEPT_DOCUMENTS)
+            return Differing(rows, int((~batch.missing).sum()), kept)
         a, b = rendered = templates.render(batch.conversations)
         unequal = pair.unequal((a.ids, a.first), (b.ids, b.first)) | (a.failed != b.failed)
         rows, refused = np.flatnonzero(unequal), int((a.failed & b.failed).sum())
-        found = (templates.difference(rendered, row) for row in spread(rows, _KEPT_DOCUMENTS))
-        documents = int((~batch.missing).sum()) - refused
-        kept = _documents(a.batch, rows)
-        return Differing(rows, documents, kept, list(filter(None, found)), refused)
+        kept = _specimens(a.batch, batch.groups, rows, _CONVERSATIONS_PER_BATCH)
+        kept = [
+            each._replace(by_templates=templates.difference(rendered, each.row)) for each in kept
+        ]
+        return Differing(rows, int((~batch.missing).sum()) - refused, kept, True, refused)
 
     return run_pass(corpus, options, measure, DifferingTotal, title="Comparing", progress=progress)
 
 
-def _documents(texts: Batch, rows: NDArray[np.int64]) -> list[bytes]:
-    text, offsets = texts.text, texts.offsets
-    return [text[offsets[r] : offsets[r + 1]].tobytes() for r in spread(rows, _KEPT_DOCUMENTS)]
+def _specimens(texts: Batch, groups: Ints, rows: NDArray[np.int64], limit: int) -> list[Specimen]:
+    text, offsets, weight = texts.text, texts.offsets, max(len(rows) / limit, 1)
+    return [
+        Specimen(text[offsets[row] : offsets[row + 1]].tobytes(), row, int(groups[row]), weight)
+        for row in spread(rows, limit)
+    ]
 
 
 def spread(rows: NDArray[np.int64], limit: int) -> list[int]:
@@ -160,15 +186,15 @@ def spread(rows: NDArray[np.int64], limit: int) -> list[int]:
     return rows[np.arange(count) * len(rows) // max(count, 1)].tolist()
 
 
-def _checksum(document: bytes) -> tuple[int, bytes]:
-    return zlib.crc32(document[:256]), document
+def _checksum(specimen: Specimen) -> tuple[int, bytes]:
+    return zlib.crc32(specimen.text[:256]), specimen.text
 
 
-def _within_limits(documents: list[bytes]) -> list[bytes]:
-    kept: list[bytes] = []
+def _within_limits(specimens: list[Specimen]) -> list[Specimen]:
+    kept: list[Specimen] = []
     room = _KEPT_BYTES
-    for document in documents:
-        if len(document) <= room and len(kept) < _KEPT_DOCUMENTS:
-            kept.append(document)
-            room -= len(document)
-    return kept or sorted(documents, key=len)[:1]
+    for specimen in specimens:
+        if len(specimen.text) <= room and len(kept) < _KEPT_DOCUMENTS:
+            kept.append(specimen)
+            room -= len(specimen.text)
+    return kept or sorted(specimens, key=lambda each: len(each.text))[:1]

@@ -15,7 +15,8 @@ from tokwidget.widgets.explain.stage_table import findings_list
 from tokwidget.widgets.markup import RULE, Child, Element, element, muted
 from tokwidget.wording import counted, is_mark, unicode_name
 
-_OPEN_EXAMPLES = 6
+# In all, but at least two of each cause.
+_EXAMPLES = 6
 _MAX_TOKENS = 14
 _MAX_CHARS = 40
 _MAX_NAMES = 3
@@ -37,7 +38,7 @@ def disagreements_bundle(found: Disagreements) -> dict[str, str]:
     shown = list(dict.fromkeys([*outcome.notes, *notes]))
     parts.append(findings_list(shown, len(outcome.notes) + 2))
     if outcome.examples:
-        parts += _sections(outcome.pair, outcome.examples)
+        parts += _sections(outcome.pair, outcome.examples, outcome.places)
     title = f"{tokenizers[0].name} and {tokenizers[1].name} {outcome.verdict()}"
     return {"text/plain": repr(found), "text/html": markup.to_html(markup.card(title, *parts))}
 
@@ -48,7 +49,9 @@ def _bar(rate: float) -> Element:
     return element("div", element("div", style=filled), style=f"{shape}{PLAIN}margin:2px 0 6px")
 
 
-def _sections(pair: TokenizerPair, examples: list[ShrunkText]) -> Iterator[Element]:
+def _sections(
+    pair: TokenizerPair, examples: list[ShrunkText], places: dict[str, str]
+) -> Iterator[Element]:
     by_cause = defaultdict(list)
     for example in examples:
         by_cause[example.cause.sentence].append(_row(_cells(pair, example)))
@@ -57,14 +60,12 @@ def _sections(pair: TokenizerPair, examples: list[ShrunkText]) -> Iterator[Eleme
         for name, tint in zip((pair.a.name, pair.b.name), TINTS, strict=False)
     ]
     yield element("div", _row([muted("Shortest text"), *heads]), style="margin:8px 0 4px")
-    shown = max(_OPEN_EXAMPLES // len(by_cause), 2)
+    shown = max(_EXAMPLES // len(by_cause), 2)
     for sentence, rows in by_cause.items():
-        if folded := rows[shown:]:
-            more = muted(counted(len(folded), "more example"))
-            summary = element("summary", more, style="cursor:pointer")
-            rows[shown:] = [element("details", summary, *folded)]
-        heading = markup.sentence(sentence, style="font-weight:600;")
-        yield element("div", heading, *rows, style=f"border-top:{RULE};padding:6px 0")
+        heading = [markup.sentence(sentence, style="font-weight:600;")]
+        if sentence in places:
+            heading.append(element("div", muted(places[sentence]), style="margin-bottom:3px"))
+        yield element("div", *heading, *rows[:shown], style=f"border-top:{RULE};padding:6px 0")
 
 
 def _row(cells: list[Element]) -> Element:
