@@ -130,21 +130,17 @@ def test_lists_go_by_the_frames_own_labels(letters, corpus, form):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit"),
-    [
-        (word_cache, "_MOST_WORDS"),
-        (totals, "_MOST_WAITING_CHUNKS"),
-        (totals, "_MOST_WAITING_TOKENS"),
-    ],
+    ("module", "limit"), [(word_cache, "_MOST_WORDS"), (totals, "_MOST_WAITING_TOKENS")]
 )
 def test_tokens_are_counted_whenever_the_chunks_cannot_wait(monkeypatch, module, limit):
     rng, tok = np.random.default_rng(0), tw.load("french-bpe")
     words = ["".join(letters) for letters in rng.choice(list("aeinrst"), (3000, 5))]
-    texts = [" ".join(rng.choice(words, 50)) for _ in range(500)] * 40
-    corpus = pd.DataFrame({"text": texts, "half": np.arange(len(texts)) // 10_000})
+    texts = [" ".join(rng.choice(words, 50)) for _ in range(500)] * 80
+    corpus = pd.DataFrame({"text": texts, "half": np.arange(len(texts)) // 20_000})
     monkeypatch.setattr(module, limit, 100)
     stats = tw.stats(tok, corpus, by="half")
     ids = np.concatenate(tok.encode_batch(texts[:500], add_special_tokens=False))
     assert dict(zip(stats.tokens.id, stats.tokens["count"], strict=True)) == dict(
-        pd.Series(ids).value_counts() * 40
+        pd.Series(ids).value_counts() * 80
     )
+    assert stats.groups.vocab_used.nunique() == 1 and stats.typical_tokens().empty

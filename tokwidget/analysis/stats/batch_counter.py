@@ -41,6 +41,8 @@ _CODE_POINTS = 0x110000
 NO_COUNTS = Counts(np.empty(0, np.int64), np.empty(0, np.int64))
 # From lost values to where a batch first loses each: its document, and the character in that.
 Locator = Callable[[list[int]], dict[int, tuple[int, int]]]
+# By a tokenizer's number, the ids of each chunk, and a number above all ids.
+ChunkIds = dict[int, tuple[WordLists, int]]
 
 
 def lost_values(found: BatchTokens) -> Ints:
@@ -78,12 +80,12 @@ class ChunkCounts(NamedTuple):
     """How often each group has each chunk. Counts with the same `ids` can be added."""
 
     counts: Counts
-    # By a tokenizer's number, the ids of each chunk, and a number above all ids.
-    ids: dict[int, tuple[WordLists, int]]
+    ids: ChunkIds
 
     def tokens(self) -> Iterator[tuple[int, Counts]]:
         # In the order of their numbers, the chunks' lists are read straight through memory.
-        seen = self.counts.sorted()
+        is_sorted = np.all(self.counts.keys[:-1] < self.counts.keys[1:])
+        seen = self.counts if is_sorted else self.counts.sorted()
         numbers = seen.values
         for tokenizer, (ids, limit) in self.ids.items():
             size = np.sum(ids.first[numbers + 1] - ids.first[numbers])

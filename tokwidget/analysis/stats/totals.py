@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tokwidget.analysis.stats.batch_counter import NO_COUNTS, BatchCounter, ChunkCounts
+from tokwidget.analysis.stats.batch_counter import NO_COUNTS, BatchCounter, ChunkCounts, ChunkIds
 from tokwidget.analysis.stats.document_table import Block, DocumentTable, Figures
 from tokwidget.analysis.stats.intervals import Floats, product_sums
 from tokwidget.analysis.stats.kept_documents import (
@@ -33,9 +33,8 @@ from tokwidget.tokenizer import internals
 NO_CHUNKS = ChunkCounts(NO_COUNTS, {})
 # Documents are ranked by these, and their sums would mean nothing.
 _NOT_SUMMED = ("length", "depth")
-# Counts of chunks wait until they are this many, or stand for this many tokens, which the kernel
-# adds up in 32 bits.
-_MOST_WAITING_CHUNKS, _MOST_WAITING_TOKENS = 2**20, 2**30
+# Counts of chunks wait for at most this many tokens, which the kernel adds up in 32 bits.
+_MOST_WAITING_TOKENS = 2**30
 
 
 class TokenizerSubtotal(NamedTuple):
@@ -57,7 +56,7 @@ class Subtotal(NamedTuple):
     candidates: Candidates
     # None from partitions that have too many.
     documents: DocumentTable | None
-    # Only a batch leaves some of its tokens to be counted from its chunks.
+    # A batch of one group leaves tokens to be counted from its chunks, with those of later ones.
     chunks: ChunkCounts = NO_CHUNKS
     # Only partitions have their `product_sums`, which else wait until they are asked for.
     products: Floats | None = None
@@ -69,6 +68,7 @@ def measure_texts(
     counter: BatchCounter, batch: CorpusBatch, *, add_special_tokens: bool
 ) -> tuple[list[TokenizerSubtotal], ChunkCounts]:
     text, by_tokenizer, chunks = counter(batch.texts, batch.groups)
+    counted = dict(chunks.tokens()) if len(batch.labels) > 1 else {}
     present, features = ~batch.missing, features_in(batch.texts)
     of_text = {
         "documents": present,
@@ -78,7 +78,7 @@ def measure_texts(
         "blank": present & (text.visible == 0),
     }
     measured = []
-    for tokenizer, found in zip(counter.tokenizers, by_tokenizer, strict=True):
+    for number, (tokenizer, found) in enumerate(zip(counter.tokenizers, by_tokenizer, strict=True)):
         tokens, lost = found.sizes.tokens.copy(), found.sizes.lost.copy()
         lengths = internals(tokenizer).pipeline.post_processor.lengths(tokens, add_special_tokens)
         figures = of_text | {
@@ -90,13 +90,13 @@ def measure_texts(
             "length": np.where(present, lengths, np.int32(-1)),
         }
         counts = {
-            "tokens": found.token_counts,
+            "tokens": counted.get(number, found.token_counts),
             "lost": found.lost_counts,
             "lengths": once_each(batch.groups[present], lengths[present]),
         }
         finder = batch_finder(batch, found.locate)
         measured.append(TokenizerSubtotal(figures, counts, finder, features, Tally()))
-    return measured, chunks
+    return measured, NO_CHUNKS if counted else chunks
 
 
 def once_each(groups: Ints, values: NDArray[np.integer]) -> Counts:
@@ -128,6 +128,24 @@ def batch_subtotal(
     )
 
 
+class _Waiting:
+    """One group's counts of chunks, from batches that share their `ids`."""
+
+    def __init__(self, ids: ChunkIds, group: int) -> None:
+        self.ids, self.group, self.tokens = ids, group, 0
+        self._by_chunk = np.zeros(0, np.int64)
+
+    def add(self, counts: Counts, tokens: int) -> None:
+        if (size := counts.keys.max(initial=0) + 1) > len(self._by_chunk):
+            self._by_chunk = np.pad(self._by_chunk, (0, 2 * size - len(self._by_chunk)))
+        self._by_chunk[counts.keys] += counts.counts
+        self.tokens += tokens
+
+    def chunks(self) -> ChunkCounts:
+        numbers = np.flatnonzero(self._by_chunk)
+        return ChunkCounts(Counts(numbers, self._by_chunk[numbers]), self.ids)
+
+
 class Total:
     """`most_sent` is how many documents' figures may travel from Dask's workers."""
 
@@ -145,7 +163,7 @@ class Total:
         self._sums: dict[str, Integers] = {}
         self._products: Floats | None = None
         self._counters = [defaultdict[str, Counter](Counter) for _ in range(tokenizers)]
-        self._waiting, self._waiting_ids, self._waiting_tokens = Counter(), NO_CHUNKS.ids, 0
+        self._waiting = _Waiting({}, 0)
 
     def add(self, subtotal: Subtotal, place: Place) -> None:
         self._group_count, by_tokenizer = place.group_count, subtotal.by_tokenizer
@@ -165,7 +183,7 @@ class Total:
                 self.findings[number].add(finding, row + place.first_row, times)
         if subtotal.chunks.ids:
             tokens = max(own.figures["tokens"].sum() for own in by_tokenizer)
-            self._add_chunks(subtotal.chunks, tokens, place)
+            self._add_chunks(subtotal.chunks, tokens, place.groups.item())
         self.worst.add(subtotal.candidates, place)
         self._index = place.labels
         self._row_labels |= {place.first_row + r: name for r, name in subtotal.row_labels.items()}
@@ -174,22 +192,17 @@ class Total:
         else:
             self.documents.extend(subtotal.documents, place.groups)
 
-    def _add_chunks(self, chunks: ChunkCounts, tokens: int, place: Place) -> None:
-        if (
-            chunks.ids != self._waiting_ids
-            or len(self._waiting) > _MOST_WAITING_CHUNKS
-            or self._waiting_tokens + tokens > _MOST_WAITING_TOKENS
-        ):
-            self._count_waiting()
-        self._waiting.add(chunks.counts, place.groups)
-        self._waiting_ids = chunks.ids
-        self._waiting_tokens += tokens
+    def _add_chunks(self, chunks: ChunkCounts, tokens: int, group: int) -> None:
+        waiting = self._waiting
+        is_alike = chunks.ids == waiting.ids and group == waiting.group
+        if not is_alike or waiting.tokens + tokens > _MOST_WAITING_TOKENS:
+            self._count_waiting(_Waiting(chunks.ids, group))
+        self._waiting.add(chunks.counts, tokens)
 
-    def _count_waiting(self) -> None:
-        waiting = ChunkCounts(self._waiting.counts(), self._waiting_ids)
-        self._waiting, self._waiting_ids, self._waiting_tokens = Counter(), {}, 0
-        for number, tokens in waiting.tokens():
-            self._counters[number]["tokens"].add(tokens, np.arange(self._group_count))
+    def _count_waiting(self, next_up: _Waiting) -> None:
+        waiting, self._waiting = self._waiting, next_up
+        for number, tokens in waiting.chunks().tokens():
+            self._counters[number]["tokens"].add(tokens, np.array([waiting.group]))
 
     def sums(self, tokenizer: int) -> dict[str, Integers]:
         """By group. What no batch had is 0."""
@@ -199,7 +212,7 @@ class Total:
 
     def take_counts(self) -> list[dict[str, Counts]]:
         """By tokenizer. The hash tables, and the chunks, are then let go."""
-        self._count_waiting()
+        self._count_waiting(_Waiting({}, 0))
         counters, self._counters = self._counters, []
         return [{name: counter.counts() for name, counter in own.items()} for own in counters]
 
