@@ -76,9 +76,6 @@ class Counter:
         self._table = np.full((1, 2), EMPTY, np.int64)
         self._size = 0
 
-    def __len__(self) -> int:
-        return self._size
-
     def add(self, counts: Counts, regroup: Integers) -> None:
         """Add `counts`, whose group g is regroup[g] here. A key may repeat."""
         needed = (self._size + len(counts.keys)) * 4 // 3 + 1
