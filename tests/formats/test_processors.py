@@ -5,6 +5,9 @@ import pytest
 import tokenizers
 
 import tokwidget as tw
+from tokwidget import spec
+from tokwidget.formats.fields import Fields
+from tokwidget.formats.tokenizer_json import stages
 
 TRIM = {"type": "ByteLevel", "add_prefix_space": True, "trim_offsets": True}
 
@@ -35,3 +38,17 @@ def test_a_template_that_would_drop_a_text_is_refused(key):
     content = tw.load("numbers-bpe").to_dict() | {"post_processor": stage}
     with pytest.raises(tw.TokwidgetError, match=r"lacks sequence A|pair"):
         tw.load(content).encode("one", "two")
+
+
+@pytest.mark.parametrize("role", spec.STAGE_TYPES)
+def test_each_row_of_the_table_of_stages_is_written_and_read_back(role):
+    for kind, example in spec.STAGE_TYPES[role].items():
+        content = stages.stage_content(example, role)
+        assert (content["type"], stages.read_stage(Fields(content), role)) == (kind, example)
+
+
+def test_the_steps_that_spell_added_tokens_in_bytes_are_read_as_one_decoder():
+    decoders = (spec.Replace.literal("x", "y"), spec.ByteLevel(literal=frozenset(["café", "né"])))
+    content = stages.decoder_content(spec.Spec("", spec.WordLevel({}, None), decoders=decoders))
+    assert len(content["decoders"]) == 4
+    assert stages.read_decoders(Fields({"decoder": content})) == decoders

@@ -164,6 +164,7 @@ def _typed_pieces(source: sp.PieceFile, tokenizer: spec.Spec) -> tuple[list[str]
         unknown = None if model.unk_id is None else model.pieces[model.unk_id]
         produced = {piece for i, piece in enumerate(model.pieces) if i not in model.unmatched}
     else:
+        assert isinstance(model, spec.BPE)
         merged = set(model.merges.merged.tolist())
         produced = {piece for piece, i in model.vocab.items() if i in merged or len(piece) == 1}
         unknown = model.unk_token

@@ -2,6 +2,9 @@
 
 It converts the digits, as an integer, to a double and then scales by a power of ten. A quarter of
 real scores so differ from the nearest double in the last bit, and that decides between paths.
+
+>>> read_scores([b"-2.0122928619384766"], exact=False).tolist()
+[-2.012292861938477]
 """
 
 import warnings
