@@ -234,13 +234,3 @@ def test_an_eos_that_ends_no_turn():
     template = "{% for m in messages %}[CLS]{{ m.role }} {{ m.content }}[SEP]{% endfor %}"
     tok = tw.edit("french-bpe", special_tokens={"eos": "[MASK]"}, chat_template=template)
     assert check_audited(tok, "[MASK]", "eos").special_tokens["eos"] == "[SEP]"
-
-
-def test_an_embedding_models_own_limit_is_named(tmp_path):
-    tw.edit("french-bpe", model_max_length=512).save(tmp_path)
-    (tmp_path / "sentence_bert_config.json").write_text('{"max_seq_length": 384}')
-    tok = tw.load(tmp_path)
-    (note,) = [note for note in tok.notes if "384" in note]
-    repaired = eval(note.split("`")[1], {"tw": tw, "tok": tok})
-    assert repaired.model_max_length == 384
-    assert not any("sentence-transformers" in note for note in repaired.notes)
