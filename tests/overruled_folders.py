@@ -56,6 +56,7 @@ def _as(kind, **options):
     return {"tokenizer_class": f"{kind}TokenizerFast", **options}
 
 
+_DIGITS = {"type": "Digits", "individual_digits": True}
 _STRIPPING = _added(257, "<m>", lstrip=True)
 # Name -> the contents of tokenizer.json and of tokenizer_config.json.
 CASES = {
@@ -63,6 +64,10 @@ CASES = {
     "no prefix": (
         _BYTES | {"pre_tokenizer": _BYTE_LEVEL | {"add_prefix_space": True}},
         _as("GPT2"),
+    ),
+    "prefix in a sequence": (
+        _BYTES | {"pre_tokenizer": {"type": "Sequence", "pretokenizers": [_DIGITS, _BYTE_LEVEL]}},
+        _as("Cohere", add_prefix_space=True, add_bos_token=False),
     ),
     "case": (_WORDS, _as("Bert", do_lower_case=False)),
     "accents": (_WORDS, _as("Bert", strip_accents=False)),

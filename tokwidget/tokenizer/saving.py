@@ -57,8 +57,8 @@ def save(parts: Internals, folder: str | os.PathLike[str], overwrite: bool) -> P
         )
     for found in model_config_conflicts(parts, configs.items()):
         said.append(
-            f"{found.token!r} (id {found.id}): {found.text}. Carry the model over with "
-            "`tw.adapt_model`, and save it there too."
+            f"{found.token!r} (id {found.id}): {found.text}. If the vocabulary changed, carry the "
+            "model over with `tw.adapt_model`. Else update that file."
         )
     for text in said:
         warn(f"{tokenizer.name}: {text}", stacklevel=3)
