@@ -1,7 +1,8 @@
 """What each value of `tokenizer.ggml.pre` means to llama.cpp.
 
-The patterns, named after a model that uses them, are not always its own. llama.cpp knows
-upper and lower case only in ASCII, `\\d` only as 0 to 9, and never finds whitespace in a range.
+A pattern is named after a model that uses it. It says what llama.cpp does, which is not always what
+that model's tokenizer.json says: llama.cpp knows upper and lower case only in ASCII, `\\d` only as
+0 to 9, and never finds whitespace in a range.
 """
 
 from typing import Literal, NamedTuple
