@@ -40,7 +40,7 @@ _LIKELIEST = 5
 _RUNNING = threading.RLock()
 
 
-class Window(NamedTuple):
+class ScoredWindow(NamedTuple):
     """The model reads the inputs from `start` to `stop`, and its answers count from `scored` on."""
 
     start: int
@@ -55,10 +55,10 @@ class Guesses(NamedTuple):
     likeliest: list[tuple[int, float]]
 
 
-def windows(length: int, size: int) -> Iterator[Window]:
+def windows(length: int, size: int) -> Iterator[ScoredWindow]:
     start = scored = 0
     while scored < length:
-        yield Window(start, scored, min(start + size, length))
+        yield ScoredWindow(start, scored, min(start + size, length))
         start, scored = start + max(size // 2, 1), start + size
 
 
@@ -139,7 +139,7 @@ class Predictor:
             )
         return sequence
 
-    def _batches(self, lengths: list[int]) -> Iterator[list[tuple[int, Window]]]:
+    def _batches(self, lengths: list[int]) -> Iterator[list[tuple[int, ScoredWindow]]]:
         """All windows, each with its text's number. A batch starts with its longest."""
         waiting = [
             (text, window)
@@ -225,7 +225,7 @@ class Predictor:
         )
 
 
-def _length(item: tuple[int, Window]) -> int:
+def _length(item: tuple[int, ScoredWindow]) -> int:
     return item[1].stop - item[1].start
 
 
