@@ -6,7 +6,6 @@ Run as a script, in the library's own environment, it times one request per line
 import functools
 import gzip
 import json
-import statistics
 import sys
 import time
 from pathlib import Path
@@ -103,9 +102,9 @@ LOADERS = {
 }
 
 
-def time_count(name, tokenizer, corpus):
+def time_count(name, tokenizer, corpus, step=1):
     """A fresh tokenizer and fresh strings, which hold no UTF-8 copy from an earlier run."""
-    texts = documents(read_text(corpus)) if corpus else []
+    texts = documents(read_text(corpus))[::step] if corpus else []
     started = time.perf_counter()
     try:
         count = LOADERS[name](tokenizer)
@@ -141,25 +140,34 @@ def time_reload(name, tokenizer):
     return {"load": loaded - started, "seconds": time.perf_counter() - loaded}
 
 
-def time_encode(name, tokenizer, corpus, size):
-    """Ids and offsets of one text, each time a new one."""
+@functools.cache
+def single_calls(name, path):
+    """The tokenizer stays loaded, as it does for someone who calls it in a loop."""
     if name == "tokwidget":
-        from tokwidget import load
+        tok = load_afresh(path)
     else:
         from tokenizers import Tokenizer
 
-        load = Tokenizer.from_file
-    encode, text, times = load(tokenizer).encode, read_text(corpus), []
-    for start in range(0, 100 * size, size):
-        started = time.perf_counter()
-        encoding = encode(text[start : start + size])
-        _ = encoding.ids, encoding.offsets
-        times.append(time.perf_counter() - started)
-    return {"seconds": statistics.median(times)}
+        tok = Tokenizer.from_file(path)
+        tok = tok.compile() if name == "tokenizers 1.0" else tok
+    return {
+        "count": tok.count if name == "tokwidget" else lambda text: len(tok.encode(text)),
+        "ids": lambda text: tok.encode(text).ids,
+        "offsets": lambda text: tok.encode(text).offsets,
+        "decode": lambda ids: tok.decode(ids, skip_special_tokens=True),
+    }
+
+
+def time_calls(name, tokenizer, call, inputs):
+    function = single_calls(name, tokenizer)[call]
+    started = time.perf_counter()
+    for each in inputs:
+        function(each)
+    return {"seconds": (time.perf_counter() - started) / len(inputs)}
 
 
 if __name__ == "__main__":
-    jobs = {"count": time_count, "stats": time_stats, "encode": time_encode, "reload": time_reload}
+    jobs = {"count": time_count, "stats": time_stats, "calls": time_calls, "reload": time_reload}
     for line in sys.stdin:
         request = json.loads(line)
         print(json.dumps(jobs[request.pop("job")](sys.argv[1], **request)), flush=True)

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import tokwidget as tw
+from contenders import read_text
 from harness import (
     Contender,
     argument_parser,
@@ -21,30 +22,67 @@ from tokwidget.tokenizer import internals
 
 BASELINE = "import numba, pandas, anywidget"
 FIRST_ENCODE = "import tokwidget as tw; tw.load({!r}).encode('Waouf! M K T')"
+PARTS = ("single", "load", "start", "worst")
+# The call, the characters or ids that it gets, and how many calls make a run.
+CALLS = {
+    "`count`": ("count", 200, 200),
+    "`.ids`": ("ids", 200, 200),
+    "`.offsets`": ("offsets", 200, 200),
+    "`.offsets`, 10 KB": ("offsets", 10_000, 5),
+    "`decode`, 50": ("decode", 50, 200),
+    "`decode`, 250,000": ("decode", 250_000, 1),
+}
 
 
-def time_ratio(ours, theirs, runs, key, job, **arguments):
-    """Our median time over the peer's, taking turns."""
-    pairs = [[side.ask(job, **arguments)[key] for side in (ours, theirs)] for _ in range(runs)]
-    mine, other = map(statistics.median, zip(*pairs, strict=True))
-    return f"{mine / other:.2f} ({mine * 1e3:.3g} ms)"
+def ratios(times):
+    """`times` has a row per run, ours first. Gives our time over each other's."""
+    ours, *others = map(statistics.median, zip(*times, strict=True))
+    return f"{'; '.join(f'{ours / other:.2g}' for other in others)} ({duration(ours)})"
 
 
-def single_texts(arguments, files):
-    ours, old, new = (
-        Contender(name, arguments.peers)
-        for name in ("tokwidget", "tokenizers 0.23", "tokenizers 1.0")
-    )
-    corpus, rows = str(arguments.corpora[0]), []
+def duration(seconds):
+    return f"{seconds * 1e6:.0f} µs" if seconds < 1e-3 else f"{seconds * 1e3:.3g} ms"
+
+
+def single_calls(arguments, files):
+    """No call gets an input that an earlier one had. The first run, which compiles, is left out."""
+    names = ("tokwidget", "tokenizers 0.23", "tokenizers 1.0")
+    contenders = [Contender(name, arguments.peers) for name in names]
+    text, rows = read_text(arguments.corpora[0]), []
     for label, file in files.items():
-        encodes = [
-            time_ratio(ours, old, 3, "seconds", "encode", tokenizer=file, corpus=corpus, size=size)
-            for size in (10_000, 200)
+        ids = tw.load(file).encode_batch([text], add_special_tokens=False)[0]
+        rows.append([label])
+        at = 0
+        for call, size, count in CALLS.values():
+            times = []
+            for _ in range(arguments.runs + 1):
+                starts, at = range(at, at + count * size, size), at + count * size
+                inputs = [
+                    ids[start : start + size].tolist()
+                    if call == "decode"
+                    else text[start : start + size]
+                    for start in starts
+                ]
+                # Version 1.0 has no offsets.
+                sides = contenders[: 2 if call == "offsets" else 3]
+                answers = [
+                    each.ask("calls", tokenizer=file, call=call, inputs=inputs) for each in sides
+                ]
+                times.append([answer["seconds"] for answer in answers])
+            rows[-1].append(ratios(times[1:]))
+    print_table(["÷ 0.23; ÷ 1.0", *CALLS], rows)
+
+
+def loading(arguments, files):
+    sides = [Contender(name, arguments.peers) for name in ("tokwidget", "tokenizers 1.0")]
+    row = ["Load and a line ÷ 1.0"]
+    for file in files.values():
+        times = [
+            [side.ask("count", tokenizer=file, corpus=None)["load"] for side in sides]
+            for _ in range(arguments.runs + 1)
         ]
-        load = time_ratio(ours, new, arguments.runs, "load", "count", tokenizer=file, corpus=None)
-        rows.append([label, *encodes, load])
-    header = ["`encode`, 10 KB ÷ 0.23", "`encode`, 200 characters ÷ 0.23", "Load and a line ÷ 1.0"]
-    print_table(["Tokenizer", *header], rows)
+        row.append(ratios(times[1:]))
+    print_table(["", *files], [row])
 
 
 def start_up_row(label, warm, cold, baseline):
@@ -81,7 +119,7 @@ def count_seconds(tokenizer, text):
     times = []
     for _ in range(3):
         fresh = tw.Tokenizer(internals(tokenizer).spec)
-        fresh.count("One line.")
+        fresh.count(["One line."])
         started = time.perf_counter()
         fresh.count(text)
         times.append(time.perf_counter() - started)
@@ -110,8 +148,16 @@ def worst_cases(files):
 
 
 if __name__ == "__main__":
-    arguments = argument_parser(__doc__).parse_args()
+    parser = argument_parser(__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    arguments = parser.parse_args()
+    files = tokenizer_files(arguments)
     print_setting(arguments.runs)
-    single_texts(arguments, tokenizer_files(arguments))
-    start_up(arguments.runs)
-    worst_cases(tokenizer_files(arguments))
+    if "single" in arguments.only:
+        single_calls(arguments, files)
+    if "load" in arguments.only:
+        loading(arguments, files)
+    if "start" in arguments.only:
+        start_up(arguments.runs)
+    if "worst" in arguments.only:
+        worst_cases(files)

@@ -11,25 +11,27 @@ from harness import Contender, argument_parser, print_setting, print_table, toke
 PEERS = [name for name in LOADERS if name != "tokwidget"]
 ORACLE = "tokenizers 0.23"
 ONE_THREAD = "tokwidget, one thread"
+# The oracle would take longer than all the others together, so it gets one document in so many.
+ORACLE_STEP = 8
+# A peer that needs this many times as long as the fastest runs only once.
+FAR_BEHIND = 2
 
 
 def time_cell(contenders, tokenizer, corpus, runs):
-    """Median seconds by contender, and for each the documents it counts unlike the oracle."""
-    results = {name: [] for name in contenders}
-    for run in range(runs):
-        for name, contender in contenders.items():
-            # The oracle takes longer than all the others together.
-            if name != ORACLE or run == 0:
-                results[name].append(contender.ask("count", tokenizer=tokenizer, corpus=corpus))
-    expected = results[ORACLE][0]["counts"]
-    seconds, wrong = {}, {}
+    """Median seconds by contender, and for each whether it counts unlike the oracle."""
+    job = {"tokenizer": tokenizer, "corpus": corpus}
+    oracle = contenders[ORACLE].ask("count", step=ORACLE_STEP, **job)
+    firsts = {name: each.ask("count", **job) for name, each in contenders.items() if name != ORACLE}
+    results = {name: [answer] for name, answer in firsts.items() if "error" not in answer}
+    fastest = min(firsts[name]["seconds"] for name in results if name in PEERS)
+    for _ in range(runs - 1):
+        for name, answers in results.items():
+            if name not in PEERS or answers[0]["seconds"] < FAR_BEHIND * fastest:
+                answers.append(contenders[name].ask("count", **job))
+    seconds, wrong = {ORACLE: oracle["seconds"] * ORACLE_STEP}, {ORACLE: False}
     for name, answers in results.items():
-        if "error" not in answers[0]:
-            seconds[name] = statistics.median(answer["seconds"] for answer in answers)
-            wrong[name] = max(
-                sum(a != b for a, b in zip(answer["counts"], expected, strict=True))
-                for answer in answers
-            )
+        seconds[name] = statistics.median(answer["seconds"] for answer in answers)
+        wrong[name] = any(answer["counts"][::ORACLE_STEP] != oracle["counts"] for answer in answers)
     if wrong["tokwidget"] or wrong[ONE_THREAD]:
         raise SystemExit(f"tokwidget counts {corpus} unlike {ORACLE} under {tokenizer}.")
     return seconds, wrong

@@ -134,7 +134,7 @@ def test_a_word_that_cannot_be_encoded_fails_only_its_own_call():
     assert found == [None if job % 3 == 0 else [job, 1] for job in range(300)]
 
 
-@pytest.mark.parametrize(("source", "letter"), [("(?:...)*x", "a"), (r"\s+$x", " ")])
+@pytest.mark.parametrize(("source", "letter"), [("(?:...)*x", "a"), (r"\s+x", " ")])
 def test_searches_that_fail_late_read_each_character_a_few_times(monkeypatch, source, letter):
     """The kernel runs as plain Python, so that its reads can be counted."""
     searcher, reads = matcher.Matcher(Pattern(source, "oniguruma")), []
