@@ -17,6 +17,7 @@ from tokwidget.pipeline.steps import matcher
 from tokwidget.pipeline.text import batch
 from tokwidget.pipeline.text.pre_tokenized import PreTokenized
 from tokwidget.spec import Pattern
+from tokwidget.tokenizer import text_column
 
 WORDS = ["a", "ab", "the", "É", "ê\u0323", "नमस्ते", "中文", "😀", "7", ".", "\0", "<s>", "x" * 23]
 GAPS = ["", "", " ", " ", "  ", "\n", "▁"]
@@ -63,6 +64,7 @@ KINDS = ["wordpiece", "unigram", "byte-level", "unsplit", "fused"]
 )
 def test_bulk_equals_single(monkeypatch, kind, batch_bytes, threads, cached_words):
     monkeypatch.setattr(batch, "BATCH_BYTES", batch_bytes)
+    monkeypatch.setattr(text_column, "_THREADED_BYTES", 0)
     monkeypatch.setattr(chunks, "LEAST_BYTES", 100)
     monkeypatch.setattr(chunks, "MOST_MEAN_BYTES", 20)
     monkeypatch.setattr(word_cache, "_FEWEST_SLOTS", 2)

@@ -134,6 +134,13 @@ def test_stored_truncation_and_padding_apply_on_request():
     assert tok.encode("two", padding="max_length", max_length=5).attention_mask == [1, 1, 1, 0, 0]
 
 
+def test_padding_and_truncation_take_the_same_limit():
+    stored = tw.load(hub("sentence-transformers/all-mpnet-base-v2") / "tokenizer.json")
+    tok = tw.edit(stored, model_max_length=200)
+    for text in ("two words", "word " * 500):
+        assert len(tok.encode(text, padding="max_length", truncation=True)) == 200
+
+
 def test_length_options_that_cannot_apply(protein):
     with pytest.raises(tw.TokwidgetError, match="longest_first"):
         protein.encode("M", truncation="longest")

@@ -1,5 +1,6 @@
 """Patterns mean what they mean to Oniguruma in `tokenizers`, and to fancy-regex in tiktoken."""
 
+import itertools
 import os
 import random
 
@@ -93,9 +94,33 @@ def test_random_patterns(syntax):
             oracle = reference(source, syntax, texts)
         except Exception:  # It refuses a repeated anchor, with a bare Exception.
             continue
-        assert_matches_alike(oracle, compile_pattern(Pattern(source, syntax)), texts, source)
+        try:
+            compiled = compile_pattern(Pattern(source, syntax))
+        except TokwidgetError as error:
+            assert "may match nothing" in str(error), source
+            continue
+        assert_matches_alike(oracle, compiled, texts, source)
         compared += 1
     assert compared > 0.9 * SEEDS
+
+
+@pytest.mark.parametrize("syntax", ["oniguruma", "fancy_regex"])
+def test_a_repeat_of_what_may_be_empty_is_right_or_refused(syntax):
+    texts = [
+        "".join(chars) for size in (1, 3, 4) for chars in itertools.product("ab ", repeat=size)
+    ]
+    sure = ["a?", "a*b?", "a|b?", "a|", "(?:a|b*)?"]
+    doubtful = ["b*|a", "|a|b", "a??", r"a|\b", "(?=a)|a"]
+    refused = set()
+    for body, repeat in itertools.product(sure + doubtful, ["{2}", "{,3}", "{2,}", "+"]):
+        for source in (f"({body}){repeat}", f"({body}){repeat}b"):
+            try:
+                compiled = compile_pattern(Pattern(source, syntax))
+            except TokwidgetError:
+                refused.add(body)
+            else:
+                assert_matches_alike(reference(source, syntax, texts), compiled, texts, source)
+    assert refused == set(doubtful)
 
 
 INVALID_IN_BOTH = r"""

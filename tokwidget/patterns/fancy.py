@@ -68,6 +68,9 @@ class FancyParser(Parser):
             return ANY if "s" in self.flags else ~NEWLINE
         return nodes.Look(~NEWLINE if "m" in self.flags else ANY, char == "^", negated=True)
 
+    def is_unsure(self, least: int, most: int | None) -> bool:
+        return most is None
+
     def quantified(self, body: Node, quantifier: re.Match[str]) -> Node:
         least, most = self.bounds(quantifier)
         if most is not None and most < least:

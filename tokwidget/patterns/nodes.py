@@ -118,6 +118,27 @@ def children(node: Node) -> tuple[Node, ...]:
     return ()
 
 
+def empty_match(node: Node) -> Literal["never", "last", "doubtful"]:
+    """It is "last" if matching nothing is always possible, and is the node's last choice."""
+    parts = list(map(empty_match, children(node)))
+    match node:
+        case Look():
+            return "doubtful"
+        case Concat() | Group() if "never" in parts:
+            return "never"
+        case Repeat(least=least) if parts == ["never"] and least:
+            return "never"
+        case Repeat(lazy=True):
+            return "doubtful"
+        case Concat() | Group() | Repeat():
+            return "doubtful" if "doubtful" in parts else "last"
+        case Either():
+            return parts[-1] if set(parts[:-1]) == {"never"} else "doubtful"
+        case Atomic():
+            return "never" if parts == ["never"] else "doubtful"
+    return "never"
+
+
 def between(before: CharSet, was_in: bool, after: CharSet, is_in: bool) -> Node:
     """A position, by whether the characters on either side are in these sets."""
     return concat(Look(before, behind=True, negated=not was_in), Look(after, negated=not is_in))

@@ -62,6 +62,9 @@ class OnigurumaParser(Parser):
             return nodes.LINE_END
         return ANY if "m" in self.flags else ~NEWLINE
 
+    def is_unsure(self, least: int, most: int | None) -> bool:
+        return max(least, most or 0) > 1
+
     def quantified(self, body: Node, quantifier: re.Match[str]) -> Node:
         least, most = self.bounds(quantifier)
         if most is not None and most < least:

@@ -152,12 +152,19 @@ class Parser(ABC):
         self.skip_comments()
         while quantifier := self.take(QUANTIFIER):
             self.nest(1)
-            item = self.quantified(self.text(item) if isinstance(item, str) else item, quantifier)
+            body = self.text(item) if isinstance(item, str) else item
+            if self.is_unsure(*self.bounds(quantifier)) and nodes.empty_match(body) == "doubtful":
+                raise self.error("a repeated group may match nothing before it tries more")
+            item = self.quantified(body, quantifier)
             self.skip_comments()
             if not self.stacks_quantifiers:
                 break
         self.depth = depth
         return item
+
+    @abstractmethod
+    def is_unsure(self, least: int, most: int | None) -> bool:
+        """Whether the library's way past an empty turn of this repeat depends on its optimizer."""
 
     def bounds(self, quantifier: re.Match[str]) -> tuple[int, int | None]:
         if quantifier[0] in SHORT_QUANTIFIERS:

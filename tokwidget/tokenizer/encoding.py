@@ -4,6 +4,8 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from tokwidget.errors import whole_number
 from tokwidget.pipeline.lazy import lazy
 from tokwidget.pipeline.output.post_processors import Window
@@ -128,17 +130,19 @@ class Encoding(Redirecting):
         import pandas as pd
 
         texts, kinds = labels_of(self)
-        columns = {
-            "id": (self.ids, "int64"),
-            "token": (self.tokens, "str"),
-            "text": (texts, "str"),
-            "start": ([start for start, _ in self.offsets], "int64"),
-            "end": ([end for _, end in self.offsets], "int64"),
-            "kind": (kinds, "str"),
-        }
-        return pd.DataFrame(
-            {name: pd.Series(v, dtype=dtype) for name, (v, dtype) in columns.items()}
+        starts, ends = np.array(self.offsets, np.int64).reshape(-1, 2).T
+        ids = np.array(self.ids, np.int64)
+        frame = pd.DataFrame(
+            {
+                "id": ids,
+                "token": self.tokens,
+                "text": texts,
+                "start": starts,
+                "end": ends,
+                "kind": kinds,
+            }
         )
+        return frame if self.ids else frame.astype(dict.fromkeys(["token", "text", "kind"], "str"))
 
     def _labels(self, part: slice) -> "Labels":
         if self._pickled_labels:

@@ -136,9 +136,8 @@ def choose_padding(
         return None
     _check_choice("padding", wanted, ["max_length"])
     padding = spec.padding
-    length = _length(max_length, padding.length if padding else None)
-    if length is None and wanted == "max_length":
-        length = spec.model_max_length
+    limit = spec.model_max_length if wanted == "max_length" else None
+    length = _length(max_length, limit or (padding.length if padding else None))
     if padding is None:
         if length is None:
             return None

@@ -96,8 +96,8 @@ class Tokenizer(Displayed, Redirecting):
             add_special_tokens: Whether the template adds its tokens, such as `[CLS]`.
             truncation: True cuts to `max_length`, else to the model's limit, else as the file
                 says. `"longest_first"`, `"only_first"` and `"only_second"` also say which text.
-            padding: True pads to `max_length`, else as the file says. `"max_length"` also falls
-                back on the model's limit.
+            padding: True pads to `max_length`, else as the file says. `"max_length"` prefers
+                the model's limit to the file's length.
             max_length: A length with special tokens. Alone it truncates, as in `transformers`.
             is_split_into_words: Each text is a list of words. `word_ids` then index that list,
                 and each word is spelled as it stands after a space.

@@ -9,10 +9,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tokwidget.pipeline.bulk.threads import ordered_map
-from tokwidget.pipeline.text.arrow import arrow_batches, checked_texts, missing_texts
+from tokwidget.pipeline.text.arrow import arrow_batches, checked_texts, missing_texts, text_bytes
 from tokwidget.pipeline.text.batch import Batch, batch_bounds, checked_strings
 
 Result = TypeVar("Result")
+
+# Less text than this is done before a thread has started.
+_THREADED_BYTES = 2**16
 
 
 class TextColumn:
@@ -34,15 +37,15 @@ class TextColumn:
 
     def map(self, function: Callable[[Batch], Result]) -> Iterator[Result]:
         if self._arrow is not None:
-            batches = arrow_batches(self._arrow, taper=True)
-            return ordered_map(function, (batch for batch, _ in batches))
+            batches = (batch for batch, _ in arrow_batches(self._arrow, taper=True))
+            return _mapper(text_bytes(self._arrow))(function, batches)
         strings = self._strings
 
         def run(bounds: tuple[int, int]) -> Result:
             return function(Batch.from_strings(strings[bounds[0] : bounds[1]], bounds[0]))
 
         sizes = np.fromiter(map(len, strings), np.int64, len(strings))
-        return ordered_map(run, batch_bounds(sizes.cumsum(), taper=True))
+        return _mapper(sizes.sum())(run, batch_bounds(sizes.cumsum(), taper=True))
 
     def integers(self, results: Iterable[NDArray[np.int32]], name: str) -> pd.Series:
         values = np.concatenate([np.empty(0, np.int64), *results])
@@ -53,6 +56,10 @@ class TextColumn:
         values = np.fromiter(results, np.object_, len(self._missing))
         values[self._missing] = None
         return pd.Series(values, index=self._index, name=name, dtype=object)
+
+
+def _mapper(size: int) -> Callable[..., Iterator]:
+    return map if size < _THREADED_BYTES else ordered_map
 
 
 def arrow_column(values: Any) -> Any:

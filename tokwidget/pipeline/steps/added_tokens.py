@@ -63,7 +63,9 @@ class ExtractAddedTokens(Step):
             )
             room *= 16
         if count:
-            self._extract(pre_tokens, *found[:count].T.copy())
+            # Indexing is several times quicker than unpacking an array.
+            rows = found[:count].T.copy()
+            self._extract(pre_tokens, rows[0], rows[1], rows[2], rows[3])
 
     def follow(self, boundary: Boundary) -> Boundary | None:
         """No token may cross the boundary or end at it, nor strip or look at what precedes it."""
@@ -79,25 +81,27 @@ class ExtractAddedTokens(Step):
         self, pre_tokens: PreTokenized, owners: Ints, starts: Ints, ends: Ints, entries: Ints
     ) -> None:
         """A pre-token with n tokens in it becomes n + 1 pre-tokens, some of them empty."""
-        documents, unknown = pre_tokens.documents_of(owners), self._is_unknown[entries]
+        documents, count = pre_tokens.documents_of(owners), len(owners)
         if pre_tokens.lossy is not None:
-            pre_tokens.lossy[documents[unknown]] = True
-        if pre_tokens.fate_tracker:
-            pre_tokens.fate_tracker.note_forms(pre_tokens.text, pre_tokens.source, starts, ends)
-            pre_tokens.fate_tracker.note_tokens(pre_tokens.source, starts, ends, unknown)
-        spans, texts = np.empty((len(owners), 0), np.int32), np.empty(len(owners), np.object_)
+            pre_tokens.lossy[documents[self._is_unknown[entries]]] = True
+        if tracker := pre_tokens.fate_tracker:
+            tracker.note_forms(pre_tokens.text, pre_tokens.source, starts, ends)
+            tracker.note_tokens(pre_tokens.source, starts, ends, self._is_unknown[entries])
+        spans, texts = np.empty((count, 0), np.int32), np.empty(count, np.object_)
         if pre_tokens.aligned:
             spans, texts[:] = pre_tokens.locate(starts, ends)[:2].T, pre_tokens.spell(starts, ends)
-        positions: Ints = np.add(owners, np.arange(1, len(owners) + 1), dtype=np.int32)
-        added = Added(positions, documents, self._ids[entries], spans, texts)
+        # Places stay in numpy's own width, since it would convert any other at each use.
+        before = owners + np.arange(count)
+        after = before + 1
+        added = Added(after.astype(np.int32), documents, self._ids.take(entries), spans, texts)
 
-        old = np.arange(len(pre_tokens.starts) + 1, dtype=np.int32)
-        first = old + np.searchsorted(owners, old).astype(np.int32)
-        new_starts, new_ends = np.empty((2, first[-1]), np.int32)
-        new_starts[first[:-1]], new_starts[positions] = pre_tokens.starts, ends
-        new_ends[first[1:] - 1], new_ends[positions - 1] = pre_tokens.ends, starts
+        old = np.arange(len(pre_tokens.starts) + 1)
+        first = old + owners.searchsorted(old)
+        new_starts, new_ends = np.empty(first[-1], np.int32), np.empty(first[-1], np.int32)
+        new_starts[first[:-1]], new_starts[after] = pre_tokens.starts, ends
+        new_ends[first[1:] - 1], new_ends[before] = pre_tokens.ends, starts
         # A token may lie inside the whitespace that the one before it swallowed.
-        pre_tokens.divide(new_starts, np.maximum(new_starts, new_ends), first)
+        pre_tokens.divide(new_starts, np.maximum(new_starts, new_ends), first.astype(np.int32))
 
         if pre_tokens.added:
             joined: list[Any] = [

@@ -188,7 +188,7 @@ class PreTokenized:
         self.starts, self.ends, self.first = starts, ends, first.take(self.first)
         self._is_anchored = False
         if self.added:
-            self.added = self.added._replace(positions=first[self.added.positions])
+            self.added = Added(first.take(self.added.positions), *self.added[1:])
 
     def openings(self) -> Flags:
         """Which pre-tokens open their document. Unless followed, right only on raw text."""
@@ -225,7 +225,7 @@ class PreTokenized:
         return [data[a:b].decode() for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
 
     def documents_of(self, indices: NDArray[np.integer]) -> Ints:
-        return (np.searchsorted(self.first, indices, "right") - 1).astype(np.int32)
+        return self.first[1:].searchsorted(indices, "right").astype(np.int32)
 
     def count_filled(self) -> Ints:
         """By document: its pre-tokens that are not empty, nor the rest of another."""
