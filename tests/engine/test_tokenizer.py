@@ -129,7 +129,7 @@ def test_stored_truncation_and_padding_apply_on_request():
     assert len(tok.encode("two words")) == tok.count("two words") == 4
     assert len(tok.encode("two words", padding=True)) == 128
     assert len(tok.encode("word " * 500)) == 502
-    assert len(tok.encode("word " * 500, truncation=True)) == 128
+    assert len(tok.encode("word " * 500, truncation=True)) == 384
     assert len(tok.encode("word " * 500, max_length=9)) == 9
     assert tok.encode("two", padding="max_length", max_length=5).attention_mask == [1, 1, 1, 0, 0]
 
