@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from tokwidget.analysis.stats import Stats, measurements
 from tokwidget.analysis.stats.figures import Measurements
@@ -150,40 +149,50 @@ def cuts_table(measured: Measurements, overview: Data, limit: int) -> Table:
     }
 
 
-def tokens_table(measured: Measurements, group: int | None) -> Table:
-    """`Bars`, in `js/src/corpus/data.ts`: the commonest tokens, or those typical of a group."""
+class TokenTables:
+    """`Bars`, in `js/src/corpus/data.ts`: the commonest tokens, and those typical of each group."""
 
-    def bars(name: str) -> list[dict[str, Any]]:
+    def __init__(self, measured: Measurements) -> None:
+        self._measured = measured
+        # By tokenizer, then by group or None for the whole corpus.
+        self._tokens: dict[str, dict[int | None, list[Any]]] = {
+            name: {None: list(measured.commonest(name, _BARS).itertuples())}
+            for name in measured.tokenizers
+        }
+        self._has_groups = False
+
+    def table(self, group: int | None) -> Table:
+        title, none = "The commonest tokens", "No tokens"
+        if group is not None:
+            label = label_of(self._measured.labels[group])
+            title = f"The tokens that most mark {label} against the rest"
+            none = "No token is commoner here"
+        rows = [(name, self.bars(name, group)) for name in self._tokens]
+        return {"title": title, "rows": [[name, bars, "" if bars else none] for name, bars in rows]}
+
+    def bars(self, name: str, group: int | None) -> list[dict[str, Any]]:
+        measured = self._measured
+        if group is not None and not self._has_groups:
+            self._has_groups = True
+            for each, by_group in self._tokens.items():
+                for token in measured.typical(each, None, _BARS).itertuples():
+                    by_group.setdefault(token.number, []).append(token)  # type: ignore[arg-type]
+        tokens, total = self._tokens[name].get(group, []), measured.sizes[name]["tokens"].sum()
         fragments = internals(measured.tokenizers[name]).vocabulary.fragments
-        found: pd.DataFrame
-        if group is None:
-            found, total = (
-                measured.commonest(name, _BARS),
-                measured.pooled[name].tokens.counts.sum(),
-            )
-            sizes = found["count"]
-            hints = [f"{share(count / total)} of the tokens" for count in sizes]
-        else:
-            found = measured.typical(name, group, _BARS)
-            sizes = found["z"]
-            hints = [
-                f"{share(own)} of this group's tokens, {share(other)} of the rest. z = {z:.1f}"
-                for own, other, z in found[["rate", "other_rate", "z"]].to_numpy()
-            ]
-        return [
-            _bar(key, text, count, size / sizes.iloc[0], hint, f"id {id}" if id >= 0 else "no id")
-            | {"hasBytes": bool(id >= 0 and fragments[id])}
-            for (key, id, text, count), size, hint in zip(
-                found[["id", "text", "count"]].itertuples(), sizes, hints, strict=True
-            )
-        ]
 
-    title, none = "The commonest tokens", "No tokens"
-    if group is not None:
-        title = f"The tokens that most mark {label_of(measured.labels[group])} against the rest"
-        none = "No token is commoner here"
-    rows = [(name, bars(name)) for name in measured.tokenizers]
-    return {"title": title, "rows": [[name, made, "" if made else none] for name, made in rows]}
+        def bar(token: Any) -> dict[str, Any]:
+            if group is None:
+                width = token.count / tokens[0].count
+                hint = f"{share(token.count / total)} of the tokens"
+            else:
+                width, rates = token.z / tokens[0].z, map(share, (token.rate, token.other_rate))
+                hint = "{} of this group's tokens, {} of the rest".format(*rates)
+                hint += f". z = {token.z:.1f}"
+            detail = f"id {token.id}" if token.id >= 0 else "no id"
+            made = _bar(token.Index, token.text, token.count, width, hint, detail)
+            return made | {"hasBytes": bool(token.id >= 0 and fragments[token.id])}
+
+        return list(map(bar, tokens))
 
 
 def losses_table(measured: Measurements, tokenizers: Sequence[Data]) -> Table:

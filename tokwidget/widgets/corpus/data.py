@@ -37,7 +37,7 @@ class CorpusData:
     def __init__(self, stats: Stats) -> None:
         self.measured = measured = measurements(stats)
         self._lists = DocumentLists(measured)
-        self.comparison, self._tokens = self._lists.comparison, self._lists.tokens
+        self.comparison, self._tokens = self._lists.comparison, self._lists.tokens.table
         self.overview = overview = summary_of(stats)
         for tokenizer in overview["tokenizers"]:
             lengths = measured.pooled[tokenizer["name"]].lengths
@@ -55,7 +55,7 @@ class CorpusData:
         return {
             **self.comparison.handlers,
             "corpus.overview": lambda: self.overview,
-            "corpus.typical": lambda group: self._tokens(group),
+            "corpus.typical": self._tokens,
             "corpus.list": lambda **listing: self._lists.list_of(Listing(**listing)),
             "corpus.document": self._document,
             "corpus.repairs": lambda: self._repairs,
@@ -138,10 +138,11 @@ class CorpusData:
             yield from (Listing(at, kind, None) for kind in kinds if kind)
             bins = np.unique(np.searchsorted(overview["binEnds"], data["lengths"]))
             yield from (Listing(at, "bin", key) for key in bins.tolist())
-            bars = [("character", None, overview["losses"]), ("token", None, overview["commonest"])]
-            bars += [("token", group, self._tokens(group)) for group in typical]
-            for kind, group, table in bars:
-                yield from (Listing(at, kind, bar["key"], group) for bar in table["rows"][at][1])
+            for bar in overview["losses"]["rows"][at][1]:
+                yield Listing(at, "character", bar["key"])
+            for group in [None, *typical]:
+                bars = self._lists.tokens.bars(data["name"], group)
+                yield from (Listing(at, "token", bar["key"], group) for bar in bars)
             for measure in groups["measures"] if groups else ():
                 for group, row in zip(groups["numbers"], measure["rows"], strict=True):
                     yield Listing(at, row[at + 1]["lists"], group)

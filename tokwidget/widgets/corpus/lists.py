@@ -1,6 +1,5 @@
 """The lists of documents that a click on a corpus view's figures opens."""
 
-import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -10,7 +9,7 @@ from tokwidget.analysis.stats.figures import Measurements
 from tokwidget.analysis.stats.kept_documents import MEASURES, NEVER, Example, length_bin_ends
 from tokwidget.errors import TokwidgetError
 from tokwidget.widgets.compare.requests import Comparison
-from tokwidget.widgets.corpus.charts import tokens_table
+from tokwidget.widgets.corpus.charts import TokenTables
 from tokwidget.widgets.corpus.conversations import ChatComparison
 from tokwidget.widgets.corpus.summary import NEGLIGIBLE_LOSS, decimal, label_of, share
 from tokwidget.widgets.tables import Table
@@ -50,8 +49,7 @@ class Listing(NamedTuple):
 class DocumentLists:
     def __init__(self, measured: Measurements) -> None:
         self._measured, self._examples = measured, measured.examples()
-        # By group, or None for the whole corpus.
-        self.tokens = functools.cache(functools.partial(tokens_table, measured))
+        self.tokens = TokenTables(measured)
         self._names, self._labels = list(measured.tokenizers), list(map(label_of, measured.labels))
         self.comparison = Comparison(measured.tokenizers)
         if measured.chats:
@@ -88,8 +86,7 @@ class DocumentLists:
             lost = measured.pooled[name].lost
             times = counted(int(lost.counts @ (lost.values == key)), "time")
             return {"title": f"{name} loses {named(chr(key >> 1))} {times}", "total": None}
-        bars: Any = self.tokens(group)["rows"][number][1]
-        bar = next(bar for bar in bars if bar["key"] == key)
+        bar = next(bar for bar in self.tokens.bars(name, group) if bar["key"] == key)
         where = "" if group is None else f" in {self._labels[group]}"
         times = counted(bar["count"], "time")
         return {"title": f"{name} uses {named(bar['text'])} {times}{where}", "total": None}
