@@ -62,12 +62,9 @@ def test_the_limit_lists_conversations_with_no_answer_and_opens_one_at_its_cut(l
     expect(opened.locator(".pane .cut-edge")).to_be_in_viewport()
 
 
-def test_a_saved_page_does_the_same(open_saved):
-    follow_the_limit(open_saved(tw.CorpusView(measured()), documents=True))
-
-
-def test_a_saved_conversation_shows_its_cut_at_any_limit(open_saved):
+def test_a_saved_page_does_the_same_and_shows_the_cut_at_any_limit(open_saved):
     view = open_saved(tw.CorpusView(measured()), documents=True)
+    follow_the_limit(view)
     for limit in ("300", "3000"):
         view.get_by_label("Cut at").fill(limit)
         view.get_by_role("button", name="left with no answer").click()

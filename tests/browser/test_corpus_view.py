@@ -222,9 +222,11 @@ def test_long_names_keep_their_ends_and_notes_come_first(open_saved):
         expect(name.get_by_text(f"{number}000")).to_be_in_viewport(ratio=0.9)
 
 
-def test_the_highest_of_many_groups_is_marked_and_sorted_first(open_saved):
-    frame = pd.DataFrame({"id": range(300), "text": ["one"] * 299 + ["oneoneone"]})
-    view = open_saved(tw.CorpusView(tw.stats("numbers-bpe", frame, by="id")), documents=True)
+def test_the_highest_of_many_groups_is_marked_and_sorted_first(lab):
+    view = lab.show("""
+import pandas as pd
+frame = pd.DataFrame({"id": range(300), "text": ["one"] * 299 + ["oneoneone"]})
+tw.stats("numbers-bpe", frame, by="id")""")
     rows = view.locator(".corpus-heatmap tbody tr")
     expect(rows.filter(has=view.page.locator(".corpus-peak")).locator("th")).to_have_text("299")
     view.locator(".corpus-heatmap").get_by_role("button", name="numbers-bpe", exact=True).click()

@@ -25,7 +25,7 @@ def brightness(colour):
     return sum(map(int, re.findall(r"\d+", colour)[:3])) / 3
 
 
-def test_views_follow_the_theme(lab):
+def test_views_follow_the_theme_and_fit_a_narrow_pane(lab):
     lab.show(ALL_VIEWS)
     frames = lab.output.locator(".frame")
     expect(frames).to_have_count(6)
@@ -35,12 +35,8 @@ def test_views_follow_the_theme(lab):
             paper = brightness(frame.evaluate("frame => getComputedStyle(frame).backgroundColor"))
             ink = brightness(frame.evaluate("frame => getComputedStyle(frame).color"))
             assert (ink - paper if theme == "Dark" else paper - ink) > 180
-
-
-def test_views_fit_a_narrow_pane(lab):
-    lab.show(ALL_VIEWS)
     expect(lab.output.locator(".chip, .row .token, .rows .text")).not_to_have_count(0)
-    for frame in lab.output.locator(".frame").all():
+    for frame in frames.all():
         frame.evaluate("frame => frame.style.width = '320px'")
         assert frame.evaluate("frame => frame.scrollWidth") <= 320
 
@@ -103,12 +99,16 @@ def test_a_reopened_notebook_shows_each_view_as_it_was_left(lab):
     expect(lab.output.get_by_text("model not found").filter(visible=True)).to_have_count(0)
 
 
-def test_a_view_says_when_its_static_copy_no_longer_follows(lab):
-    view = lab.show("view = tw.VocabTable('numbers-bpe'); view")
-    lab.run("view.query = 'one'")
+def test_the_static_copy_of_a_reloaded_notebook_drops_a_list_that_is_closed(lab):
+    view = lab.show("tw.stats('numbers-bpe', ['Patient ' + str(77)])")
+    view.locator(".corpus-link").last.click()
+    expect(lab.output.locator(".tokwidget-copy")).to_contain_text("Patient 77")
     lab.reload()
-    view.get_by_label("Search").fill("two")
-    expect(view.get_by_role("status")).to_contain_text("Display the view again")
+    assert "Patient 77" in lab.path.read_text()
+    view.get_by_role("button", name="Close").click()
+    lab.page.evaluate("panel.context.save()")
+    lab.wait_for("'Patient 77' in open('test.ipynb').read()", False)
+    expect(view.get_by_role("status")).to_be_empty()
 
 
 def test_a_cell_that_runs_again_disconnects_its_views_which_still_work(lab):
@@ -118,7 +118,7 @@ def test_a_cell_that_runs_again_disconnects_its_views_which_still_work(lab):
     lab.run("box = ipywidgets.VBox([made[-1]])")
     lab.cell("pass")
     assert lab.value("[view.comm is not None for view in made]") == [False, False, True]
-    assert lab.run("made[0].query = 'hundr'", "made[0].to_frame().text.tolist()") == ["hundred"]
+    assert lab.run("made[0].query = 'hundred'", "made[0].to_frame().text.tolist()") == ["hundred"]
     for code in ("made[0]", "made[0]", "ipywidgets.VBox([made[1]])"):
         view = lab.show(code)
         view.get_by_label("Search").fill("thousand")

@@ -48,7 +48,7 @@ class Page(str):
 
     def write(self, path: str | os.PathLike[str]) -> None:
         try:
-            Path(path).write_text(self, encoding="utf-8", newline="")
+            Path(path).write_bytes(self.encode())
         except OSError as error:
             raise TokwidgetError(f"Cannot write {path}: {error.strerror}.") from error
         self.path = os.fspath(path)

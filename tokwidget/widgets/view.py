@@ -177,6 +177,8 @@ class View(anywidget.AnyWidget):
                 with announcing(lambda: None):
                     self._refresh()
                 self.send({"id": id})
+            case {"id": id, "event": "copy"}:
+                self.send({"id": id, "result": self._static_shown})
             case {"event": "removed"}:
                 self.close()
             case {"id": id, "method": method, "params": params}:

@@ -37,7 +37,7 @@ function whileOpen<Value>(
 ) {
   let value = trait.get();
   const publish = () => trait.set(isOpen() ? value : bare(value));
-  trait.watch(() => void (isOpen() && (value = trait.get())));
+  trait.watch(() => (value = trait.get()));
   const set = (next: Value) => ((value = next), publish());
   return { get: () => value, set, watch: trait.watch, publish };
 }

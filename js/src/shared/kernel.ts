@@ -1,17 +1,14 @@
-/** The only module that knows the widget model. Its other side is `widgets/view.py`. */
+/** The connection to the kernel, through the widget model. Its other side is `widgets/view.py`. */
 import type { AnyModel } from "@anywidget/types";
-import { h } from "./dom";
 import type { Traits } from "./host";
 import { afterPress } from "./presses";
+import { keepStaticCopy } from "./static-copy";
 
 const SLOW_MS = 1200;
 const SETTLED_MS = 800;
 const BUSY_MS = 100;
 // Moving a cell removes its output and draws it again.
 const REMOVED_MS = 3000;
-const COPY_MS = 2000;
-const STALE_COPY =
-  "The notebook was reloaded, so saving it will not keep this view's changes. Display the view again.";
 const WAITING = "Waiting for the kernel: it is busy, or it has stopped.";
 
 interface Reply {
@@ -51,64 +48,6 @@ async function connectionOf(model: AnyModel): Promise<Connection> {
     return ((await model.widget_manager.get_model(model.get("_id"))) ?? {}) as Connection;
   } catch {
     return {};
-  }
-}
-
-/** The copy is the output before the widget's. A rule also hides it after it is replaced. */
-function hideStaticCopy(id: string, el: HTMLElement, signal: AbortSignal): void {
-  const copy = `.tokwidget-${CSS.escape(id)}`;
-  const output = `:is(.jp-OutputArea-child, .output_area):has(${copy}):not(:has(.tokwidget))`;
-  const rule = h("style", {}, `${copy}, ${output} { display: none !important }`);
-  el.ownerDocument.head.append(rule);
-  signal.addEventListener("abort", () => rule.remove());
-}
-
-/** A notebook that is loaded again forgets which output Python's updates of the copy are for. */
-function watchStaticCopy(model: AnyModel, el: HTMLElement, kernel: Kernel, signal: AbortSignal) {
-  const has = (name: string) => el.ownerDocument.getElementsByClassName(name).length > 0;
-  let timer: number | undefined;
-  function checkSoon(): void {
-    clearTimeout(timer);
-    timer = setTimeout(() => {
-      const isStale = has(`tokwidget-${model.get("_id")}`) && !has(model.get("_copy_class"));
-      kernel.onStaleCopy?.(isStale ? STALE_COPY : null);
-      if (isStale) checkSoon();
-    }, COPY_MS);
-  }
-  listen(model, "change:_copy_class", signal, checkSoon);
-  signal.addEventListener("abort", () => clearTimeout(timer));
-  checkSoon();
-}
-
-/** JupyterLab's document, which its widget manager knows. */
-interface Context {
-  save(): Promise<void>;
-  saveState: Record<"connect" | "disconnect", (hear: (from: unknown, to: string) => void) => void>;
-}
-
-/** A save that came before the kernel had followed the last change is made again when it has. */
-function completeSaves(model: AnyModel, signal: AbortSignal, caughtUp: () => Promise<void>): void {
-  const context = managerOf(model)?.context;
-  const copies = () => [model.get("_copy_class"), model.get("_held")];
-  let saved: unknown[] | undefined;
-  async function hear(_context: unknown, state: string): Promise<void> {
-    if (state === "started") saved = copies();
-    if (state !== "completed") return;
-    await caughtUp();
-    if (!signal.aborted && copies().some((copy, at) => saved && copy !== saved[at])) {
-      saved = undefined;
-      await context?.save();
-    }
-  }
-  context?.saveState.connect(hear);
-  signal.addEventListener("abort", () => context?.saveState.disconnect(hear));
-}
-
-function managerOf(model: AnyModel): { context?: Context } | undefined {
-  try {
-    return model.widget_manager as { context?: Context };
-  } catch {
-    return undefined;
   }
 }
 
@@ -155,14 +94,21 @@ export async function connect(
     });
   }
 
+  /** As `ask`, for what the user is not waiting for. */
+  function tell(event: "settled" | "copy"): Promise<unknown> {
+    const id = `${asker}-${count++}`;
+    if (!signal.aborted) send({ id, event });
+    return new Promise((done) =>
+      pending.set(id, ({ result }) => (pending.delete(id), done(result))),
+    );
+  }
+
   let settling: number | undefined;
   /** Has Python bring the snapshot and the static copy up to date. */
   function refresh(): Promise<unknown> {
     clearTimeout(settling);
     settling = undefined;
-    const id = `${asker}-${count++}`;
-    if (!signal.aborted) send({ id, event: "settled" });
-    return new Promise((done) => pending.set(id, () => done(pending.delete(id))));
+    return tell("settled");
   }
 
   /** The model holds changes back until the kernel has answered, so a request can overtake some. */
@@ -206,13 +152,16 @@ export async function connect(
   // Whoever leaves the view may be on the way to save the notebook.
   for (const leaving of ["pointerleave", "focusout"])
     el.addEventListener(leaving, () => settling !== undefined && catchUp(), { signal });
-  completeSaves(model, signal, async () => {
-    // The answer to a request may change a trait, which then has to settle too.
-    for (let round = 0; round < 2; round++)
-      if (isLive() && (settling !== undefined || pending.size)) await catchUp();
+  const checkCopy = keepStaticCopy(model, el, signal, {
+    async caughtUp() {
+      // The answer to a request may change a trait, which then has to settle too.
+      for (let round = 0; round < 2; round++)
+        if (isLive() && (settling !== undefined || pending.size)) await catchUp();
+    },
+    html: async () => isLive() && tell("copy"),
+    report: (problem) => kernel.onStaleCopy?.(problem),
   });
-  hideStaticCopy(id, el, signal);
-  watchStaticCopy(model, el, kernel, signal);
+  listen(model, "change:_copy_class", signal, checkCopy);
   // A view inside a container is drawn without being displayed, and so has no snapshot yet.
   if (!Object.keys(model.get("_held")).length) settle();
 

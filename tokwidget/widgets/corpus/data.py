@@ -15,7 +15,7 @@ from tokwidget.notices import warn
 from tokwidget.tokenizer import internals
 from tokwidget.widgets import markup, tables
 from tokwidget.widgets.corpus import charts
-from tokwidget.widgets.corpus.lists import DocumentLists, Listing
+from tokwidget.widgets.corpus.lists import CorpusListing, DocumentLists
 from tokwidget.widgets.corpus.saved_lists import SavedLists
 from tokwidget.widgets.corpus.summary import summary_of
 from tokwidget.widgets.view import Handlers
@@ -56,13 +56,13 @@ class CorpusData:
             **self.comparison.handlers,
             "corpus.overview": lambda: self.overview,
             "corpus.typical": self._tokens,
-            "corpus.list": lambda **listing: self._lists.list_of(Listing(**listing)),
+            "corpus.list": lambda **listing: self._lists.list_of(CorpusListing(**listing)),
             "corpus.document": self._document,
             "corpus.repairs": lambda: self._repairs,
         }
 
     def _document(self, place: int, **params: Any) -> dict[str, Any]:
-        listing = Listing(**params)
+        listing = CorpusListing(**params)
         return self._lists.opened(listing, self._lists.examples(listing)[place])
 
     def selected(self, state: State) -> Any:
@@ -129,23 +129,23 @@ class CorpusData:
     def _limit(self, state: State) -> int:
         return state.get("_limit") or self.overview["usualLimit"]
 
-    def _listings(self, typical: list[int]) -> Iterator[Listing]:
+    def _listings(self, typical: list[int]) -> Iterator[CorpusListing]:
         """Every list that a click can open, in any tab and measure."""
         overview, groups = self.overview, self.overview["groups"]
         for at, data in enumerate(overview["tokenizers"]):
             kinds = [cell.get("lists") for cell in overview["summary"]["rows"][at]]
             kinds += ["unanswered"] * ("chat" in data)
-            yield from (Listing(at, kind, None) for kind in kinds if kind)
+            yield from (CorpusListing(at, kind, None) for kind in kinds if kind)
             bins = np.unique(np.searchsorted(overview["binEnds"], data["lengths"]))
-            yield from (Listing(at, "bin", key) for key in bins.tolist())
+            yield from (CorpusListing(at, "bin", key) for key in bins.tolist())
             for bar in overview["losses"]["rows"][at][1]:
-                yield Listing(at, "character", bar["key"])
+                yield CorpusListing(at, "character", bar["key"])
             for group in [None, *typical]:
                 bars = self._lists.tokens.bars(data["name"], group)
-                yield from (Listing(at, "token", bar["key"], group) for bar in bars)
+                yield from (CorpusListing(at, "token", bar["key"], group) for bar in bars)
             for measure in groups["measures"] if groups else ():
                 for group, row in zip(groups["numbers"], measure["rows"], strict=True):
-                    yield Listing(at, row[at + 1]["lists"], group)
+                    yield CorpusListing(at, row[at + 1]["lists"], group)
 
     def static(self, state: State) -> markup.Element:
         overview, limit, listing = self.overview, self._limit(state), _listing_of(state)
@@ -175,8 +175,8 @@ class CorpusData:
         return overview["losses"]
 
 
-def _listing_of(state: State) -> Listing | None:
-    return Listing(**state["_listing"]) if state.get("_listing") else None
+def _listing_of(state: State) -> CorpusListing | None:
+    return CorpusListing(**state["_listing"]) if state.get("_listing") else None
 
 
 def _usual_limit(tokenizers: list[dict[str, Any]]) -> int:

@@ -26,7 +26,7 @@ _LIMIT = "\0"
 Entry = dict[str, Any]
 
 
-class Listing(NamedTuple):
+class CorpusListing(NamedTuple):
     """The arguments of `Examples.listed`."""
 
     tokenizer: int
@@ -56,15 +56,15 @@ class DocumentLists:
             arguments = next(iter(measured.chats.renderers.values())).arguments
             self.comparison = ChatComparison(measured.tokenizers, arguments)
 
-    def examples(self, listing: Listing) -> list[Example]:
+    def examples(self, listing: CorpusListing) -> list[Example]:
         return self._examples.listed(*listing)
 
-    def list_of(self, listing: Listing) -> dict[str, Any]:
+    def list_of(self, listing: CorpusListing) -> dict[str, Any]:
         """`DocumentList`, in `js/src/corpus/data.ts`."""
         entries = [self.entry(listing, *each) for each in enumerate(self.examples(listing))]
         return {**self.heading(listing), "entries": entries}
 
-    def heading(self, listing: Listing) -> dict[str, Any]:
+    def heading(self, listing: CorpusListing) -> dict[str, Any]:
         """Its title, and how many documents its entries are some of."""
         number, kind, key, group = listing
         name, measured = self._names[number], self._measured
@@ -91,14 +91,14 @@ class DocumentLists:
         times = counted(bar["count"], "time")
         return {"title": f"{name} uses {named(bar['text'])} {times}{where}", "total": None}
 
-    def places_shown(self, listing: Listing, limit: int) -> list[int]:
+    def places_shown(self, listing: CorpusListing, limit: int) -> list[int]:
         """Of the entries that the page has in a list at this length limit."""
         examples = self.examples(listing)
         if listing.kind != "unanswered":
             return list(range(len(examples)))
         return [at for at, each in enumerate(examples) if (each.depth or 0) > limit][:_UNANSWERED]
 
-    def table(self, listing: Listing, limit: int) -> Table:
+    def table(self, listing: CorpusListing, limit: int) -> Table:
         found = self.list_of(listing)
         entries = [found["entries"][place] for place in self.places_shown(listing, limit)]
         title, total = found["title"], found["total"]
@@ -111,7 +111,7 @@ class DocumentLists:
         rows = [[each["source"], each["preview"], each["figures"]] for each in entries]
         return {"title": f"{title} ({part})", "rows": rows}
 
-    def entry(self, listing: Listing, place: int, example: Example) -> Entry:
+    def entry(self, listing: CorpusListing, place: int, example: Example) -> Entry:
         group = f"{self._labels[example.group]}, " if self._labels else ""
         loss = self._loss(listing, example) if listing.kind == "character" else None
         start = max(0, (loss or 0) - _BEFORE_A_LOSS)
@@ -123,7 +123,7 @@ class DocumentLists:
             "depth": example.depth,
         }
 
-    def _figures(self, listing: Listing, example: Example) -> Mapping[str, Any]:
+    def _figures(self, listing: CorpusListing, example: Example) -> Mapping[str, Any]:
         found = example.figures
         if found is None:
             return {"text": "the first to lose it"}
@@ -142,13 +142,13 @@ class DocumentLists:
             cell |= {"note": f"{share(lost)} lost", "isLoss": lost >= NEGLIGIBLE_LOSS}
         return cell
 
-    def _loss(self, listing: Listing, example: Example) -> int | None:
+    def _loss(self, listing: CorpusListing, example: Example) -> int | None:
         if listing.kind not in ("loss", "character"):
             return None
         value = listing.key if listing.kind == "character" else None
         return self._examples.first_loss(listing.tokenizer, example.text, value)
 
-    def opened(self, listing: Listing, example: Example) -> dict[str, Any]:
+    def opened(self, listing: CorpusListing, example: Example) -> dict[str, Any]:
         """`Opened`, in `js/src/corpus/data.ts`."""
         if example.figures is None or not isinstance(self.comparison, ChatComparison):
             return self._opened_text(listing, example)
@@ -165,7 +165,7 @@ class DocumentLists:
         note = f"This conversation cannot be opened. {problem}"
         return {"state": {"text": example.text[:1000]}, "note": note}
 
-    def _opened_text(self, listing: Listing, example: Example) -> dict[str, Any]:
+    def _opened_text(self, listing: CorpusListing, example: Example) -> dict[str, Any]:
         loss, note = self._loss(listing, example), None
         if not example.is_whole:
             part = "its start" if example.figures else "this passage"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tokwidget.analysis.stats.kept_documents import Example
-from tokwidget.widgets.corpus.lists import DocumentLists, Listing
+from tokwidget.widgets.corpus.lists import CorpusListing, DocumentLists
 from tokwidget.widgets.text.tokenized import WINDOW
 
 # Windows of tokens start this far apart, so that all that is in sight lies in one of them.
@@ -22,14 +22,16 @@ class SavedLists:
 
     def __init__(self, source: DocumentLists, roomy: bool) -> None:
         self._source, self._roomy = source, roomy
-        self._lists: dict[Listing, dict[str, Any]] = {}
+        self._lists: dict[CorpusListing, dict[str, Any]] = {}
         # By text and conversation: a comparison's place, and the comparison.
         self._comparisons: dict[tuple[str, str | None], tuple[int, dict[str, Any]]] = {}
         self._explained: set[str] = set()
         # The documents of which it has any text.
         self.rows: set[int] = set()
 
-    def add_screen(self, listing: Listing, limit: int, place: int | None, state: State) -> None:
+    def add_screen(
+        self, listing: CorpusListing, limit: int, place: int | None, state: State
+    ) -> None:
         """The open list, and its open document with the `state` of that comparison."""
         examples, shown = self._source.examples(listing), self._source.places_shown(listing, limit)
         self._start(listing)["isPart"] = len(shown) < len(examples)
@@ -45,7 +47,7 @@ class SavedLists:
                 if self._roomy and entry["preview"] == example.text and not example.conversation:
                     self._open(listing, at, example)
 
-    def add_firsts(self, listings: Iterable[Listing]) -> None:
+    def add_firsts(self, listings: Iterable[CorpusListing]) -> None:
         """The first document of each list, which then opens from any list that has it."""
         found = {listing: self._source.examples(listing) for listing in listings}
         stored = {
@@ -69,12 +71,12 @@ class SavedLists:
             "comparisons": [held for _, held in self._comparisons.values()],
         }
 
-    def _start(self, listing: Listing) -> dict[str, Any]:
+    def _start(self, listing: CorpusListing) -> dict[str, Any]:
         if listing not in self._lists:
             self._lists[listing] = {**self._source.heading(listing), "entries": {}}
         return self._lists[listing]
 
-    def _list(self, listing: Listing, place: int, example: Example) -> dict[str, Any]:
+    def _list(self, listing: CorpusListing, place: int, example: Example) -> dict[str, Any]:
         entries = self._lists[listing]["entries"]
         if place not in entries:
             entries[place] = self._source.entry(listing, place, example)
@@ -82,7 +84,7 @@ class SavedLists:
         return entries[place]
 
     def _open(
-        self, listing: Listing, place: int, example: Example, edited: State | None = None
+        self, listing: CorpusListing, place: int, example: Example, edited: State | None = None
     ) -> None:
         """What the user has deleted from an `edited` document is not on screen, so it stays out."""
         entry = self._list(listing, place, example)
