@@ -12,14 +12,14 @@ tokenizer that makes two tokens of "ab", the three documents here have the chunk
 
 The total adds these up over many batches. Only then does it turn them into counts of tokens:
 
->>> ((tokenizer, tokens),) = ChunkCounts(seen, {0: (ids, 8)}).tokens()
+>>> tokens = ChunkCounts(seen, {0: (ids, 8)}).tokens(0)
 >>> tokens.values.tolist(), tokens.counts.tolist()
 ([5, 6, 7], [3, 3, 2])
 """
 
 import functools
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -82,14 +82,16 @@ class ChunkCounts(NamedTuple):
     counts: Counts
     ids: ChunkIds
 
-    def tokens(self) -> Iterator[tuple[int, Counts]]:
+    def tokens(self, tokenizer: int) -> Counts:
+        """`counts` must be listed group by group."""
+        (ids, limit), numbers = self.ids[tokenizer], self.counts.values
+        size = np.sum(ids.first[numbers + 1] - ids.first[numbers])
+        return expanded_counts(self.counts, ids, size, limit)
+
+    def all_tokens(self) -> dict[int, Counts]:
         # In the order of their numbers, the chunks' lists are read straight through memory.
-        is_sorted = np.all(self.counts.keys[:-1] < self.counts.keys[1:])
-        seen = self.counts if is_sorted else self.counts.sorted()
-        numbers = seen.values
-        for tokenizer, (ids, limit) in self.ids.items():
-            size = np.sum(ids.first[numbers + 1] - ids.first[numbers])
-            yield tokenizer, expanded_counts(seen, ids, size, limit)
+        ordered = self._replace(counts=self.counts.sorted())
+        return {tokenizer: ordered.tokens(tokenizer) for tokenizer in self.ids}
 
 
 class _ChunkLists(NamedTuple):
@@ -139,7 +141,8 @@ class BatchCounter:
             data = _measure(rest, batch, np.ones(len(batch), np.bool_))
             first = np.arange(len(batch) + 1, dtype=np.int32)
             sizes, others, seen = _add_up(rest, data, first[:-1], first, groups)
-            for at, tokens in ChunkCounts(seen, dict(enumerate(_ids(rest, data)))).tokens():
+            whole = ChunkCounts(seen, dict(enumerate(_ids(rest, data))))
+            for at, tokens in whole.all_tokens().items():
                 found[rest[at]] = others[rest[at]]._replace(token_counts=tokens)
         return sizes, [found[pipeline] for pipeline in self._pipelines], shared
 

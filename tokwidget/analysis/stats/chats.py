@@ -60,7 +60,7 @@ class ChatMeasure:
             tokens = counts_by_group(ids, first, batch.groups, int(ids.max(initial=0)) + 1)
         else:
             # Only the text tells tokens with no id apart.
-            tokens = dict(chunks.tokens()).get(0, own.counts["tokens"])
+            tokens = chunks.all_tokens().get(0, own.counts["tokens"])
         figures = {
             "missing": batch.missing,
             "tokens": lengths,

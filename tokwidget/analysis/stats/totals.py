@@ -28,6 +28,7 @@ from tokwidget.corpus import CorpusBatch, Place
 from tokwidget.corpus.sparse_counts import Counter, Counts, Integers
 from tokwidget.findings import Tally
 from tokwidget.kernels.memory import Ints
+from tokwidget.pipeline.bulk.threads import ordered_map
 from tokwidget.tokenizer import internals
 
 NO_CHUNKS = ChunkCounts(NO_COUNTS, {})
@@ -68,7 +69,8 @@ def measure_texts(
     counter: BatchCounter, batch: CorpusBatch, *, add_special_tokens: bool
 ) -> tuple[list[TokenizerSubtotal], ChunkCounts]:
     text, by_tokenizer, chunks = counter(batch.texts, batch.groups)
-    counted = dict(chunks.tokens()) if len(batch.labels) > 1 else {}
+    can_wait = len(batch.labels) == 1
+    counted = {} if can_wait else chunks.all_tokens()
     present, features = ~batch.missing, features_in(batch.texts)
     of_text = {
         "documents": present,
@@ -96,7 +98,7 @@ def measure_texts(
         }
         finder = batch_finder(batch, found.locate)
         measured.append(TokenizerSubtotal(figures, counts, finder, features, Tally()))
-    return measured, NO_CHUNKS if counted else chunks
+    return measured, chunks if can_wait else NO_CHUNKS
 
 
 def once_each(groups: Ints, values: NDArray[np.integer]) -> Counts:
@@ -201,7 +203,9 @@ class Total:
 
     def _count_waiting(self, next_up: _Waiting) -> None:
         waiting, self._waiting = self._waiting, next_up
-        for number, tokens in waiting.chunks().tokens():
+        chunks = waiting.chunks()
+        # At the end of a pass, the other threads have nothing else to do.
+        for number, tokens in zip(chunks.ids, ordered_map(chunks.tokens, chunks.ids), strict=True):
             self._counters[number]["tokens"].add(tokens, np.array([waiting.group]))
 
     def sums(self, tokenizer: int) -> dict[str, Integers]:
