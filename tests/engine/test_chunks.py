@@ -56,7 +56,7 @@ def check_chunks(tok, texts):
 
 def check_counter(tokenizers, batch):
     _, counts_of_each, shared = BatchCounter(tokenizers)(batch, np.zeros(len(batch), np.int32))
-    from_chunks = dict(shared.tokens())
+    from_chunks = shared.all_tokens()
     for number, (tok, found) in enumerate(zip(tokenizers, counts_of_each, strict=True)):
         whole = internals(tok).pipeline.tokenize_batch(batch)
         assert found.sizes.tokens.tolist() == np.diff(whole.first).tolist()
