@@ -5,6 +5,8 @@
 The conversations are cut from the text file. transformers gets the same rows and is not asked for
 masks, which it cannot give without tags in the template. Our lengths are checked against its own.
 `tw.encode_chats` runs on the same rows too, and its time is given as a multiple of that of `stats`.
+Last, `tok.chat(...).ids` and `apply_chat_template` are called on one unseen conversation at a time.
+`--only single` runs just that.
 """
 
 import argparse
@@ -17,6 +19,7 @@ import sys
 import tempfile
 import time
 import warnings
+from itertools import islice
 from pathlib import Path
 
 import tokwidget as tw
@@ -27,6 +30,8 @@ _TOOL = {"name": "weather", "description": "Says whether it rains.", "parameters
 TOOLS = [{"type": "function", "function": _TOOL}]
 # The characters in a question and in an answer, on average.
 KINDS = {"short": (60, 140), "typical": (200, 700), "reasoning": (200, 700), "tools": (200, 700)}
+SINGLE_CALLS = 200
+TABLES = ("memory", "bulk", "single")
 PEAK = """
 import resource, sys, tokwidget as tw
 source, path, call = sys.argv[1:]
@@ -100,6 +105,32 @@ def race(source, text, arguments):
         yield Path(source).name, kind, *figures, f"{rows_time / own:.2f} ×"
 
 
+def single_calls(source, text, arguments):
+    from transformers import AutoTokenizer
+
+    peer = AutoTokenizer.from_pretrained(source)
+    tok = tw.load(peer)
+    clock = time.process_time if arguments.cpu else time.perf_counter
+    for kind in arguments.kinds:
+        options = {"tools": TOOLS} if kind == "tools" else {}
+        made, runs = conversations(text, kind, SINGLE_CALLS * (arguments.runs + 1)), []
+        while rows := list(islice(made, SINGLE_CALLS)):
+
+            def ours(rows=rows, options=options):
+                return [tok.chat(row, **options).ids for row in rows]
+
+            def theirs(rows=rows, options=options):
+                return [peer.apply_chat_template(row, **options)["input_ids"] for row in rows]
+
+            (own, ids), (other, expected) = timed(ours, clock), timed(theirs, clock)
+            assert ids == expected
+            runs.append((own, other))
+        # The first run is a warm-up.
+        own, other = (statistics.median(side) for side in zip(*runs[1:], strict=True))
+        each = (f"{seconds / SINGLE_CALLS * 1e6:,.0f}" for seconds in (own, other))
+        yield Path(source).name, kind, *each, f"{own / other:.2f}"
+
+
 def peaks(source, text, count):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "chats.jsonl"
@@ -120,14 +151,14 @@ def main():
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--cpu", action="store_true", help="processor time, for a busy machine")
-    parser.add_argument("--no-memory", action="store_true", help="skip the peaks of memory")
+    parser.add_argument("--only", nargs="+", choices=TABLES, default=TABLES)
     arguments = parser.parse_args()
     data = arguments.text.read_bytes()
     text = (gzip.decompress(data) if arguments.text.suffix == ".gz" else data).decode()
     warnings.simplefilter("ignore")
 
     # First, since a process starts with its parent's peak.
-    if not arguments.no_memory:
+    if "memory" in arguments.only:
         header = ["Conversations", "JSONL, MiB", "stats, MiB", "encode_chats less its result, MiB"]
         print_table(header, peaks(arguments.sources[0], text, arguments.conversations))
     header = [
@@ -139,7 +170,12 @@ def main():
         "Ratio",
         "encode_chats / stats",
     ]
-    print_table(header, [row for s in arguments.sources for row in race(s, text, arguments)])
+    if "bulk" in arguments.only:
+        print_table(header, [row for s in arguments.sources for row in race(s, text, arguments)])
+    if "single" in arguments.only:
+        header = ["Template", "Conversation", "tok.chat, µs", "transformers, µs", "Time ratio"]
+        rows = [row for s in arguments.sources for row in single_calls(s, text, arguments)]
+        print_table(header, rows)
 
 
 if __name__ == "__main__":

@@ -130,9 +130,8 @@ class _Lists(NamedTuple):
 def _encode(tok: Tokenizer, room: int, keeps_end: bool, batch: CorpusBatch) -> BatchRows:
     words = _Lists.of(batch.cells["words"])
     texts, first_word = _as_texts(words.items), words.first
-    problems = dict.fromkeys(
-        np.flatnonzero(~words.is_list).tolist(), "The row has no words: its cell holds no list."
-    )
+    unlisted = np.flatnonzero(~words.is_list).tolist()
+    problems = dict.fromkeys(unlisted, "The row has no words: its cell holds no list.")
     for row, place in words.first_flagged(missing_texts(texts)):
         problems[row] = f"A word is not text: word {place} is missing, or no valid str."
     has_ids = _without(problems, len(words.sizes))
