@@ -40,6 +40,7 @@ from tokwidget.tokenizer.loading import load
 from tokwidget.wording import counted, quoted
 
 _NO_WORD = -1
+_LIST_TYPES = (list, tuple, np.ndarray)
 
 
 @takes_reading_options
@@ -110,7 +111,7 @@ class _Lists(NamedTuple):
                 sizes = np.asarray(pc.list_value_length(cells).fill_null(0))
                 return cls(pc.list_flatten(cells), sizes, np.asarray(cells.is_valid()))
             cells = cells.to_pylist()
-        is_list = [isinstance(cell, list | tuple | np.ndarray) for cell in cells]
+        is_list = [isinstance(cell, _LIST_TYPES) for cell in cells]
         lists = [cell if held else () for cell, held in zip(cells, is_list, strict=True)]
         lists = [cell.tolist() if type(cell) is np.ndarray else cell for cell in lists]
         sizes = np.fromiter(map(len, lists), np.int64, len(lists))

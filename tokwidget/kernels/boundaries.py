@@ -232,6 +232,17 @@ def _guess(
     return _best(ranks, near, origin + sign * span, origin + sign * (span + 1), CHARACTER)
 
 
+@helper
+def _guess_end(
+    ranks: Bytes, counts: RunningCounts, hint: int, start: int, after: int, bound: int, sizes: Sizes
+) -> int:
+    """A place beyond `after`. Before a span that stays whole, a part may be less than half full."""
+    earlier = stop = _guess(ranks, counts, hint, start, bound, sizes.half, sizes.most)
+    while earlier > after and ranks[u(earlier)] < GRAPHEME:
+        earlier -= 1
+    return earlier if earlier > after else max(stop, after + 1)
+
+
 @kernel
 def follow_chains(
     ranks: Bytes,
@@ -249,7 +260,7 @@ def follow_chains(
     document's first guess are flagged as `settled`. Returns how many rows of `guesses` it filled,
     each with a document, a place, and where the part after that place may start and end.
     """
-    half, most, overlap = sizes
+    overlap = sizes.overlap
     count = k = hint = wide(0)
     for d in range(len(chains.cursors)):
         at, before = wide(chains.cursors[d]), count
@@ -265,13 +276,13 @@ def follow_chains(
                 if overlap and at > first:
                     start = _guess(ranks, counts, hint, at, first, (overlap + 1) // 2, overlap)
                     start = at if start == NONE else start
+                    while start < at and ranks[u(start)] < GRAPHEME:
+                        start += 1
+                stop = _guess_end(ranks, counts, hint, start, at, end, sizes)
+                if ranks[u(stop)] < GRAPHEME and start < at:
+                    start, stop = at, _guess_end(ranks, counts, hint, at, at, end, sizes)
                 guesses[count, 0], guesses[count, 1], guesses[count, 2] = d, at, start
-                stop = _guess(ranks, counts, hint, start, end, half, most)
-                # Before a span that stays whole, a part may be less than half full.
-                earlier = stop
-                while earlier > at and ranks[u(earlier)] < GRAPHEME:
-                    earlier -= 1
-                at = earlier if earlier > at else max(stop, at + 1)
+                at = stop
                 while ranks[u(at)] == 0:
                     at += 1
                 guesses[count, 3] = at
