@@ -140,8 +140,8 @@ def render_chat(
         arguments["add_generation_prompt"] = not is_answered
     renderer = Renderer(spec, arguments, datetime.now())
     draft = renderer.write(messages)
-    tokens = pipeline.tokenize(draft.text)
-    kept = range(len(tokens.ids))
+    ids = pipeline.ids(draft.text)
+    kept = range(len(ids))
     if truncation:
         size = min(truncation.max_length, len(kept))
         kept = kept[len(kept) - size :] if truncation.direction == "Left" else kept[:size]
@@ -151,7 +151,7 @@ def render_chat(
         notes = [note.text for note in (*rendering.notes, *renderer.notes)]
         if max_length is not None and not truncation:
             notes.append("max_length= left no trace, as in transformers. Add truncation=True.")
-        starts, ends = np.array(tokens.offsets, np.int64).reshape(-1, 2).T
+        starts, ends = np.array(pipeline.tokenize(draft.text).offsets, np.int64).reshape(-1, 2).T
         content, turns = (
             token_ranges(starts, ends, np.array(stretches, np.int64).reshape(-1, 3))
             for stretches in (rendering.spans, rendering.turns)
@@ -168,7 +168,7 @@ def render_chat(
         )
         return _Details(layout, notes, [message["role"] for message in draft.messages], content)
 
-    return Chat(draft.text, tokens.ids, kept, examine)
+    return Chat(draft.text, ids, kept, examine)
 
 
 def token_ranges(starts: NDArray, ends: NDArray, stretches: Positions) -> Positions:
