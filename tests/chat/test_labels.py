@@ -110,6 +110,8 @@ def test_messages_win_over_a_text_beside_them(tok):
     corpus = [{"messages": [ASK, FIVE], "text": "ok"}]
     assert tw.stats(tok, corpus).summary.tokens.item() == len(tok.chat([ASK, FIVE]).ids)
     assert learned(tok, corpus) == ["five"]
+    lazy = tw.encode_chats(tok, dd.from_pandas(pd.DataFrame(corpus), 1))
+    assert lazy.compute(scheduler="sync").assistant_tokens.tolist() == [2]
     assert tw.split(tok, corpus, 9).text.tolist() == ["ok"]
 
 

@@ -3,6 +3,11 @@
 Headers and closers are looked for only between the messages' own texts, so content that spells
 them fools nothing. A turn must hold all of its message and nothing of another. Each assistant's
 message gets a turn, or is shown to have left no text, or else `NoMaskError` is raised.
+
+    text      <user>Say <e><e><assistant>Yes<e><user>Bye<e>
+    spans           Say <e>              Yes         Bye
+    searched               <e><assistant>   <e><user>
+    turn                                 Yes<e>
 """
 
 import re

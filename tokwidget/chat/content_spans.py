@@ -4,6 +4,17 @@ Searching for it would be fooled by content that looks like the template's text.
 is rendered again with marks around the content, and the marks are believed only if taking them
 out gives the real text back. Empty content gets an empty span where that works, which shows
 where its message is.
+
+Here the content `user` is not taken for the header, and the template trims it:
+
+>>> from datetime import datetime
+>>> import tokwidget as tw
+>>> from tokwidget.tokenizer import internals
+>>> source = "{% for m in messages %}<{{ m.role }}>{{ m.content | trim }}{% endfor %}"
+>>> arguments = {"chat_template": source, "add_generation_prompt": False}
+>>> template = ChatTemplate(internals(tw.load("numbers-bpe")).spec, arguments, datetime.now())
+>>> content_spans("<user>user", [{"role": "user", "content": " user "}], template, Splitters([]))
+([(6, 10, 0)], True)
 """
 
 import json

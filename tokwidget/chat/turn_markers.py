@@ -4,6 +4,17 @@ Under ChatML, the generation prompt adds `<|im_start|>assistant\\n` and every an
 same characters, so they are the header. `<|im_end|>` follows an answer wherever it stands, so it
 is the closer. Under Mistral's template a turn has no header, and starts after a lead: the
 `[/INST]` that ends the message before it.
+
+>>> from datetime import datetime
+>>> import tokwidget as tw
+>>> from tokwidget.tokenizer import internals
+>>> source = "{% for m in messages %}<{{ m.role }}>{{ m.content }}<e>\\n{% endfor %}"
+>>> source += "{{ '<assistant>' if add_generation_prompt }}"
+>>> arguments = {"chat_template": source, "add_generation_prompt": False}
+>>> template = ChatTemplate(internals(tw.load("numbers-bpe")).spec, arguments, datetime.now())
+>>> markers = TurnMarkers(template)
+>>> markers.header(None), markers.answer_ending
+('<assistant>', '<e>')
 """
 
 import functools

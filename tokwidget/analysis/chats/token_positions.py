@@ -1,4 +1,15 @@
-"""Which tokens of a whole batch overlap given stretches of its texts."""
+"""Which tokens of a whole batch overlap given stretches of its texts.
+
+The characters 4 to 7 of the second text are its second token, the third of the batch:
+
+>>> import tokwidget as tw
+>>> from tokwidget.tokenizer import internals
+>>> internal = internals(tw.load("numbers-bpe"))
+>>> batch = Batch.from_strings(["one", "two six ten"])
+>>> positions = TokenPositions(internal, spelling_table(internal), batch)
+>>> positions.ranges(np.array([1]), np.array([[4, 7]])).tolist()
+[[2, 3]]
+"""
 
 import numpy as np
 import pyarrow as pa
