@@ -20,8 +20,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tokwidget.analysis.input_notes import of_tokenizers
-from tokwidget.analysis.training_rows import IGNORED_LABEL, NO_ARRAYS, problem_warnings, row_arrays
+from tokwidget.analysis.training_rows import (
+    IGNORED_LABEL,
+    NO_ARRAYS,
+    problem_warnings,
+    row_arrays,
+    tokenizer_warnings,
+)
 from tokwidget.corpus import (
     BatchRows,
     CorpusBatch,
@@ -69,7 +74,7 @@ def encode_words(
     """
     options, tok = ReadOptions(words=True, labels=labels, one_split=True, **reading), load(tok)
     measure = partial(_encode, tok, *_room(tok, max_length))
-    warn(of_tokenizers({tok.name: tok}))
+    warn(tokenizer_warnings(tok))
     columns = ["input_ids", "word_ids", "labels"][: 2 + (labels is not None)]
     meta = _frame(dict.fromkeys(columns, NO_ARRAYS), np.empty(0, np.int32), [])
     mapped = map_rows(corpus, options, measure, meta, title="Encoding words")

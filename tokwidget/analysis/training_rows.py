@@ -5,11 +5,14 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tokwidget.analysis.input_notes import of_tokenizers
+from tokwidget.tokenizer import Tokenizer
+
 # The label that PyTorch's cross-entropy leaves out of the loss.
 IGNORED_LABEL = -100
 # Such a column without rows. Dask writes Parquet by its type, and cannot tell what objects hold.
 # The values stay numpy's arrays, since pandas cannot read back a file of Arrow's lists.
-NO_ARRAYS = pd.array([], pd.ArrowDtype(pa.list_(pa.int32())))
+NO_ARRAYS = pd.arrays.ArrowExtensionArray(pa.array([], pa.list_(pa.int32())))
 
 
 def row_arrays(values: NDArray, sizes: NDArray[np.integer], is_held: NDArray[np.bool_]) -> NDArray:
@@ -19,6 +22,11 @@ def row_arrays(values: NDArray, sizes: NDArray[np.integer], is_held: NDArray[np.
     column = np.fromiter(map(values.__getitem__, map(slice, [0, *ends], ends)), object, len(ends))
     column[~is_held] = None
     return column
+
+
+def tokenizer_warnings(tok: Tokenizer) -> list[str]:
+    """For ids that are trained on, a difference from AutoTokenizer is worth a warning each time."""
+    return list(map(str, of_tokenizers({tok.name: tok}, remarks=True)))
 
 
 def problem_warnings(rows: pd.DataFrame, what: str) -> list[str]:

@@ -356,8 +356,9 @@ def _whole_field(name: str, fields: list[TableField], find: Lookup) -> TableFiel
         return found[0]
     path = tuple(name.split("."))
     keys = [f.path[len(path)] for f in fields if f.path[: len(path)] == path != f.path]
-    content = Content.CONVERSATIONS if are_message_keys(keys) else Content.OTHER
-    return TableField(path, content) if keys else None
+    if not keys:
+        return None
+    return TableField(path, Content.CONVERSATIONS if are_message_keys(keys) else Content.OTHER)
 
 
 def _is_spelt(cell: Any) -> bool:

@@ -9,9 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tokwidget.analysis import input_notes
 from tokwidget.analysis.chats.rendering import BatchRenderer
-from tokwidget.analysis.training_rows import IGNORED_LABEL, NO_ARRAYS, problem_warnings, row_arrays
+from tokwidget.analysis.training_rows import (
+    IGNORED_LABEL,
+    NO_ARRAYS,
+    problem_warnings,
+    row_arrays,
+    tokenizer_warnings,
+)
 from tokwidget.chat import flags_of
 from tokwidget.corpus import (
     BatchRows,
@@ -60,7 +65,7 @@ def encode_chats(
     if limit is not None and limit < 1:
         raise TokwidgetError(f"max_length is at least 1, not {limit}.")
     warn(note.text for note in renderer.notes)
-    warn(input_notes.of_tokenizers({tok.name: tok}))
+    warn(tokenizer_warnings(tok))
     meta = _frame(NO_ARRAYS, NO_ARRAYS, np.empty((len(_COUNTS), 0)), [])
     mapped = map_rows(
         corpus, options, partial(_encode, renderer, limit), meta, title="Encoding chats"

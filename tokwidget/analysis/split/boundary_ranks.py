@@ -33,7 +33,7 @@ from tokwidget.pipeline.text.batch import Batch
 _UNSPACED_SCRIPTS = ("han", "hiragana", "katakana", "thai", "lao", "khmer", "myanmar")
 
 
-class Kind(enum.IntEnum):
+class Prose(enum.IntEnum):
     """The kind of a grapheme's first character or, as a state, of the text so far."""
 
     SYMBOL = 0
@@ -77,54 +77,54 @@ def markdown_spans(batch: Batch, ranks: Bytes) -> tuple[Ints, Ints]:
     return starts, ends
 
 
-def _rank(state: Kind, following: Kind) -> int:
-    if state in (Kind.NEWLINE, Kind.BLANK_LINE):
-        return LINE if state == Kind.NEWLINE else PARAGRAPH
-    if following in (Kind.SPACE, Kind.NEWLINE):
+def _rank(state: Prose, following: Prose) -> int:
+    if state in (Prose.NEWLINE, Prose.BLANK_LINE):
+        return LINE if state == Prose.NEWLINE else PARAGRAPH
+    if following in (Prose.SPACE, Prose.NEWLINE):
         return PUNCTUATION
-    if state == Kind.SPACE_AFTER_FULL_STOP:
-        return WORD if following == Kind.SMALL_LETTER else SENTENCE
-    if state in (Kind.SPACE_AFTER_STOP, Kind.SPACE, Kind.INDENT):
-        return SENTENCE if state == Kind.SPACE_AFTER_STOP else WORD
-    if following in (Kind.STOP, Kind.FULL_STOP, Kind.WIDE_STOP, Kind.PAUSE, Kind.CLOSER):
+    if state == Prose.SPACE_AFTER_FULL_STOP:
+        return WORD if following == Prose.SMALL_LETTER else SENTENCE
+    if state in (Prose.SPACE_AFTER_STOP, Prose.SPACE, Prose.INDENT):
+        return SENTENCE if state == Prose.SPACE_AFTER_STOP else WORD
+    if following in (Prose.STOP, Prose.FULL_STOP, Prose.WIDE_STOP, Prose.PAUSE, Prose.CLOSER):
         return GRAPHEME
-    if state in (Kind.WIDE_STOP, Kind.PAUSE):
-        return SENTENCE if state == Kind.WIDE_STOP else WORD
-    return GRAPHEME if {state, following} <= {Kind.LETTER, Kind.SMALL_LETTER} else PUNCTUATION
+    if state in (Prose.WIDE_STOP, Prose.PAUSE):
+        return SENTENCE if state == Prose.WIDE_STOP else WORD
+    return GRAPHEME if {state, following} <= {Prose.LETTER, Prose.SMALL_LETTER} else PUNCTUATION
 
 
-def _next_state(state: Kind, following: Kind) -> Kind:
-    is_line_blank = state in (Kind.NEWLINE, Kind.INDENT, Kind.BLANK_LINE)
-    if following == Kind.NEWLINE and is_line_blank:
-        return Kind.BLANK_LINE
-    if following == Kind.SPACE and is_line_blank:
-        return Kind.INDENT
-    if following == Kind.SPACE and state in (Kind.STOP, Kind.WIDE_STOP, Kind.SPACE_AFTER_STOP):
-        return Kind.SPACE_AFTER_STOP
-    if following == Kind.SPACE and state in (Kind.FULL_STOP, Kind.SPACE_AFTER_FULL_STOP):
-        return Kind.SPACE_AFTER_FULL_STOP
-    if following == Kind.CLOSER and state in (Kind.STOP, Kind.FULL_STOP, Kind.WIDE_STOP):
+def _next_state(state: Prose, following: Prose) -> Prose:
+    is_line_blank = state in (Prose.NEWLINE, Prose.INDENT, Prose.BLANK_LINE)
+    if following == Prose.NEWLINE and is_line_blank:
+        return Prose.BLANK_LINE
+    if following == Prose.SPACE and is_line_blank:
+        return Prose.INDENT
+    if following == Prose.SPACE and state in (Prose.STOP, Prose.WIDE_STOP, Prose.SPACE_AFTER_STOP):
+        return Prose.SPACE_AFTER_STOP
+    if following == Prose.SPACE and state in (Prose.FULL_STOP, Prose.SPACE_AFTER_FULL_STOP):
+        return Prose.SPACE_AFTER_FULL_STOP
+    if following == Prose.CLOSER and state in (Prose.STOP, Prose.FULL_STOP, Prose.WIDE_STOP):
         return state
     return following
 
 
 @functools.cache
 def _tables() -> boundaries.Tables:
-    kinds = np.full(unicode.CODE_POINTS, Kind.SYMBOL, np.uint8)
+    kinds = np.full(unicode.CODE_POINTS, Prose.SYMBOL, np.uint8)
     # A later row overrides an earlier one. Each has Unicode properties and single characters.
     rows = [
-        (Kind.LETTER, ["gc=l", "gc=m", "gc=n"], "\xa0\u2007\u202f"),
-        (Kind.SMALL_LETTER, ["gc=ll"], ""),
+        (Prose.LETTER, ["gc=l", "gc=m", "gc=n"], "\xa0\u2007\u202f"),
+        (Prose.SMALL_LETTER, ["gc=ll"], ""),
         # Its letters are all small, and start sentences too.
-        (Kind.LETTER, ["sc=georgian"], ""),
-        (Kind.UNSPACED, [f"sc={script}" for script in _UNSPACED_SCRIPTS], ""),
-        (Kind.SPACE, ["wb=wsegspace"], "\t"),
-        (Kind.NEWLINE, ["wb=newline"], "\r\n"),
-        (Kind.CLOSER, ["gc=pe", "gc=pf"], "\"'*"),
-        (Kind.STOP, ["sentenceterminal"], "…\u037e"),
-        (Kind.FULL_STOP, [], "."),
-        (Kind.WIDE_STOP, [], "。｡！？།။។"),
-        (Kind.PAUSE, [], "，、；：་፡\u200b"),
+        (Prose.LETTER, ["sc=georgian"], ""),
+        (Prose.UNSPACED, [f"sc={script}" for script in _UNSPACED_SCRIPTS], ""),
+        (Prose.SPACE, ["wb=wsegspace"], "\t"),
+        (Prose.NEWLINE, ["wb=newline"], "\r\n"),
+        (Prose.CLOSER, ["gc=pe", "gc=pf"], "\"'*"),
+        (Prose.STOP, ["sentenceterminal"], "…\u037e"),
+        (Prose.FULL_STOP, [], "."),
+        (Prose.WIDE_STOP, [], "。｡！？།။។"),
+        (Prose.PAUSE, [], "，、；：་፡\u200b"),
     ]
     for kind, properties, characters in rows:
         for name in properties:
@@ -133,7 +133,7 @@ def _tables() -> boundaries.Tables:
             for first, last in ranges.tolist():
                 kinds[first : last + 1] = kind
         kinds[list(map(ord, characters))] = kind
-    steps = np.zeros((len(Kind), 1 << RANK_BITS), np.uint8)
-    for state, kind in itertools.product(Kind, Kind):
+    steps = np.zeros((len(Prose), 1 << RANK_BITS), np.uint8)
+    for state, kind in itertools.product(Prose, Prose):
         steps[state, kind] = _next_state(state, kind) << RANK_BITS | _rank(state, kind)
     return boundaries.Tables(*unicode.grapheme_automaton(), kinds, steps.ravel())

@@ -110,8 +110,13 @@ def find_parts(
         own = gathered(batch, afters[wrong], parts.ends[wrong])
         again = _PartSearch(encoder, own, sizes._replace(overlap=0), prefix).parts()
         shifts = (afters[wrong] - own.offsets[:-1])[again.documents]
-        places = (column + shifts for column in (again.afters, again.starts, again.ends))
-        again = Parts(parts.documents[wrong][again.documents], *places, again.tokens)
+        again = Parts(
+            parts.documents[wrong][again.documents],
+            again.afters + shifts,
+            again.starts + shifts,
+            again.ends + shifts,
+            again.tokens,
+        )
         parts = Parts.joined([parts.at(np.delete(np.arange(len(afters)), wrong)), again])
     return parts
 
