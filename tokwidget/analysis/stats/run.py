@@ -26,8 +26,8 @@ from tokwidget.corpus import (
     run_pass,
     takes_reading_options,
 )
+from tokwidget.corpus.chat_rows import PAIRS
 from tokwidget.corpus.reading import Names, warn
-from tokwidget.corpus.row_layouts import PAIRS
 from tokwidget.corpus.sparse_counts import Integers
 from tokwidget.errors import TokwidgetError
 from tokwidget.tokenizer import Tokenizer
