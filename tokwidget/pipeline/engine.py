@@ -103,7 +103,7 @@ class Pipeline:
         fate_tracker = self._track_fates(Batch.from_strings([text]), note_changes=True)
         fates = fate_tracker.settle()
         return Trace(
-            *(getattr(listed, column.name) for column in dataclasses.fields(TextTokens)),
+            **{each.name: getattr(listed, each.name) for each in dataclasses.fields(TextTokens)},
             fates=fates,
             is_space=fate_tracker.is_space,
             dropped_by=fate_tracker.dropped_by,

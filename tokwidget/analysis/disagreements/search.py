@@ -81,7 +81,7 @@ def _encoder(tok: Tokenizer) -> BulkEncoder:
     pipeline = internals(tok).pipeline
     if not pipeline.model.can_fail:
         return pipeline.bulk
-    return BulkEncoder(pipeline.bulk.splitter, pipeline.model, pipeline.model.encode)
+    return BulkEncoder(pipeline.bulk.splitter, pipeline.model)
 
 
 def _unequal(a: tuple[Ints, Ints], b: tuple[Ints, Ints]) -> Flags:

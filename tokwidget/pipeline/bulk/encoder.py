@@ -103,7 +103,10 @@ class _WordData(NamedTuple):
 
 class BulkEncoder:
     def __init__(
-        self, splitter: Splitter, model: Model, run_model: Callable[[Model, PreTokenized], Tokens]
+        self,
+        splitter: Splitter,
+        model: Model,
+        run_model: Callable[[Model, PreTokenized], Tokens] = Model.encode,
     ) -> None:
         self.splitter = splitter
         self._model, self._run_model = model, run_model
