@@ -62,8 +62,6 @@ class TemplatePair:
         self._names = a.name, b.name
 
     def render(self, conversations: list[Conversation | None]) -> list[RenderedBatch]:
-        for renderer in self.renderers:
-            renderer.prepare()
         return [renderer.render(conversations) for renderer in self.renderers]
 
     def difference(self, rendered: list[RenderedBatch], row: int) -> TemplateDifference | None:
