@@ -99,7 +99,7 @@ def test_columns_of_questions_and_answers_do_not_pair_up(letters):
 )
 def test_dask_reads_again_only_for_a_gini(letters, monkeypatch, reference, french, reads):
     monkeypatch.setattr(run, "SENT_UNASKED", 5)
-    corpus, read = by_language(en=range(1, 41), fr=range(3, french + 3)), []
+    corpus, read = by_language(en=range(1, 41), de=range(2, 42), fr=range(3, french + 3)), []
     lazy = dd.from_pandas(corpus, npartitions=3)
     lazy = lazy.map_partitions(lambda rows: read.append(1) or rows, meta=lazy._meta)
     options = {"column": "text", "by": "lang", "reference": reference}

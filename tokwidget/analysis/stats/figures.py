@@ -117,7 +117,10 @@ class Measurements:
             return None
         by_row = bool(self.column_groups)
         counts = paired_counts(next(iter(self.sizes.values())), by_row=by_row)
-        return Pairing(self.total.documents, counts, self.reference or 0, by_row=by_row)
+        # `gini` needs every group, so without a reference one other count settles it.
+        is_settled = self.reference is None and np.any(counts != counts[0])
+        table = None if is_settled else self.total.documents
+        return Pairing(table, counts, self.reference or 0, by_row=by_row)
 
     @cached_property
     def grouped(self) -> dict[str, Usage]:
@@ -195,7 +198,7 @@ class Measurements:
         return 1 if internals(self.tokenizers[name]).pipeline.model.is_complete else np.nan
 
     def _gini(self, name: str) -> dict[str, Floats]:
-        if not self.pairing:
+        if not (self.pairing and self.pairing.is_paired.all()):
             return {"gini": np.full(1, np.nan)} if self.is_grouped else {}
         return {"gini": formulas.gini(self.pairing.premiums(self._numbers[name])[0])}
 

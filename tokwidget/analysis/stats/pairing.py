@@ -27,7 +27,7 @@ def paired_counts(size: dict[str, Integers], *, by_row: bool) -> Integers:
 
 
 class Pairing:
-    """`table` is needed only if another group has as many of the `counts` as the base."""
+    """Without `table` only the `counts` are compared, and there are no premiums but the base's."""
 
     def __init__(
         self, table: DocumentTable | None, counts: Integers, base: int, *, by_row: bool
@@ -39,7 +39,7 @@ class Pairing:
         # the rows in which only one of the two has text.
         self.correlations = np.full(len(counts), np.nan)
         self.lone_rows = np.zeros(len(counts), np.int64)
-        if len(self._candidates) > 1:
+        if table is not None and len(self._candidates) > 1:
             lengths = self._lengths()[self._documents()]
             self.correlations[self._candidates] = _rank_correlations(lengths, self._base_row)
             has_text = lengths != 0

@@ -109,17 +109,17 @@ def batch_subtotal(
     batch: CorpusBatch, measured: list[TokenizerSubtotal], chunks: ChunkCounts, excerpts: Excerpts
 ) -> Subtotal:
     figures = [own.figures for own in measured]
+    groups, count = batch.groups.astype(np.intp), len(batch.labels)
     sums: dict[int, NDArray] = {}
 
     def by_group(column: NDArray) -> NDArray:
-        if id(column) not in sums:
-            # `bincount` is slow where every document goes to one bin.
-            sums[id(column)] = (
-                np.bincount(batch.groups, column, len(batch.labels)).astype(np.int64)
-                if len(batch.labels) > 1
-                else column.sum(keepdims=True, dtype=np.int64)
-            )
-        return sums[id(column)]
+        if id(column) in sums:
+            return sums[id(column)]
+        # `bincount` is slow where every document goes to one bin, and many columns are all 0.
+        total = column.sum(dtype=np.int64)
+        is_plain = count == 1 or not total
+        found = np.full(count, total) if is_plain else np.bincount(groups, column, count)
+        return sums.setdefault(id(column), found.astype(np.int64))
 
     summed = [{n: by_group(own[n]) for n in own if n not in _NOT_SUMMED} for own in figures]
     return Subtotal(
@@ -178,8 +178,8 @@ class Total:
             for name, counts in own.counts.items():
                 if len(counts.keys):
                     self._counters[number][name].add(counts, place.groups)
-            if "lost" in own.counts:
-                self.loss_examples[number].add(own.counts["lost"].values, own.find_losses, place)
+            lost = own.counts.get("lost", NO_COUNTS)
+            self.loss_examples[number].add(lost.values, own.find_losses, place)
             self.features[number] |= own.features
             for finding, row, times in own.findings:
                 self.findings[number].add(finding, row + place.first_row, times)
@@ -203,6 +203,8 @@ class Total:
 
     def _count_waiting(self, next_up: _Waiting) -> None:
         waiting, self._waiting = self._waiting, next_up
+        if not waiting.ids:
+            return
         chunks = waiting.chunks()
         # At the end of a pass, the other threads have nothing else to do.
         for number, tokens in zip(chunks.ids, ordered_map(chunks.tokens, chunks.ids), strict=True):
@@ -265,4 +267,6 @@ def _added(total: NDArray | None, later: NDArray, place: Place) -> NDArray:
 
 
 def _widened(sums: NDArray, groups: int) -> NDArray:
-    return sums if groups <= sums.shape[1] else np.pad(sums, ((0, 0), (0, groups)))
+    if groups <= sums.shape[1]:
+        return sums
+    return np.concatenate([sums, np.zeros((len(sums), groups), sums.dtype)], axis=1)
