@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
+from itertools import compress, count
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -65,15 +66,18 @@ def token_meanings(tok: Tokenizer) -> dict[int, bytes]:
     if tok not in _meanings_of:
         vocabulary, tokens = internals(tok).vocabulary, internals(tok).vocabulary.tokens
         spelling, all_bytes = vocabulary.spelling, vocabulary.all_bytes
-        unmarked_starts = starts_words_unmarked(tok)
-        meanings = {}
-        for id in vocabulary.ids:
-            token, tag = tokens[id] or "", b""
-            if spelling.is_fallback(token):
-                tag = _FALLBACK_TAG
-            elif unmarked_starts and vocabulary.kind(id) not in ("special", "unknown"):
-                tag = b"" if spelling.affixes(token)[0] else b" "
-            meanings[id] = tag + all_bytes[id]
+        meanings = {id: all_bytes[id] for id in vocabulary.ids}
+        if starts_words_unmarked(tok):
+            meanings |= {
+                id: b" " + data
+                for id, data in meanings.items()
+                if not spelling.affixes(tokens[id] or "")[0]
+            }
+        for id in vocabulary.unusual_ids() & meanings.keys():
+            if spelling.is_fallback(tokens[id] or ""):
+                meanings[id] = _FALLBACK_TAG + all_bytes[id]
+            elif vocabulary.kind(id) in ("special", "unknown"):
+                meanings[id] = all_bytes[id]
         _meanings_of[tok] = meanings
     return _meanings_of[tok]
 
@@ -90,10 +94,14 @@ def starts_words_unmarked(tok: Tokenizer) -> bool:
 
 def _match(a: Tokenizer, b: Tokenizer) -> dict[int, int]:
     """Ids of `a` to ids of `b`, one to one."""
-    free_a, free_b = dict(token_meanings(a)), dict(token_meanings(b))
     tokens_a, tokens_b = internals(a).vocabulary.tokens, internals(b).vocabulary.tokens
     added = {token.content for tok in (a, b) for token in internals(tok).spec.added_tokens}
-    partners: dict[int, int] = {}
+    (only_a, free_a), (only_b, free_b) = (_by_meaning(tok, added) for tok in (a, b))
+    # A meaning that one side has once may stand several times on the other.
+    for only, free, others in ((only_a, free_a, free_b), (only_b, free_b, free_a)):
+        free |= {only.pop(meaning): meaning for meaning in set(others.values()) & only.keys()}
+    partners = {only_a[meaning]: only_b[meaning] for meaning in only_a.keys() & only_b.keys()}
+    free_a, free_b = dict(sorted(free_a.items())), dict(sorted(free_b.items()))
 
     def pair_by(key: Callable[[str | None, bytes], Hashable]) -> None:
         waiting = defaultdict(list)
@@ -111,3 +119,14 @@ def _match(a: Tokenizer, b: Tokenizer) -> dict[int, int]:
     # A token is still itself when one side lists it as an added token.
     pair_by(lambda token, meaning: token if token in added else None)
     return partners
+
+
+def _by_meaning(tok: Tokenizer, added: set[str]) -> tuple[dict[bytes, int], dict[int, bytes]]:
+    """The id of each meaning that only one plain token has; and the meanings of the other ids."""
+    meanings, tokens = token_meanings(tok), internals(tok).vocabulary.tokens
+    only = dict(zip(meanings.values(), meanings, strict=True))
+    shared = {meanings[id] for id in meanings.keys() - set(only.values())}
+    shared |= {meanings[id] for id in compress(count(), map(added.__contains__, tokens))}
+    for meaning in shared:
+        del only[meaning]
+    return only, {id: meaning for id, meaning in meanings.items() if meaning in shared}

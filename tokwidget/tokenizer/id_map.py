@@ -1,13 +1,23 @@
-"""`id_map`: which old tokens stand for each token of a new vocabulary."""
+"""`id_map`: which old tokens stand for each token of a new vocabulary.
 
+>>> import tokwidget as tw
+>>> old = tw.load("numbers-bpe")
+>>> rows = id_map(old, tw.edit(old, rename={"[PAD]": "<pad>"}, add="sixsix"))
+>>> [[old.id_to_token(i) for i in rows[new_id]] for new_id in (1, len(old))]
+[['[PAD]'], ['six', 'six']]
+"""
+
+import codecs
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
-from itertools import groupby, islice, pairwise, takewhile
-from typing import Any, NamedTuple
+from itertools import compress, count, filterfalse, groupby, islice, pairwise, takewhile
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tokwidget import spec
 from tokwidget.errors import TokwidgetError
@@ -25,13 +35,8 @@ _STRAY_BYTE = re.compile("([\udc80-\udcff])")
 # those are ByteLevel's alphabet, which both then spell alike.
 _IN_ORDER = 256
 _STAND_INS = 256
-
-
-class _Place(NamedTuple):
-    """Where in a word a token stands."""
-
-    continues: bool
-    ends: bool
+# Where in a word a token stands, as the bits of one byte. Put before its bytes, that is its key.
+_CONTINUES, _ENDS = 1, 2
 
 
 def id_map(old: Any, new: Any) -> pd.Series:
@@ -42,16 +47,16 @@ def id_map(old: Any, new: Any) -> pd.Series:
     """
     old, new = load(old), load(new)
     known, wanted = internals(old).vocabulary, internals(new).vocabulary
-    pieces = {new_id: [old_id] for new_id, old_id in _survivors(old, new).items()}
-    by_bytes = {} if known.spelling == wanted.spelling else _ids_by_bytes(old)
-    missing: dict[_Place, dict[int, bytes]] = defaultdict(dict)
-    for new_id in wanted.ids:
-        if new_id in pieces:
-            continue
-        if (key := _place_and_bytes(new, new_id)) in by_bytes:
-            pieces[new_id] = [by_bytes[key]]
+    found = _survivors(old, new)
+    keys = _keys(new, [new_id for new_id in wanted.ids if new_id not in found])
+    by_key = _ids_by_key(old) if keys and known.spelling != wanted.spelling else {}
+    missing: dict[int, dict[int, bytes]] = defaultdict(dict)
+    for new_id, key in keys.items():
+        if key in by_key:
+            found[new_id] = by_key[key]
         else:
-            missing[key[0]][new_id] = key[1]
+            missing[key[0]][new_id] = key[1:]
+    pieces = {new_id: [old_id] for new_id, old_id in found.items()}
     for place, stems in missing.items():
         pieces.update(zip(stems, _encode(old, place, list(stems.values())), strict=True))
     index, stand_ins = pd.Index(wanted.ids, name="id", dtype="int64"), _stand_ins(old)
@@ -128,16 +133,27 @@ def _stand_ins(old: Tokenizer) -> list[int]:
     return known.ids[:: len(known.ids) // _STAND_INS + 1]
 
 
-def _place_and_bytes(tok: Tokenizer, token_id: int) -> tuple[_Place, bytes]:
-    """A token's place, and its bytes without the space or affix that marks that place."""
+def _keys(tok: Tokenizer, ids: list[int]) -> dict[int, bytes]:
+    """By id: the token's place, and its bytes without the space or affix that marks that place."""
+    if not ids:
+        return {}
     vocabulary = internals(tok).vocabulary
-    spelling, data = vocabulary.spelling, vocabulary.token_bytes(token_id)
-    continues, _, ends = spelling.affixes(vocabulary.tokens[token_id] or "")
-    if token_id in vocabulary.added:
-        return _Place(_marks_spaces(spelling), bool(spelling.suffix)), data
+    spelling, data, places = (
+        vocabulary.spelling,
+        vocabulary.all_bytes,
+        [bytes([n]) for n in range(4)],
+    )
     if _marks_spaces(spelling):
-        return _Place(not data.startswith(b" "), False), data.removeprefix(b" ")
-    return _Place(continues, ends), data.removesuffix(b" ") if ends else data
+        opens, continues = places[0], places[_CONTINUES]
+        keys = {i: opens + data[i][1:] if data[i][:1] == b" " else continues + data[i] for i in ids}
+    else:
+        keys = {}
+        for i in ids:
+            is_inner, _, ends = spelling.affixes(vocabulary.tokens[i] or "")
+            stem = data[i].removesuffix(b" ") if ends else data[i]
+            keys[i] = places[_CONTINUES * is_inner + _ENDS * ends] + stem
+    anywhere = places[_CONTINUES * _marks_spaces(spelling) + _ENDS * bool(spelling.suffix)]
+    return keys | {i: anywhere + data[i] for i in vocabulary.added if i in keys}
 
 
 def _marks_spaces(spelling: Spelling) -> bool:
@@ -147,57 +163,69 @@ def _marks_spaces(spelling: Spelling) -> bool:
     )
 
 
-def _ids_by_bytes(tok: Tokenizer) -> dict[tuple[_Place, bytes], int]:
+def _ids_by_key(tok: Tokenizer) -> dict[bytes, int]:
     """A character's own token wins over the fallback byte that spells it too."""
     vocabulary = internals(tok).vocabulary
-    ids = sorted(vocabulary.ids, key=lambda i: vocabulary.kind(i) == "normal")
-    return {_place_and_bytes(tok, token_id): token_id for token_id in ids}
+    unusual = vocabulary.unusual_ids().intersection(vocabulary.ids)
+    keys = _keys(tok, [*sorted(unusual), *filterfalse(unusual.__contains__, vocabulary.ids)])
+    return dict(zip(keys.values(), keys, strict=True))
 
 
-def _encode(old: Tokenizer, place: _Place, stems: list[bytes]) -> list[list[int]]:
-    source, spelling = internals(old).spec, internals(old).vocabulary.spelling
-    normalizers = tuple(n for n in source.normalizers if not isinstance(n, _FOR_WHOLE_TEXTS))
-    bare = spec.Spec(old.name, _model_at(source.model, place), (), normalizers)
-    model, space = build_model(bare), b" " * (_marks_spaces(spelling) and not place.continues)
-    # Text and stray bytes take turns in each list.
-    runs = [_STRAY_BYTE.split((space + stem).decode(errors="surrogateescape")) for stem in stems]
-    texts = iter(normalize(build_stages(bare, None)[0], [t for some in runs for t in some[::2]]))
-    for some in runs:
-        some[::2] = islice(texts, len(some[::2]))
-    parts = [_parts(some, spelling, model) for some in runs]
-    words = model.encode_words([part for some in parts for part in some if isinstance(part, str)])
-    ids = words.ids.tolist()
-    encoded = (ids[start:end] for start, end in pairwise(words.first.tolist()))
-    return [
-        [i for part in some for i in (next(encoded) if isinstance(part, str) else [part]) if i >= 0]
-        for some in parts
-    ]
+def _encode(old: Tokenizer, place: int, stems: list[bytes]) -> list[list[int]]:
+    parts = internals(old)
+    spelling, placed = parts.vocabulary.spelling, _model_at(parts.spec.model, place)
+    normalizers = tuple(n for n in parts.spec.normalizers if not isinstance(n, _FOR_WHOLE_TEXTS))
+    bare = spec.Spec(old.name, placed, (), normalizers)
+    model = parts.pipeline.model if placed is parts.spec.model else build_model(bare)
+    space = b" " * (_marks_spaces(spelling) and not place & _CONTINUES)
+    texts = [(space + stem).decode(errors="surrogateescape") for stem in stems]
+    # No normalizer takes a part of a character.
+    whole = list(filterfalse(_STRAY_BYTE.search, texts))
+    forms = dict(zip(whole, normalize(build_stages(bare, None)[0], whole), strict=True))
+    words: list[str] = []
+    ends, cut = [0], _word_cutter(spelling, model)
+    for text in map(forms.get, texts, texts):
+        words += cut(text)
+        ends.append(len(words))
+    ids, first = _ids_of_words(model, words)
+    bounds = np.append(0, np.cumsum(ids >= 0))[first[ends]].tolist()
+    listed = ids[ids >= 0].tolist()
+    return [listed[start:end] for start, end in pairwise(bounds)]
 
 
-def _parts(runs: list[str], spelling: Spelling, model: Model) -> list[str | int]:
-    """Words for the model, and ids for the bytes of a partial character."""
-    if spelling.byte_level:
-        data = "".join(runs).encode(errors="surrogateescape")
+def _word_cutter(spelling: Spelling, model: Model) -> Callable[[str], list[str]]:
+    """From a text to words for the model. Outside ByteLevel, each stray byte is one too."""
+
+    def in_bytes(text: str) -> list[str]:
+        data = text.encode(errors="surrogateescape")
         words = data.split() if spelling.suffix else [data]
-        return ["".join(spec.BYTE_TO_CHAR[byte] for byte in word) for word in words]
-    parts: list[str | int] = []
+        return [codecs.charmap_decode(word, "strict", spec.BYTE_TO_CHAR)[0] for word in words]
+
+    if spelling.byte_level:
+        return in_bytes
+    if spelling.space or " " in model.vocab:
+        return lambda text: _STRAY_BYTE.split(text.replace(" ", spelling.space or " "))
+    return lambda text: " ".join(_STRAY_BYTE.split(text)).split()
+
+
+def _ids_of_words(model: Model, words: list[str]) -> tuple[NDArray, NDArray]:
+    """The ids end to end, and where each word's start. A stray byte gets its fallback token."""
+    strays = list(compress(count(), map(_STRAY_BYTE.match, words)))
     unknown = -1 if model.unk_id is None else model.unk_id
-    for position, run in enumerate(runs):
-        if position % 2:
-            parts.append(model.vocab.get(f"<0x{ord(run) - 0xDC00:02X}>", unknown))
-        elif spelling.space:
-            parts.append(run.replace(" ", spelling.space))
-        else:
-            parts += [run] if " " in model.vocab else run.split()
-    return parts
+    fallbacks = [model.vocab.get(f"<0x{ord(words[k]) - 0xDC00:02X}>", unknown) for k in strays]
+    for k in strays:
+        words[k] = ""
+    ids, first = model.encode_words(words)
+    before = np.searchsorted(strays, np.arange(len(first)))
+    return np.insert(ids, first[strays], fallbacks), first + before
 
 
-def _model_at(model: spec.Model, place: _Place) -> spec.Model:
+def _model_at(model: spec.Model, place: int) -> spec.Model:
     """The model, changed to encode the middle of a word: `ab` gives `##a ##b`, not `a ##b`."""
-    if isinstance(model, spec.BPE) and not place.ends:
+    if isinstance(model, spec.BPE) and model.end_of_word_suffix and not place & _ENDS:
         model = replace(model, end_of_word_suffix="")
     prefix = getattr(model, "continuing_subword_prefix", "")
-    if not (isinstance(model, spec.BPE | spec.WordPiece) and prefix and place.continues):
+    if not (isinstance(model, spec.BPE | spec.WordPiece) and prefix and place & _CONTINUES):
         return model
     # Tokens that continue a word may now also open it, and no others may.
     kept = {t: i for t, i in model.vocab.items() if t.startswith(prefix) or t == model.unk_token}

@@ -74,16 +74,28 @@ class Spelling:
 
     def stem_bytes(self, stem: str) -> bytes:
         """The source bytes behind text as the model sees it."""
-        data = (self.byte_level and to_bytes(stem)) or stem.encode()
-        return data.replace(self.space.encode(), b" ") if self.space else data
+        return self._stems_bytes([stem])[0]
 
     def token_bytes(self, token: str) -> bytes:
-        if self.is_fallback(token):
-            return FALLBACK_BYTES[token]
-        if not (self.prefix or self.suffix):
-            return self.stem_bytes(token)
-        _, stem, ends = self.affixes(token)
-        return self.stem_bytes(stem) + b" " * ends
+        return self.tokens_bytes([token])[0]
+
+    def tokens_bytes(self, tokens: list[str]) -> list[bytes]:
+        """For many tokens, this is several times as fast as a call for each."""
+        if self.prefix or self.suffix:
+            affixes = list(map(self.affixes, tokens))
+            stems = self._stems_bytes([stem for _, stem, _ in affixes])
+            data = [stem + b" " * ends for stem, (_, _, ends) in zip(stems, affixes, strict=True)]
+        else:
+            data = self._stems_bytes(tokens)
+        return list(map(FALLBACK_BYTES.get, tokens, data)) if self.byte_fallback else data
+
+    def _stems_bytes(self, stems: list[str]) -> list[bytes]:
+        if self.byte_level:
+            data = [to_bytes(stem) or stem.encode() for stem in stems]
+        else:
+            data = list(map(str.encode, stems))
+        marker = self.space.encode()
+        return [each.replace(marker, b" ") for each in data] if marker else data
 
 
 def _space_marker(stage: specs.Normalizer | specs.PreTokenizer) -> str:

@@ -108,7 +108,10 @@ class Vocabulary:
     @cached_property
     def all_bytes(self) -> list[bytes]:
         """`token_bytes` by id."""
-        return list(map(self.token_bytes, range(len(self.tokens))))
+        data = self.spelling.tokens_bytes([token or "" for token in self.tokens])
+        for id in self.added:
+            data[id] = self.token_bytes(id)
+        return data
 
     @cached_property
     def fragments(self) -> NDArray[np.bool_]:
@@ -130,6 +133,11 @@ class Vocabulary:
         fragments[suspects] = [not _is_utf8(self.token_bytes(id)) for id in ids[suspects].tolist()]
         return fragments
 
+    def unusual_ids(self) -> set[int]:
+        """The tokens whose kind their bytes do not tell."""
+        names = {self.unknown_token, *(FALLBACK_BYTES if self.spelling.byte_fallback else ())}
+        return {*self.added, *compress(count(), map(names.__contains__, self.tokens))}
+
     def frame(self) -> "pd.DataFrame":
         return self._frame.copy()
 
@@ -142,11 +150,14 @@ class Vocabulary:
         ids, fragments = self.ids, self.fragments.tolist()
         index = pd.Index(ids, name="id", dtype="int64")
         data = [self.all_bytes[id] for id in ids]
+        kinds = ["byte" if is_fragment else "normal" for is_fragment in fragments]
+        for id in self.unusual_ids():
+            kinds[id] = self._kind(id, fragments[id])
         frame = pd.DataFrame(
             {
                 "token": [self.tokens[id] for id in ids],
                 "text": list(map(readable, data)),
-                "kind": [self._kind(id, fragments[id]) for id in ids],
+                "kind": [kinds[id] for id in ids],
                 "script": _scripts(data, self.fragments[ids]),
                 "bytes": np.fromiter(map(len, data), np.int64, len(ids)),
             },

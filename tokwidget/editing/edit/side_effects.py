@@ -24,7 +24,7 @@ from tokwidget.wording import MAX_LISTED, counted, listed, literal, quoted
 # Of a long list of new tokens, this many are tried in words and in `decode`.
 _TRIED = 200
 # A proof that a token is unreachable is slow, so of more suspects an even sample is taken.
-_PROVEN = 5000
+_PROVEN = 1000
 _CONVERSATION = ({"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hi"})
 
 
@@ -80,7 +80,8 @@ def _on_size(before: Tokenizer, after: Tokenizer) -> Iterator[Finding]:
 
 
 def _on_hidden(tok: Tokenizer, new: list[spec.AddedToken]) -> Iterator[str]:
-    if hidden := [t.content for t in new if t.matched and t.id not in _ids(tok, t.content)]:
+    typed = zip(new, _ids(tok, [token.content for token in new]), strict=True)
+    if hidden := [token.content for token, ids in typed if token.matched and token.id not in ids]:
         yield (
             f"Typing {listed(hidden)} does not give that token: the normalizer changes the text, "
             "or another added token is found first."
@@ -99,7 +100,9 @@ def _words_with(tok: Tokenizer, added: list[spec.AddedToken]) -> dict[str, list[
         matches = (match for form in forms for match in re.finditer(re.escape(form), words))
         candidates = dict.fromkeys(_word_around(words, match.span()) for match in matches)
         longer = [word for word in candidates if len(word) > len(token.content)][:_TRIED]
-        if split := [word for word in longer if token.id in _ids(tok, word)]:
+        if split := [
+            word for word, ids in zip(longer, _ids(tok, longer), strict=True) if token.id in ids
+        ]:
             found[token.content] = split
     return found
 
@@ -192,10 +195,11 @@ def _on_decoding(
             return
 
 
-def _ids(tok: Tokenizer, text: str) -> list[int]:
+def _ids(tok: Tokenizer, texts: list[str]) -> list[list[int]]:
+    """No ids for a text that cannot be encoded."""
     with contextlib.suppress(TokwidgetError):
-        return tok.encode(text, add_special_tokens=False).ids
-    return []
+        return [ids.tolist() for ids in tok.encode_batch(texts, add_special_tokens=False)]
+    return [[]] if len(texts) == 1 else [ids for text in texts for ids in _ids(tok, [text])]
 
 
 def _decoded(tok: Tokenizer, text: str) -> str | None:

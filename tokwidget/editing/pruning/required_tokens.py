@@ -3,7 +3,7 @@
 import difflib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
-from itertools import combinations, groupby
+from itertools import combinations, filterfalse, groupby
 from typing import Any
 
 import numpy as np
@@ -133,7 +133,8 @@ def _with_rare_characters(vocab: Mapping[str, int], spelling: Spelling) -> list[
         first = inner if continues else opening
         return bool(stem) and not (stem[0] in first and inner.issuperset(stem[1:]))
 
-    return [token_id for token, token_id in vocab.items() if is_needed(token)]
+    suspects = filterfalse((opening & inner).issuperset, vocab)
+    return [vocab[token] for token in suspects if is_needed(token)]
 
 
 def ids_against_dead_ends(model: spec.WordPiece, kept_ids: Set[int]) -> list[int]:
