@@ -24,6 +24,7 @@ from tiny_configs import (
     wordlevel,
     wordpiece,
 )
+from tokenizer_notes import notes_by_kind
 from tokwidget.analysis.audit.unreachable import unreachable
 from tokwidget.spec import BYTE_TO_CHAR
 from tokwidget.tokenizer import internals
@@ -337,3 +338,28 @@ def test_random_corpora_get_reachable_tokens_and_lose_nothing_unsaid(model):
             internals(new).pipeline.trace(t).lost.any() for t in new_texts
         )
         assert lost_rate(tw.extend(new, new_texts), new_texts) == 0
+
+
+def test_notes_name_the_script_of_partial_characters_and_the_rows_that_a_model_needs():
+    new = tw.extend(hub("openai-community/gpt2"), ["ሰላም ለዓለም ሰው ሁሉ"] * 3, 4)
+    assert set(new.vocab()["kind"][-4:]) >= {"byte"}
+    notes = notes_by_kind(new)
+    assert notes["history"].text.endswith("text in: Ethiopic (4 tokens).")
+    assert "50,261 rows" in notes["size"].text and "tw.adapt_model" in notes["size"].text
+
+
+def test_every_repair_runs_as_it_stands_and_ends_its_note():
+    frame = pd.DataFrame({5: ["Où: жук, ёж"], 6: ["some more text"]})
+    reading = {"column": frame.columns[0]}
+    results = [
+        tw.edit("french-bpe", add=["ou", "on"]),
+        tw.extend("protein-wordpiece", frame, 1, **reading),
+        tw.extend(hub("google-bert/bert-base-uncased"), frame, **reading),
+        tw.train(frame, 3, model="WordLevel", special_tokens={"eos": "</s>"}, **reading),
+    ]
+    for tok in results:
+        notes = [note for note in internals(tok).spec.remarks.notes if note.repair]
+        assert notes
+        for note in notes:
+            repaired = eval(str(note).split("`")[-2], {"tw": tw, "tok": tok, "corpus": frame})
+            assert note.kind not in notes_by_kind(repaired)

@@ -12,7 +12,12 @@ TEXTS = ["the ferry leaves the north pier at nine", "ο πορθμός φεύγ�
 
 @pytest.fixture(params=["in memory", "saved"])
 def handed_on(request, tmp_path):
-    return lambda tok: tw.load(tok.save(tmp_path)) if request.param == "saved" else tok
+    def saved(tok):
+        # A speech class cannot hold every stage.
+        plain = tw.edit(tok.to_dict(), special_tokens=tok.special_tokens)
+        return tw.load(plain.save(tmp_path))
+
+    return saved if request.param == "saved" else lambda tok: tok
 
 
 @pytest.mark.parametrize(
@@ -21,6 +26,7 @@ def handed_on(request, tmp_path):
         ("facebook/wav2vec2-base-960h", {"normalizer": {"type": "NFC"}}),
         ("openai-community/gpt2", {"pre_tokenizer": {"type": "Whitespace"}}),
         (SMOL, {"rename": {"<|im_end|>": "<|end|>", "<repo_name>": "<a>", "<reponame>": "<b>"}}),
+        (BERT, {"rename": {"[unused0]": "tidewrack", "[unused9]": "[E1]"}}),
         (BERT, {"rename": {"[CLS]": "[SEP]", "[SEP]": "[CLS]"}}),
     ],
 )
@@ -42,6 +48,12 @@ def test_rows_last_through_a_chain_of_edits(handed_on):
             [renamed.token_to_id(token)] for token in pruned.vocab().token
         ]
         assert all(rows)
+
+
+def test_a_renamed_spare_token_keeps_its_row_when_the_other_spare_ones_go():
+    old = tw.load(hub(BERT))
+    new = tw.prune(tw.edit(old, rename={"[unused7]": "tidewrack"}), TEXTS)
+    assert tw.id_map(old, new)[new.token_to_id("tidewrack")] == [old.token_to_id("[unused7]")]
 
 
 def test_a_new_token_does_not_inherit_the_row_of_a_removed_one():

@@ -92,8 +92,9 @@ def extend(
         if len(new) < tokens:
             where = f"after {len(new):,} of the {tokens:,} new tokens"
             said.append(notes.ran_out(model, where, min_count))
-    said += notes.dropped_text(result, read.dropped)
-    said += notes.unknown_text(result, read.words.select(encoded.lossy))
+    as_read = notes.corpus_arguments(reading)
+    said += notes.dropped_text(result, read.dropped, as_read)
+    said += notes.unknown_text(result, read.words.select(encoded.lossy), as_read)
     return edited(tok, result, f"{tok.name} +{len(new)}", said)
 
 

@@ -1,8 +1,9 @@
-"""The notes of `train` and `extend`: what is still lost, whose ids change, and what stopped it."""
+"""The notes of `train` and `extend`: what is lost or not inserted, whose ids change, and why."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,15 @@ _MANY_PER_WORD = 5
 _EXAMPLES_TRIED = 50
 
 
-def unknown_text(result: spec.Spec, lost: ModelWords) -> Iterator[Finding]:
+def corpus_arguments(reading: Mapping[str, Any]) -> str:
+    """As source for a repair, which must read the corpus as this call did."""
+    # A frame gives its integer column names as numpy's, whose `repr` would need an import.
+    with np.printoptions(legacy="1.25"):
+        options = [f"{name}={literal(value)}" for name, value in reading.items()]
+    return ", ".join(["corpus", *options])
+
+
+def unknown_text(result: spec.Spec, lost: ModelWords, corpus: str) -> Iterator[Finding]:
     """`lost` are the words that the result's model does not encode in full."""
     if len(lost.counts):
         counts, spelling = missing_tokens(result.model, lost, frozenset()), Spelling.of(result)
@@ -34,7 +43,7 @@ def unknown_text(result: spec.Spec, lost: ModelWords) -> Iterator[Finding]:
         if spelling.byte_level or not isinstance(result.model, spec.WordLevel):
             tokens = [readable(spelling.stem_bytes(spelling.affixes(t)[1])) for t in tokens]
         text = f"In {counted(int(lost.counts.sum()), 'word')} of the corpus, {listed(tokens)}"
-        yield spec.note("loss", f"{text} will stay unknown.", "tw.extend(tok, corpus)")
+        yield spec.note("loss", f"{text} will stay unknown.", f"tw.extend(tok, {corpus})")
 
 
 def other_text(result: spec.Spec) -> Iterator[Finding]:
@@ -63,7 +72,7 @@ def not_inserted(result: spec.Spec, roles: Mapping[str, str | None]) -> Iterator
         yield spec.note("not_inserted", f"`encode` does not insert {listed(missing)}.", repair)
 
 
-def dropped_text(result: spec.Spec, examples: dict[str, str]) -> Iterator[Finding]:
+def dropped_text(result: spec.Spec, examples: dict[str, str], corpus: str) -> Iterator[Finding]:
     """`examples` has a text for each character that is dropped before it reaches the model."""
     if not examples:
         return
@@ -72,7 +81,7 @@ def dropped_text(result: spec.Spec, examples: dict[str, str]) -> Iterator[Findin
     note = f"Of the corpus, {listed(examples)} will still be dropped"
     if repair and repair.edits:
         stages = " and the ".join(repair.stages)
-        yield spec.note("loss", f"{note}, by the {stages}.", repair.call())
+        yield spec.note("loss", f"{note}, by the {stages}.", repair.call(corpus))
     else:
         yield spec.note("loss", f"{note}.")
 
@@ -116,7 +125,9 @@ def floor_reached(words: ModelWords, tokens: WordTokens, advice: str) -> Iterato
         )
 
 
-def unsuited_pattern(result: spec.Spec, read: ReadCorpus, size: int) -> Iterator[Finding]:
+def unsuited_pattern(
+    result: spec.Spec, read: ReadCorpus, size: int, corpus: str
+) -> Iterator[Finding]:
     """The default pattern is for prose. It cuts `c1ccccc1` at each digit."""
     words, spelling = read.words, Spelling.of(result)
     spaces = spec.BYTE_TO_CHAR[ord(" ")] + spec.BYTE_TO_CHAR[ord("\n")]
@@ -128,7 +139,7 @@ def unsuited_pattern(result: spec.Spec, read: ReadCorpus, size: int) -> Iterator
             f"The default pattern suits this corpus badly, with {per_word:.0f} for each word "
             "between spaces. Another one can cut only at spaces."
         )
-        call = rf"tw.train(corpus, {size}, like=tok, pattern=r'\s?\S+|\s+')"
+        call = rf"tw.train({corpus}, vocab_size={size}, like=tok, pattern=r'\s?\S+|\s+')"
         for note in floor_reached(words, words.encode(encoder(result.model)), advice):
             yield replace(note, repair=call)
 

@@ -102,15 +102,16 @@ def train(
     if character_filter:
         result = character_filter.keeping(result, (t for t in model_ids(trained) if len(t) == 1))
 
+    as_read = notes.corpus_arguments(reading)
     said = [*notes.other_text(result), *notes.not_inserted(result, as_roles(special_tokens))]
     if like is not None and not internals(old).spec.lacks_vocabulary:
         said.append(spec.note("ids_moved", f"The ids are not those of {old.name}. {ADAPT_MODEL}"))
     if like is None and pattern is None and vocab_size and kind in (spec.BPE, spec.Unigram):
-        said += notes.unsuited_pattern(result, read, vocab_size)
-    said += notes.dropped_text(result, read.dropped)
+        said += notes.unsuited_pattern(result, read, vocab_size, as_read)
+    said += notes.dropped_text(result, read.dropped, as_read)
     if kind is spec.WordLevel:
         lost = words.select(words.encode(encoder(trained)).lossy)
-        said += notes.unknown_text(result, lost)
+        said += notes.unknown_text(result, lost, as_read)
     if vocab_size is not None and (size := len(model_ids(trained))) < vocab_size:
         said.append(notes.ran_out(trained, f"at {size:,} of the {vocab_size:,} tokens"))
     name = kind.__name__ if like is None else f"{old.name} retrained"
