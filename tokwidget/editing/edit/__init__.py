@@ -96,7 +96,7 @@ def edited_spec(tok: Tokenizer, edits: Mapping[str, Any]) -> spec.Spec:
         if "chat_template" in given:
             result = _with_chat_template(result, given["chat_template"])
         if given.get("remove"):
-            _check_written_tokens(tok, result, given["remove"])
+            _check_written_tokens(tok, result, tokens.as_list(given["remove"], "remove"))
         if "model_max_length" in given:
             result = _with_limit(result, given["model_max_length"])
     return result

@@ -108,7 +108,7 @@ def framed(source: spec.Spec, roles: Mapping[str, Any]) -> spec.Spec:
     ends = roles.get("cls") or roles.get("bos"), roles.get("sep") or roles.get("eos")
     ids = token_ids(source, filter(None, ends))
     start, end = ([spec.TemplateToken(ids[token], token)] if token else [] for token in ends)
-    single = (*start, spec.TemplateText("A"), *end)
+    single: tuple[Any, ...] = (*start, spec.TemplateText("A"), *end)
     pair = (*single, spec.TemplateText("B", 1), *(replace(item, type_id=1) for item in end))
     others = (step for step in source.post_processors if not isinstance(step, spec.Template))
     return replace(source, post_processors=(*others, spec.Template(single, pair)))

@@ -108,7 +108,7 @@ def _chosen(
     vocab_size: int | None,
 ) -> tuple[Longs, list[Finding]]:
     """The learned ids that stay: the promised ones, and then those that the corpus needs most."""
-    model, is_first, notes = internals(tok).spec.model, is_promised.copy(), []
+    model, is_first = internals(tok).spec.model, is_promised.copy()
     is_foreign = np.isin(order.ids, list(foreign))
     while True:
         # The sort is stable, so a part still comes before its whole.
@@ -116,7 +116,7 @@ def _chosen(
         if vocab_size is None:
             kept = ids[is_first[ids] | (needs[ids] > 0)]
         else:
-            least = order.least_size + np.count_nonzero(is_first[ids] & ~order.is_required[ids])
+            least = order.least_size + int((is_first & ~order.is_required)[ids].sum())
             reason = "Bytes, added tokens and the characters that are kept come first."
             if is_promised.any():
                 reason = "The tokens of those scripts all stay."
@@ -125,11 +125,11 @@ def _chosen(
             require_within(vocab_size, "vocab_size", least, tok.vocab_size, reason)
             kept = ids[: order.lengths(ids)[vocab_size - order.least_size]]
         if not isinstance(model, spec.WordPiece):
-            return kept, notes
+            return kept, []
         own = replace(model, vocab={t: i for t, i in model.vocab.items() if i not in foreign})
         staying = set(np.append(np.flatnonzero(order.is_required), kept).tolist())
         if not (needed := ids_against_dead_ends(own, staying)):
-            return kept, notes
+            return kept, []
         is_first[needed] = True
         if vocab_size is None:
             return np.append(kept, needed), [spec.note("history", _UNUSED_STAY.format(len(needed)))]
