@@ -141,6 +141,17 @@ def time_reload(name, tokenizer):
 
 
 @functools.cache
+def time_vocabularies(name, old, new):
+    """`id_map` and then `diff`, between two tokenizers that have just been loaded."""
+    import tokwidget as tw
+
+    old, new = load_afresh(old), load_afresh(new)
+    started = time.perf_counter()
+    rows, table = tw.id_map(old, new), tw.diff(old, new)
+    seconds = time.perf_counter() - started
+    return {"seconds": seconds, "counts": [len(rows), int(table["id_b"].count()), len(table)]}
+
+
 def single_calls(name, path):
     """The tokenizer stays loaded, as it does for someone who calls it in a loop."""
     if name == "tokwidget":
@@ -167,7 +178,13 @@ def time_calls(name, tokenizer, call, inputs):
 
 
 if __name__ == "__main__":
-    jobs = {"count": time_count, "stats": time_stats, "calls": time_calls, "reload": time_reload}
+    jobs = {
+        "count": time_count,
+        "stats": time_stats,
+        "calls": time_calls,
+        "reload": time_reload,
+        "vocabularies": time_vocabularies,
+    }
     for line in sys.stdin:
         request = json.loads(line)
         print(json.dumps(jobs[request.pop("job")](sys.argv[1], **request)), flush=True)

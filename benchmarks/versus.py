@@ -16,7 +16,7 @@ from harness import (
     tokenizer_files,
 )
 
-PARTS = ("reload", "start", "stats", "count")
+PARTS = ("reload", "vocabularies", "start", "stats", "count")
 
 
 def row(work, pairs):
@@ -61,6 +61,9 @@ def main():
             rows.append(row(label, [(each["seconds"], each["load"]) for each in answers]))
         print_table(["Loading", "Again, s", "First, s", "Ratio"], rows)
     rows = start_up_rows(checkouts, (runs + 2) // 3) if "start" in arguments.only else []
+    if "vocabularies" in arguments.only:
+        pairs = in_turns(contenders, runs, "vocabularies", old=files["XLM-R"], new=files["Qwen3"])
+        rows.append(row("`id_map` and `diff`, from XLM-R to Qwen3", pairs))
     for name, corpus in corpora.items() if "stats" in arguments.only else ():
         pairs = in_turns(contenders, runs, "stats", tokenizers=files, corpus=corpus)
         rows.append(row(f"`stats` of five, {name}", pairs))

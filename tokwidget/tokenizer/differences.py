@@ -85,7 +85,8 @@ def around_added_tokens(tokens: Iterable[spec.AddedToken]) -> list[str]:
 def token_texts(parts: Internals, step: int = 1) -> Iterator[str]:
     """The text of every `step`th token. A partial character gets the bytes that it lacks."""
     vocabulary = parts.vocabulary
-    for data in map(vocabulary.token_bytes, range(0, len(vocabulary.tokens), step)):
+    sample = map(vocabulary.token_bytes, range(0, len(vocabulary.tokens), step))
+    for data in vocabulary.all_bytes if step == 1 else sample:
         try:
             yield data.decode()
         except UnicodeDecodeError:
