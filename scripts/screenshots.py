@@ -83,7 +83,12 @@ def main():
             if name == "edit":
                 view.get_by_role("button", name="Add them to the vocabulary").click()
             view.locator(ready).first.wait_for()
-            view.screenshot(path=folder / f"{name}.png")
+            box = view.bounding_box()
+            if name == "models":
+                # The stages follow, which the picture of TokenView shows.
+                guesses = view.locator(".guesses").bounding_box()
+                box["height"] = guesses["y"] + guesses["height"] + 4 - box["y"]
+            lab.page.screenshot(path=folder / f"{name}.png", clip=box)
 
 
 if __name__ == "__main__":

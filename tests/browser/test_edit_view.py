@@ -98,7 +98,11 @@ view = tw.EditView(tw.edit("french-bpe", normalizer=stages, add=["<a>", "<b>"]))
     # The field's change is answered while the button is held.
     button("Add special").click(delay=600)
     lab.wait_for("view.edits.get('add')", [{"content": "<d>", "special": True}])
-    view.get_by_label("mask token").fill("<mask>")
+    with lab.busy():
+        button("Remove <b>").click()
+        view.get_by_label("mask token").fill("<mask>")
+    # The field is drawn again before it has applied its text.
+    expect(button("Remove <b>")).to_have_count(0)
     lab.page.keyboard.press("Enter")
     lab.wait_for("view.edits['special_tokens']", {"pad": "<pad>", "mask": "<mask>"})
     lab.page.keyboard.press("Control+z")

@@ -4,7 +4,6 @@ import { shortName, tooltip } from "../shared/controls";
 import { fill, h, refill, type Child } from "../shared/dom";
 import { plural } from "../shared/format";
 import type { Host } from "../shared/host";
-import { afterPress } from "../shared/presses";
 import { sentence } from "../shared/sentence";
 import { chatRemarks, openingIndex, partCounts } from "../text/chat";
 import { countKey, describe, legend, partLabels, tokenChip } from "../text/chips";
@@ -77,15 +76,15 @@ class RowView {
       h(
         "div",
         { class: "remarks" },
-        bitsPerByte(row),
         row.flags.map((flag) =>
           h("span", { class: isFlaw(flag) ? "loss" : "muted", title: flag.meaning }, flag.text),
         ),
         badge && h("span", { class: "badge", title: badge.meaning }, badge.text),
         row.chat && partLabels(row).map((label) => h("span", { class: "muted" }, label)),
+        bitsPerByte(row),
       ),
     );
-    afterPress(this, () => fill(this.remarks, modelRemark(row), chatRemarks(row, this.reveal)));
+    fill(this.remarks, modelRemark(row), chatRemarks(row, this.reveal));
     // A template's tokens have no characters to be drawn over, so they stand at the ends.
     const added = row.spans.flatMap((span, token) => (span ? [] : token));
     const leading = added.filter((token, index) => token === index);
@@ -97,7 +96,7 @@ class RowView {
   showNothing(isOn: boolean, error?: string): void {
     this.reset(isOn, false);
     fill(this.counts);
-    afterPress(this, () => fill(this.remarks, error && sentence(error, "loss")));
+    fill(this.remarks, error && sentence(error, "loss"));
     this.pane.set([]);
   }
 

@@ -1,7 +1,6 @@
 /** The controls of the forms. Each has a key, by which it keeps the focus when they are redrawn. */
 import { needs } from "../shared/controls";
 import { fill, h, type Attributes, type Child } from "../shared/dom";
-import { afterPress } from "../shared/presses";
 import { sentence } from "../shared/sentence";
 import type { Session } from "./session";
 
@@ -13,7 +12,15 @@ const CHOOSING_KEYS = /^(Arrow.*|Page.*|Home|End|\S)$/;
 export const escaped = (text: string) => text.replace(/[\n\r\t\\]/g, (found) => ESCAPES[found]);
 export const unescaped = (text: string) => text.replace(/\\[nrt\\]/g, (found) => MEANINGS[found]);
 
+type TextField = HTMLInputElement | HTMLTextAreaElement;
+
+/** Whether a field holds typing that has not been applied. */
+export const isTypedIn = (field: TextField) =>
+  field.dataset.applied !== undefined && field.value !== field.dataset.applied;
+
 export class Fields {
+  private isRedrawing = false;
+
   constructor(
     private session: Session,
     private isLive: boolean,
@@ -40,12 +47,32 @@ export class Fields {
     return input;
   }
 
+  /** The browser's own `change` would miss what was typed before the field was drawn again. */
+  private applying<Field extends TextField>(
+    field: Field,
+    onEnter: boolean,
+    change: () => void,
+  ): Field {
+    const apply = () => {
+      if (this.isRedrawing || !isTypedIn(field)) return;
+      field.dataset.applied = field.value;
+      change();
+    };
+    field.dataset.applied = field.value;
+    field.onblur = apply;
+    field.onkeydown = (event) => {
+      if (!onEnter || event.key !== "Enter" || event.isComposing) return;
+      event.preventDefault();
+      apply();
+    };
+    return field;
+  }
+
   /** It applies on Enter, or when the focus leaves it. */
   text(key: string, label: string, value: string, change: (text: string) => void, more = {}) {
-    const onchange = () => change(unescaped(input.value));
     const attributes = { type: "text", value: escaped(value), spellcheck: "false", dir: "auto" };
-    const input = h("input", { ...attributes, onchange, ...more, ...this.common(key, label) });
-    return input;
+    const input = h("input", { ...attributes, ...more, ...this.common(key, label) });
+    return this.applying(input, true, () => change(unescaped(input.value)));
   }
 
   /** For source code. With `isOneLine`, Enter applies it. */
@@ -57,17 +84,8 @@ export class Fields {
     isOneLine = true,
   ) {
     const shown = isOneLine ? value.replace(/[\n\r\t]/g, (found) => ESCAPES[found]) : value;
-    function onkeydown(event: KeyboardEvent): void {
-      if (!isOneLine || event.key !== "Enter" || event.isComposing) return;
-      event.preventDefault();
-      // Leaving it sends the change, if there is one.
-      area.blur();
-      area.focus();
-    }
-    const listeners = { onchange: () => change(area.value), onkeydown };
-    const attributes = { spellcheck: "false", ...listeners, ...this.common(key, label) };
-    const area = h("textarea", attributes, shown);
-    return area;
+    const area = h("textarea", { spellcheck: "false", ...this.common(key, label) }, shown);
+    return this.applying(area, isOneLine, () => change(area.value));
   }
 
   select(
@@ -98,31 +116,23 @@ export class Fields {
     return element;
   }
 
-  /** Redraws `parent`. What is being typed stays, and so does what an error refused. */
+  /** Redraws `parent`. What is being typed stays, and so does what waits or was refused. */
   redraw(parent: HTMLElement, draw: () => Child): void {
-    afterPress(parent, () => this.refill(parent, draw));
-  }
-
-  private refill(parent: HTMLElement, draw: () => Child): void {
     const active = (parent.getRootNode() as ShadowRoot).activeElement as HTMLElement | null;
     const focused = active && parent.contains(active) ? active.dataset.key : undefined;
-    const texts = () => [...parent.querySelectorAll<HTMLInputElement>("[type=text], textarea")];
-    const typed = new Map(
-      texts()
-        .filter(
-          (each) => each.value !== each.defaultValue && (this.session.error || each === active),
-        )
-        .map((each) => [each.dataset.key, [each.defaultValue, each.value]]),
-    );
+    const texts = () => [...parent.querySelectorAll<TextField>("[data-applied]")];
+    const before = new Map(texts().map((each) => [each.dataset.key, each]));
     const scrolled = parent.querySelector(".scroll")?.scrollTop ?? 0;
-    // A text field that is removed while it has the focus would send its change.
-    const mute = (event: Event) => event.stopPropagation();
-    parent.addEventListener("change", mute, true);
+    this.isRedrawing = true;
     fill(parent, draw());
-    parent.removeEventListener("change", mute, true);
+    this.isRedrawing = false;
     for (const each of texts()) {
-      const [before, now] = typed.get(each.dataset.key) ?? [];
-      if (before === each.defaultValue) each.value = now;
+      const old = before.get(each.dataset.key);
+      if (!old) continue;
+      const isAwaited = this.session.error || this.session.isBusy;
+      if (isTypedIn(old) || (isAwaited && old.defaultValue === each.defaultValue))
+        [each.value, each.dataset.applied] = [old.value, old.dataset.applied];
+      each.setSelectionRange(old.selectionStart, old.selectionEnd);
     }
     parent.querySelector(".scroll")?.scrollTo(0, scrolled);
     if (!focused) return;

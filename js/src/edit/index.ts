@@ -8,7 +8,7 @@ import { fill, h, type Child } from "../shared/dom";
 import { bound, withParams, type Host } from "../shared/host";
 import styles from "./edit.css";
 import { effects } from "./effects";
-import { Fields } from "./fields";
+import { Fields, isTypedIn } from "./fields";
 import { editAnswers, recipeOf, Session, type EditState, type Parts } from "./session";
 import { stagesPanel } from "./stages";
 import { settingsPanel, tokensPanel, type TokensState } from "./tokens";
@@ -49,25 +49,24 @@ function draw(root: HTMLElement, outer: Host<EditState>, parts: Parts): void {
     beyond.showLosses();
   }
 
-  // Ctrl+Z is a field's own only while it holds typing that was not applied.
-  let typedIn: string | null | undefined = null;
   function onkeydown(event: KeyboardEvent): void {
     const target = event.target as HTMLInputElement;
-    if (event.key === "Enter" && target.matches("input")) typedIn = null;
-    const isTyping =
-      target.matches(".editor *") ||
-      (target.matches("textarea, [type=text], [type=search]") && target.dataset.key === typedIn);
+    const isTyping = target.matches(".editor *") || isTypedIn(target);
     if (isTyping || !(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== "z") return;
     event.preventDefault();
     if (event.shiftKey) session.redo();
     // What was refused made no step, so only the field goes back.
-    else if (session.error && target.value !== target.defaultValue) {
-      target.value = target.defaultValue;
+    else if (
+      session.error &&
+      target.matches("[data-applied]") &&
+      target.value !== target.defaultValue
+    ) {
+      target.value = target.dataset.applied = target.defaultValue;
       session.change("", () => undefined);
     } else session.undo();
   }
 
-  const tokens: TokensState = { search: "", open: null };
+  const tokens: TokensState = { search: "", applied: "", open: null };
   const forms = {
     Stages: () => drawn("form", () => stagesPanel(host, session, fields, redraw)),
     Tokens: () => drawn("form", () => tokensPanel(session, fields, tokens, redraw)),
@@ -85,8 +84,6 @@ function draw(root: HTMLElement, outer: Host<EditState>, parts: Parts): void {
   root.classList.add("edit-view");
   root.tabIndex = -1;
   root.addEventListener("keydown", onkeydown);
-  root.addEventListener("input", ({ target }) => (typedIn = (target as HTMLElement).dataset.key));
-  root.addEventListener("change", () => (typedIn = null));
   root.append(
     h("div", { class: "bar" }, title, history),
     h(

@@ -6,6 +6,8 @@ import { textAnswers, type HeldText } from "../text/answers";
 const ROLES = ["normalizer", "pre_tokenizer", "post_processor", "decoder"] as const;
 export type Role = (typeof ROLES)[number];
 
+export type Choices = Record<string, string[]>;
+
 /** As tokenizer.json writes it. */
 export type Stage = { type: string } & Record<string, unknown>;
 
@@ -31,6 +33,8 @@ export interface EditState extends CompareState {
     name: string;
     corpus: "whole" | "sample" | null;
     menu: Record<Role, Record<string, object>>;
+    /** By option, the words that it can be. */
+    choices: Choices;
   };
   /** Only these know the stages that are switched off. */
   _lines: Partial<Lines>;
@@ -166,6 +170,7 @@ export class Session {
   private earlier: Step[] = [];
   private later: Step[] = [];
   private queue = Promise.resolve();
+  private queued = 0;
   private renamed = new Map<string, string>();
 
   constructor(
@@ -184,6 +189,11 @@ export class Session {
 
   get lines(): Lines {
     return this.step.lines;
+  }
+
+  /** Whether further changes wait behind the one that is being shown. */
+  get isBusy(): boolean {
+    return this.queued > 1;
   }
 
   get canUndo(): boolean {
@@ -233,6 +243,7 @@ export class Session {
 
   private enqueue(place: string, work: () => Promise<void>): void {
     const seen = this.error;
+    this.queued++;
     this.queue = this.queue
       .then(() => {
         if (this.error === seen) this.error = null;
@@ -241,7 +252,8 @@ export class Session {
       .catch((error: Error) => {
         this.error = { place, message: error.message };
         this.changed(false);
-      });
+      })
+      .finally(() => this.queued--);
   }
 
   private async followPython(): Promise<void> {

@@ -2,7 +2,15 @@
 import { h, type Child } from "../shared/dom";
 import type { Host } from "../shared/host";
 import { escaped, labelled, type Fields } from "./fields";
-import { newKey, type EditState, type Line, type Role, type Session, type Stage } from "./session";
+import {
+  newKey,
+  type Choices,
+  type EditState,
+  type Line,
+  type Role,
+  type Session,
+  type Stage,
+} from "./session";
 
 const TITLES: Record<Role, string> = {
   normalizer: "Normalizer",
@@ -11,11 +19,6 @@ const TITLES: Record<Role, string> = {
   decoder: "Decoder",
 };
 const ADD = "Add…";
-
-const CHOICES: Record<string, string[]> = {
-  behavior: ["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"],
-  prepend_scheme: ["always", "first", "never"],
-};
 
 type Pattern = { Regex?: string; String?: string };
 type TemplateItem = Record<string, { id: string; type_id: number }>;
@@ -43,7 +46,7 @@ function optionsOf(stage: Stage): [string, unknown][] {
   return Object.entries(stage).filter(([name]) => name !== "type" && name !== "special_tokens");
 }
 
-function optionsInBrief(stage: Stage): string {
+function optionsInBrief(stage: Stage, choices: Choices): string {
   const words = optionsOf(stage).map(([name, value]) => {
     if (typeof value === "boolean") return value ? name : "";
     if (name === "pattern") {
@@ -52,7 +55,7 @@ function optionsInBrief(stage: Stage): string {
     }
     if (name === "single") return templateText(value as TemplateItem[]);
     if (Array.isArray(value)) return name === "pair" ? "" : value[0];
-    return name in CHOICES ? value : typeof value === "string" ? `“${escaped(value)}”` : value;
+    return name in choices ? value : typeof value === "string" ? `“${escaped(value)}”` : value;
   });
   return words.filter((word) => word !== "").join(" ");
 }
@@ -62,6 +65,7 @@ function optionsForm(
   fields: Fields,
   place: string,
   stage: Stage,
+  choices: Choices,
   change: (options: (now: Stage) => object) => void,
 ): HTMLElement {
   function control(name: string, value: unknown): Child {
@@ -96,8 +100,8 @@ function optionsForm(
         name,
         fields.text(key, name, shown, (typed) => set(read(typed))),
       );
-    if (name in CHOICES)
-      return labelled(name, fields.select(key, name, CHOICES[name], `${value}`, set));
+    if (name in choices)
+      return labelled(name, fields.select(key, name, choices[name], `${value}`, set));
     if (name === "single" || name === "pair")
       return text(templateText(value as TemplateItem[]), templateItems);
     if (Array.isArray(value)) return text(value[0], (typed) => [typed, 0]);
@@ -120,6 +124,8 @@ export function stagesPanel(
   fields: Fields,
   redraw: () => void,
 ): Child {
+  const { choices } = traits.get("_about");
+
   /** `alter` gets the role's lines as they are when the change's turn comes. */
   function change(role: Role, place: string, alter: (lines: Line[]) => unknown): void {
     session.change(place, () => {
@@ -152,7 +158,7 @@ export function stagesPanel(
 
     const words = [
       h("span", { class: "title" }, stage.type),
-      h("span", { class: "muted brief" }, optionsInBrief(stage)),
+      h("span", { class: "muted brief" }, optionsInBrief(stage, choices)),
     ];
     const opener = {
       class: "quiet stage-name",
@@ -176,7 +182,7 @@ export function stagesPanel(
         count > 1 && [mover("up", "↑", -1), mover("down", "↓", 1)],
         fields.button(`${key} remove`, "×", remove, { class: "quiet", title: `Remove ${name}` }),
       ),
-      isOpen && optionsForm(fields, key, stage, setOptions),
+      isOpen && optionsForm(fields, key, stage, choices, setOptions),
       fields.error(key),
     );
   }

@@ -11,6 +11,8 @@ const LISTED = 100;
 /** What the panel keeps from one drawing to the next. */
 export interface TokensState {
   search: string;
+  /** The last search that was added as a token. */
+  applied: string;
   /** The token whose flags are open. */
   open: string | null;
 }
@@ -70,7 +72,7 @@ export function tokensPanel(
   }
 
   function add(isSpecial: boolean): void {
-    const content = unescaped(state.search);
+    const content = unescaped((search.dataset.applied = state.applied = state.search));
     const token = isSpecial ? { content, special: true } : { content };
     session.change("add", () => ({ control: "add", token }));
   }
@@ -81,6 +83,7 @@ export function tokensPanel(
     placeholder: "Find or add a token",
     "aria-label": "Find or add a token",
     "data-key": "search",
+    "data-applied": state.applied,
     oninput: () => ((state.search = search.value), showList()),
     onkeydown: ({ key }) => key === "Enter" && state.search && add(false),
   });

@@ -4,7 +4,6 @@ import { tooltip } from "../shared/controls";
 import { fill, h, refill, type Child } from "../shared/dom";
 import { plural } from "../shared/format";
 import type { Host } from "../shared/host";
-import { afterPress } from "../shared/presses";
 import { chatRemarks, openingIndex, partCounts } from "./chat";
 import { chipsOf, countKey, describe, markCounts } from "./chips";
 import { TextController } from "./controller";
@@ -73,12 +72,10 @@ export function singlePane(host: Host<TextState>, ...controls: Child[]) {
     const key = countKey(groups);
     refill(counts, row && countsOf(row), key && h("span", { class: "push muted" }, key));
     refill(following, row && modelRemark(row));
-    afterPress(remarks, () =>
-      fill(
-        remarks,
-        row && chatRemarks(row, (position) => text.scrolling.reveal(position, true)),
-        legend && h("div", { class: "legend" }, build(legend)),
-      ),
+    fill(
+      remarks,
+      row && chatRemarks(row, (position) => text.scrolling.reveal(position, true)),
+      legend && h("div", { class: "legend" }, build(legend)),
     );
   }
 

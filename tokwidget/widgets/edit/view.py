@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Unpack
+from typing import Any, Unpack, get_args
 
 import numpy as np
 import traitlets
@@ -14,6 +14,7 @@ from tokwidget.editing.edit import edited_spec
 from tokwidget.errors import TokwidgetError
 from tokwidget.formats.tokenizer_json.stage_lists import STAGE_TYPES, as_dicts, stage_dicts
 from tokwidget.formats.vocab import token_ids
+from tokwidget.spec.pre_tokenizers import Behavior, PrependScheme
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.loading import load
 from tokwidget.tokenizer.split_pattern import split_patterns
@@ -35,6 +36,8 @@ from tokwidget.widgets.text.base import TextView, requests_for
 from tokwidget.widgets.text.requests import TextRequests
 from tokwidget.widgets.view import Handlers, InvalidValue, bundle
 from tokwidget.wording import listed, quoted
+
+_CHOICES = {"behavior": get_args(Behavior), "prepend_scheme": get_args(PrependScheme)}
 
 
 class EditView(TextView):
@@ -103,7 +106,7 @@ class EditView(TextView):
             for role, types in STAGE_TYPES.items()
         }
         extent = figures and ("whole" if figures.is_whole else "sample")
-        about = {"name": tok.name, "corpus": extent, "menu": menu}
+        about = {"name": tok.name, "corpus": extent, "menu": menu, "choices": _CHOICES}
         super().__init__(texts, text, handlers, _about=about)
 
     @property
