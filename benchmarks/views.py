@@ -1,6 +1,6 @@
 """Times the views in a real JupyterLab, against an empty widget's round trip in the same run.
 
-    python benchmarks/views.py CORPUS.txt[.gz] [TOKENIZER ...] [--edit TOKENIZER]
+    python benchmarks/views.py CORPUS.txt[.gz] [TOKENIZER ...] [--edit TOKENIZER] [--model NAME]
 
 Needs the `test` extra and Chromium on PATH. Prints a Markdown table.
 """
@@ -120,6 +120,7 @@ def main():
     parser.add_argument("corpus", type=Path)
     parser.add_argument("tokenizers", nargs="*", default=TOKENIZERS)
     parser.add_argument("--edit", default=TOKENIZERS[2], help="the tokenizer for EditView")
+    parser.add_argument("--model", help="a causal model of the first tokenizer; needs torch")
     arguments = parser.parse_args()
     opener = gzip.open if arguments.corpus.suffix == ".gz" else open
     with opener(arguments.corpus, "rt", encoding="utf-8") as corpus:
@@ -134,6 +135,10 @@ def main():
     with notebook_host.chromium() as browser, notebook_host.jupyterlab(browser) as lab:
         lab.run(f"{EMPTY_WIDGET}\ntoks = [tw.load(source) for source in {arguments.tokenizers!r}]")
         lab.run(f"for tok in toks: tw.explain(tok, {text[:SHORT]!r})")
+        if arguments.model:
+            lab.run("from transformers import AutoModelForCausalLM")
+            lab.run(f"model = AutoModelForCausalLM.from_pretrained({arguments.model!r})")
+            views["TokenView with a model"] = "tw.TokenView(toks[0], '', model=model)"
         for size in [SHORT] * ROUNDS + [LONG]:
             for name, code in views.items():
                 paste, keys = measure(lab, code, text[:size])

@@ -195,7 +195,8 @@ def test_the_overlap_list_pages_and_searches_and_goes_with_its_tokenizer(lab, sh
     listing = view.locator(".listing")
     expect(listing).to_contain_text("Ids in gpt2 / bert")
     for button, shown in [("Next", "201–400 of"), ("Previous", "1–200 of")]:
-        listing.get_by_role("button", name=button).click()
+        with lab.busy():
+            listing.get_by_role("button", name=button).dblclick()
         expect(listing.locator(".push")).to_have_text(re.compile(f"^{shown}"))
     listing.get_by_role("searchbox").fill("·elephants")
     expect(listing.locator(".chip bdi")).to_have_text(["·elephants"])
@@ -214,7 +215,7 @@ def test_configs_keep_long_names_apart_and_in_sight_with_their_switches(lab):
     view.get_by_role("tab", name="Configs").click()
     special = view.locator(".configs tr", has=lab.page.locator("th", has_text="Special tokens"))
     expect(special.locator("mark").first).to_contain_text("[UNK]")
-    expect(view.locator(".rows-below")).to_contain_text("Special tokens")
+    expect(view.locator(".rows-below")).to_contain_text("Added tokens")
     view.locator(".configs").evaluate("table => table.scrollTop = table.scrollHeight")
     expect(view.locator(".rows-below")).to_be_empty()
     expect(view.locator(".configs th").get_by_text("p-2000")).to_be_in_viewport(ratio=1)

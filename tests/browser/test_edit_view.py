@@ -61,7 +61,7 @@ def test_an_invalid_edit_shows_its_error_and_the_loss_can_be_ended(lab):
     view.get_by_role("tab", name="Tokens").click()
     view.get_by_label("pad token").fill("<pad>")
     lab.page.keyboard.press("Enter")
-    expect(view.get_by_label("Token 96")).to_have_value("<pad>")
+    expect(view.get_by_label("Token 107")).to_have_value("<pad>")
     lab.wait_for("view.tokenizer.special_tokens.get('pad')", "<pad>")
 
 
@@ -98,6 +98,7 @@ view = tw.EditView(tw.edit("french-bpe", normalizer=stages, add=["<a>", "<b>"]))
     # The field's change is answered while the button is held.
     button("Add special").click(delay=600)
     lab.wait_for("view.edits.get('add')", [{"content": "<d>", "special": True}])
+    view.get_by_label("Find or add a token").fill("")
     with lab.busy():
         button("Remove <b>").click()
         view.get_by_label("mask token").fill("<mask>")

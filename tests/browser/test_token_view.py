@@ -259,6 +259,22 @@ def test_close_removes_the_view(lab):
     expect(view).to_have_count(0)
 
 
+def test_controls_end_as_they_were_left_after_a_busy_kernel_and_a_tooltip_goes_on_a_scroll(lab):
+    view = show(lab, "protein-wordpiece", "M K " * 300)
+    view.locator(".chip").nth(3).hover()
+    expect(view.get_by_role("tooltip")).to_contain_text("span 4–5")
+    view.locator(".chips").evaluate("pane => pane.scrollTop = 100")
+    expect(view.get_by_role("tooltip").filter(has_text="span 4–5")).to_be_hidden()
+    with lab.busy():
+        view.get_by_label("Special tokens").dblclick()
+        view.get_by_label("Special tokens").uncheck()
+        view.get_by_role("button", name="Copy ids").dblclick()
+    expect(view.locator(".counts b")).to_have_text("600 tokens")
+    lab.page.wait_for_function(
+        "navigator.clipboard.readText().then((ids) => ids.startsWith('[17, 2,'))"
+    )
+
+
 def test_the_clicked_words_findings_come_first(lab):
     view = show(lab, str(hub("google-bert/bert-base-uncased")), "a🐕 b🐕 Café कुत्ता")
     view.locator(".editor .token").last.click()

@@ -9,7 +9,6 @@ import tokenizers
 
 import tokwidget as tw
 from resources import hub
-from tokwidget.corpus import sampling
 from tokwidget.formats.tokenizer_json.stage_lists import stage_dicts
 from tokwidget.tokenizer import internals
 
@@ -85,7 +84,7 @@ def test_figures_equal_those_of_stats_by_group():
 
 
 def test_a_large_corpus_is_sampled_and_every_group_stays(monkeypatch):
-    monkeypatch.setattr(sampling, "MAX_DOCUMENTS", 50)
+    monkeypatch.setattr("tokwidget.widgets.edit.figures.MAX_DOCUMENTS", 50)
     corpus = pd.DataFrame({"text": ["one two"] * 5000 + ["six"], "kind": ["a"] * 5000 + ["b"]})
     figures = ask(tw.EditView("numbers-bpe", corpus, by="kind"), "edit.figures")
     assert [label for label, _ in figures["rows"]] == ["All", "a", "b"]
@@ -98,7 +97,7 @@ def test_the_buttons_end_the_loss_of_the_text_and_the_corpus():
     losses = ask(view, "edit.losses", text=view.text)
     assert losses["droppedBy"] == ["StripAccents normalizer"]
     assert {"ç", "ж", "B"} <= {character for character, _ in losses["characters"]}
-    use(view, "keep", text=view.text)
+    use(view, "keep", text=view.text, stages=losses["droppedBy"])
     use(view, "extend", text=view.text)
     assert ask(view, "edit.losses", text=view.text)["count"] == 0
     assert view.edits == {"normalizer": [{"type": "NFD"}]}
@@ -160,6 +159,22 @@ def test_the_forms_show_the_final_result_after_any_changes(sample):
     assert_code_repeats_it(view, None, corpus)
 
 
+def test_a_token_in_use_can_be_renamed_or_removed_before_and_after_an_extension():
+    tok = tw.edit("protein-wordpiece", add=["<t>"], chat_template="<t>{{ messages[0].content }}")
+    view = tw.EditView(tok, ["M ж"])
+    use(view, "rename", old="<t>", new="<u>")
+    use(view, "extend", text="")
+    use(view, "stages", role="normalizer", stages=[{"type": "NFC"}])
+    assert view.tokenizer.chat_template.startswith("<u>")
+    use(view, "chat_template", template="{{ messages[0].content }}")
+    use(view, "stages", role="post_processor", stages=[])
+    for content in ("<u>", "*"):
+        use(view, "remove", content=content)
+    assert view.tokenizer.encode("M ж").tokens == ["M", "ж"]
+    assert view.tokenizer.token_to_id("*") is None
+    assert_code_repeats_it(view, tok, ["M ж"])
+
+
 def test_a_widened_filter_stays_wide_when_the_stages_change():
     view = tw.EditView("gujarati-tts", ["કેમ 12"])
     own = use(view, "extend", text="")["stages"]["normalizer"]
@@ -184,7 +199,9 @@ def test_a_button_is_offered_only_if_it_lessens_the_loss():
     assert ask(tw.EditView(tok), "edit.losses", text="été")["addedBy"] is None
     view = tw.EditView(hub("google-bert/bert-base-uncased"), text="Le café est très bon à Zürich")
     assert ask(view, "edit.losses", text=view.text)["addedBy"] is None
-    use(view, "keep", text=view.text)
+    with pytest.raises(tw.TokwidgetError, match="BertNormalizer"):
+        use(view, "keep", text=view.text, stages=["Replace normalizer"])
+    use(view, "keep", text=view.text, stages=["BertNormalizer"])
     assert ask(view, "edit.losses", text=view.text)["count"] == 0
     unknown_word = tw.EditView("protein-wordpiece", ["M K", "MK"], "M")
     assert ask(unknown_word, "edit.losses", text="M")["addedBy"] == "extend"

@@ -255,7 +255,7 @@ def test_a_chats_row_has_the_mask_and_the_cut_of_the_chat():
     assert row["ids"][slice(*row["chat"]["kept"])] == tok.chat(MESSAGES, **options).ids
     assert "no chat template" in refused["error"]
     assert view._repr_mimebundle_()[0]["text/html"].count("line-through") == len(mask) - 12
-    assert view.to_frame()["id"].tolist() == row["ids"]
+    assert view.to_frame()["id"].tolist() == tok.chat(MESSAGES, **options).ids
 
 
 def test_a_long_preamble_does_not_push_a_chats_end_out_of_its_row():

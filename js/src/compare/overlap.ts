@@ -58,8 +58,10 @@ function listingPane(
 ) {
   let current: Listing | null = null;
   const change = (changes: Partial<Listing>) => current && open({ ...current, ...changes });
+  // The buttons turn the page that is drawn, however often they are pressed before the next comes.
+  let drawnOffset = 0;
   const turner = (label: string, step: number) =>
-    h("button", { onclick: () => change({ offset: (current?.offset ?? 0) + step }) }, label);
+    h("button", { onclick: () => change({ offset: drawnOffset + step }) }, label);
   const [previous, next] = [turner("Previous", -PAGE), turner("Next", PAGE)];
   const search = h("input", {
     type: "search",
@@ -86,6 +88,7 @@ function listingPane(
   function draw({ total, tokens }: Page, listing: Listing): void {
     const { a, b, side, offset, query } = listing;
     const end = offset + tokens.length;
+    drawnOffset = offset;
     range.textContent = total ? `${integer(offset + 1)}–${integer(end)} of ${integer(total)}` : "";
     allow(previous, offset > 0 && { ...listing, offset: offset - PAGE });
     allow(next, end < total && { ...listing, offset: end });

@@ -45,13 +45,15 @@ export function effects(host: Host<EditState>, session: Session, fields: Fields)
   function lossesPanel(losses: Losses): Child {
     const { count, characters, addedBy, droppedBy, addsAfterChange, isRestUnread } = losses;
     const where = corpus ? PLACES[corpus] : "the text";
-    const press = (control: "extend" | "keep") => () =>
-      session.change("losses", () => ({ control, text: host.traits.get("text") }));
+    const text = () => host.traits.get("text");
+    const extend = () => session.change("losses", () => ({ control: "extend", text: text() }));
+    const keep = () =>
+      session.change("losses", () => ({ control: "keep", text: text(), stages: droppedBy }));
     if (!count && !addedBy)
       return [
         h("div", { class: "better" }, `No character of ${where} is lost.`),
         // A sample misses just the rare characters.
-        isRestUnread && fields.button("extend", "Add what the whole corpus lacks", press("extend")),
+        isRestUnread && fields.button("extend", "Add what the whole corpus lacks", extend),
         fields.error("losses"),
       ];
     const more = count - characters.length;
@@ -72,9 +74,9 @@ export function effects(host: Host<EditState>, session: Session, fields: Fields)
           fields.button(
             "keep",
             `Change the ${droppedBy.join(" and ")}${addsAfterChange ? ADDING : ""}`,
-            press("keep"),
+            keep,
           ),
-        addedBy && fields.button("extend", BUTTONS[addedBy], press("extend")),
+        addedBy && fields.button("extend", BUTTONS[addedBy], extend),
       ),
       fields.error("losses"),
     ];

@@ -127,7 +127,8 @@ export type Change =
   | { control: "role"; role: string; token: string }
   | { control: "limit"; limit: number | string | null }
   | { control: "chat_template"; template: string }
-  | { control: "extend" | "keep"; text: string };
+  | { control: "extend"; text: string }
+  | { control: "keep"; text: string; stages: string[] };
 
 interface Step {
   parts: Parts;

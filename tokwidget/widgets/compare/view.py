@@ -60,7 +60,7 @@ class CompareView(TextView):
         self._require_open()
         frames = []
         for name in self._texts.readers_of(self.text):
-            frames.append(self._tokenized(name).encoding.to_frame())
+            frames.append(self._tokenized(name).kept.to_frame())
             frames[-1].insert(0, "tokenizer", name)
         # An empty frame's columns would loosen the others' dtypes.
         return pd.concat([frame for frame in frames if len(frame)] or frames, ignore_index=True)

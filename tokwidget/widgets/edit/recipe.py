@@ -264,7 +264,9 @@ class EditResult:
             if source is None or (is_for_page and Path(source).is_absolute()):
                 lines.append(f"# {name}: {MEANINGS[name]}")
             else:
-                lines.append(f"{name} = {source!r}")
+                lines.append(
+                    f"tok = tw.load({source!r})" if name == "tok" else f"{name} = {source!r}"
+                )
         last = [_call("tw.edit", self.start.variable, self._arguments)] * self._ends_in_edit
         return "\n".join([*lines, *(f"edited = {call}" for call in (*self.start.calls, *last)), ""])
 

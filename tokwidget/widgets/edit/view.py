@@ -209,8 +209,8 @@ class _Controls:
                 self.chat_template(template)
             case {"control": "extend", "text": str(text)}:
                 self.extend(text)
-            case {"control": "keep", "text": str(text)}:
-                self.keep(text)
+            case {"control": "keep", "text": str(text), "stages": list(named)}:
+                self.keep(text, named)
             case _:
                 raise TokwidgetError(
                     "This page does not fit the kernel's view. Run the cell again."
@@ -278,9 +278,11 @@ class _Controls:
         if self._result().lacks_tokens_for(text):
             self.extended_by.append(extension(text, self.edits))
 
-    def keep(self, text: str) -> None:
+    def keep(self, text: str, named: list[str]) -> None:
         """Changes the stages that drop text. What they let through must not become unknown."""
         if repair := self._before.repair(text):
+            if others := [stage for stage in repair.stages if stage not in named]:
+                raise TokwidgetError(f"Nothing was changed: now the {others[0]} drops text.")
             for role, stages in repair.edits.items():
                 self.stages(role, as_dicts(stages, role) or [])
             if repair.then:

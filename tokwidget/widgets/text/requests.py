@@ -276,9 +276,7 @@ class TextRequests:
         return texts
 
     def ids(self, name: str, text: str, special: bool) -> list[int]:
-        """The ids that a model would get, so without those that a chat's limit cuts."""
-        tokenized = self.tokenized(name, text, special)
-        return tokenized.chat.ids if tokenized.chat else tokenized.encoding.ids
+        return self.tokenized(name, text, special).kept.ids
 
     def state_of(self, traits: Mapping[str, Any]) -> TextState:
         """Any trait but `text` may be missing."""

@@ -64,8 +64,11 @@ class TokenView(TextView):
 
     @property
     def encoding(self) -> Encoding:
-        """The encoding of `text`, with special tokens unless they are switched off in the view."""
-        return self._tokenized(self._about["name"]).encoding
+        """The encoding of `text`, with special tokens unless they are switched off in the view.
+
+        For a chat it has the ids of `tok.chat`, so none that `max_length` cuts.
+        """
+        return self._tokenized(self._about["name"]).kept
 
     def _static(self) -> markup.Element:
         notes = findings_list(self._about["notes"], 0, "tokenizer note")

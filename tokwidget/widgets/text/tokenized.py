@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -15,7 +15,7 @@ from tokwidget.analysis.explain import findings, word_findings
 from tokwidget.chat import Chat, layout_of
 from tokwidget.errors import TokwidgetError
 from tokwidget.findings import Finding
-from tokwidget.pipeline.output.results import Fate, Trace
+from tokwidget.pipeline.output.results import Fate, TextTokens, Trace
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.encoding import Encoding
 from tokwidget.widgets.text.given import findings_on_ids
@@ -83,6 +83,15 @@ class TokenizedText:
     @cached_property
     def encoding(self) -> Encoding:
         return internals(self.tok).finish(self.trace, add_special_tokens=self.special)
+
+    @cached_property
+    def kept(self) -> Encoding:
+        """What a model would get, so without the tokens that a chat's limit cuts."""
+        if self.chat is None:
+            return self.encoding
+        kept = layout_of(self.chat).kept
+        columns = (getattr(self.trace, f.name)[kept.start : kept.stop] for f in fields(TextTokens))
+        return internals(self.tok).finish(TextTokens(*columns), add_special_tokens=False)
 
     @cached_property
     def spans(self) -> Sequence[Span | None]:
