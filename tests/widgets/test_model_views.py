@@ -103,7 +103,9 @@ def test_special_tokens_and_a_prompts_own_start_are_not_predicted(toks, models):
     wrapped = tw.TokenView(tw.edit(tok, post_processor=around), TEXT, model=model)
     assert bits_of(predicted(wrapped)["rows"][0]) == [None, *plain, None]
     given = tw.TokenView(tok, ids=[end, *tok.encode(TEXT).ids], model=model)
-    assert bits_of(predicted(given)["rows"][0]) == [None, *plain]
+    (row,) = predicted(given)["rows"]
+    assert bits_of(row) == [None, *plain]
+    assert row["model"]["summary"] == predicted(wrapped)["rows"][0]["model"]["summary"]
 
 
 def test_tokens_never_wait_for_the_model_and_an_outdated_answer_is_dropped(toks, models):

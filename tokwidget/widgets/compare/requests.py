@@ -9,7 +9,7 @@ from tokwidget.widgets.chips import chip, chip_line
 from tokwidget.widgets.compare.configs import Component, side_by_side
 from tokwidget.widgets.compare.overlap import SIDES, VocabularyPair, overlap_matrix
 from tokwidget.widgets.markup import Element, element
-from tokwidget.widgets.tables import Block, Cell, Table, static_block
+from tokwidget.widgets.tables import Cell, Table, static_block
 from tokwidget.widgets.text.requests import TextRequests
 from tokwidget.widgets.view import Handlers
 from tokwidget.wording import percent
@@ -86,7 +86,7 @@ class Comparison(TextRequests):
             return [static_block(_configs_table(self._configs, on))]
         if tab != "Overlap":
             return super().static(traits)
-        parts: list[Block] = [_overlap_table(self.overlap(), on)]
+        parts: list[Table | Element] = [_overlap_table(self.overlap(), on)]
         if listing and {listing["a"], listing["b"]} <= on:
             scripts = self.scripts(listing["a"], listing["b"])
             parts += _pair_tables(listing, scripts, self.tokens(**listing))
@@ -125,7 +125,8 @@ def _configs_table(configs: Mapping[str, Any], on: Collection[str]) -> Table:
     def cell(components: list[Component]) -> Cell:
         lines: list[Cell] = []
         for name, options in components:
-            lines += [[name], *([{"text": option, "style": "muted"}] for option in options)]
+            lines.append([name])
+            lines.extend([{"text": option, "style": "muted"}] for option in options)
         return lines or {"text": "none", "style": "muted"}
 
     shown = [at for at, name in enumerate(configs["names"]) if name in on]
@@ -148,7 +149,7 @@ def _overlap_table(overlap: Mapping[str, Any], on: Collection[str]) -> Table:
 
 def _pair_tables(
     listing: Mapping[str, Any], scripts: Sequence[Any], page: Mapping[str, Any]
-) -> list[Block]:
+) -> list[Table | Element]:
     """The open pair by script, and the open page of its tokens."""
     sides = {"a": f"only in {listing['a']}", "both": "in both", "b": f"only in {listing['b']}"}
     rows = [[script or "All scripts", *(f"{n:,}" for n in counts)] for script, counts in scripts]

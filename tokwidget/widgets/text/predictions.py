@@ -138,9 +138,10 @@ class Predictions:
         places = range(shown.start - skipped, shown.stop - skipped)
         numbers = [known[at] if 0 <= at < len(known) else None for at in places]
         summary = None
-        if isinstance(bits, np.ndarray) and (size := len(tokenized.text.encode())):
+        start = tokenized.trace.offsets[0][1] if self._has_own_start(name, tokenized) else 0
+        if isinstance(bits, np.ndarray) and (size := len(tokenized.text[start:].encode())):
             summary = f"{sum(known) / size:.2f} bits per byte"
-        model = {
+        model: dict[str, Any] = {
             "pending": (bits is None) + (following is None),
             "error": next((each for each in (bits, following) if isinstance(each, str)), None),
             "summary": summary,
