@@ -144,3 +144,12 @@ def test_tokens_are_counted_whenever_the_chunks_cannot_wait(monkeypatch, module,
         pd.Series(ids).value_counts() * 80
     )
     assert stats.groups.vocab_used.nunique() == 1 and stats.typical_tokens().empty
+
+
+def test_the_special_token_of_a_plain_prompt_is_in_every_count(letters):
+    tok = tw.edit(letters, special_tokens={"eos": "[SEP]"})
+    rows = [{"prompt": "a b", "completion": " c"}]
+    stats, (ids,) = tw.stats(tok, rows), tw.encode_chats(tok, rows).input_ids
+    assert sorted(np.repeat(stats.tokens.id, stats.tokens["count"])) == sorted(ids)
+    assert stats.documents.tokens.item() == stats.lengths.iloc[0, 0] == len(ids)
+    assert tok.token_to_id("[CLS]") in ids

@@ -173,3 +173,11 @@ def test_padding_is_the_mean_over_all_shuffles(letters, batch_size):
 def test_wrong_arguments(letters, call, error, advice):
     with pytest.raises(error, match=advice):
         call(tw.stats(letters, ["a"]))
+
+
+def test_templates_that_refuse_conversations_are_not_compared(letters):
+    template = "{% if messages[0].content == 'e' %}{{ raise_exception('no') }}{% endif %}a b"
+    rows = [{"set": c, "messages": [{"role": "user", "content": c}]} for c in "ae"] * 10
+    stats = tw.stats({"x": letters, "y": letters}, rows, by="set", chat={"chat_template": template})
+    found = stats.intervals().query("measure == 'relative_tokens' and tokenizer == 'y'")
+    assert found.value.tolist() == pytest.approx([np.nan, 1, np.nan], nan_ok=True)

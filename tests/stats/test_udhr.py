@@ -134,3 +134,9 @@ def test_every_figure(stats, name):
     expected = Counter(token for row in rows for token in row["tokens"])
     assert dict(zip(tokens.token, tokens["count"], strict=True)) == expected
     assert tokens.id.tolist() == list(map(oracle.token_to_id, tokens.token))
+
+
+@pytest.mark.filterwarnings("error")
+def test_all_its_languages_pair_up_with_no_warning():
+    stats = tw.stats(hub(NAMES[0]), shared("corpora/udhr.csv"), by="language", reference="English")
+    assert stats.intervals().low.notna().all()
