@@ -24,12 +24,12 @@ def row(work, pairs):
     return [work, f"{ours:.3g}", f"{theirs:.3g}", f"{ours / theirs:.3f}"]
 
 
-def in_turns(contenders, runs, job, **arguments):
+def in_turns(contenders, runs, clock, job, **arguments):
     """Pairs of seconds. The first run, which may compile, is left out."""
     answers = [[each.ask(job, **arguments) for each in contenders] for _ in range(runs + 1)]
     if any(ours["counts"] != theirs["counts"] for ours, theirs in answers):
         raise SystemExit(f"The two checkouts count differently: {arguments}")
-    return [[answer["seconds"] for answer in pair] for pair in answers[1:]]
+    return [[answer[clock] for answer in pair] for pair in answers[1:]]
 
 
 def start_up_rows(checkouts, runs):
@@ -48,7 +48,9 @@ def main():
     parser = argument_parser(__doc__)
     parser.add_argument("--other", type=Path, required=True, help="the other checkout")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--cpu", action="store_true", help="processor time for stats and count")
     arguments = parser.parse_args()
+    clock = "cpu" if arguments.cpu else "seconds"
     files, runs = tokenizer_files(arguments), arguments.runs
     corpora = {path.name.partition(".")[0]: str(path) for path in arguments.corpora}
     checkouts = [HERE.parent, arguments.other.resolve()]
@@ -65,11 +67,11 @@ def main():
         pairs = in_turns(contenders, runs, "vocabularies", old=files["XLM-R"], new=files["Qwen3"])
         rows.append(row("`id_map` and `diff`, from XLM-R to Qwen3", pairs))
     for name, corpus in corpora.items() if "stats" in arguments.only else ():
-        pairs = in_turns(contenders, runs, "stats", tokenizers=files, corpus=corpus)
+        pairs = in_turns(contenders, runs, clock, "stats", tokenizers=files, corpus=corpus)
         rows.append(row(f"`stats` of five, {name}", pairs))
     for label, file in files.items() if "count" in arguments.only else ():
         for name, corpus in corpora.items():
-            pairs = in_turns(contenders, runs, "count", tokenizer=file, corpus=corpus)
+            pairs = in_turns(contenders, runs, clock, "count", tokenizer=file, corpus=corpus)
             rows.append(row(f"`count`, {label}, {name}", pairs))
     print_table(["Work", "This checkout, s", "The other, s", "Ratio"], rows)
 

@@ -27,10 +27,10 @@ def run_jobs() -> None:
     ]
     byte_level = {"model": bpe, "pre_tokenizer": {"type": "Sequence", "pretokenizers": steps}}
     tw.stats(byte_level, ["a"], progress=False)
-    tw.load({"model": word_piece, "normalizer": {"type": "NFD"}}).encode("a")
+    tw.load({"model": word_piece, "normalizer": {"type": "NFD"}}).encode("é")
     tw.stats({"model": word_piece, "pre_tokenizer": steps[0]}, ["a"], progress=False)
-    tw.load({"model": bpe}).encode("a")
-    tw.load({"model": unigram, "normalizer": {"type": "Prepend", "prepend": "a"}}).encode("a")
+    prefixed = {"model": unigram, "normalizer": {"type": "Prepend", "prepend": "a"}}
+    tw.load(prefixed).encode("a").char_to_token(0)
 
 
 def _end_with(parent: int) -> None:
