@@ -169,7 +169,8 @@ class PreTokenized:
                 )
             room *= 3
         self.note_losses(out.lossy, out.marks)
-        self._note_change(out.origins[: size + 1])
+        # An encoding keeps these until its offsets are read, so it should not keep the spare room.
+        self._note_change(out.origins[: size + 1].copy() if self.aligned else None)
         self.text = out.text[:size]
         self.text.setflags(write=False)
         self.starts, self.ends = out.first[:-1], out.first[1:]
