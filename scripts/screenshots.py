@@ -82,6 +82,7 @@ def main():
             view = lab.show(code)
             if name == "edit":
                 view.get_by_role("button", name="Add them to the vocabulary").click()
+                lab.page.mouse.move(0, 0)
             view.locator(ready).first.wait_for()
             box = view.bounding_box()
             if name == "models":

@@ -256,10 +256,9 @@ class Predictions:
         predictor, (ids, positions) = self._predictors[name], question
         assert isinstance(predictor, Predictor)
         try:
-            if is_outdated():
-                return None
             if positions is not None:
-                return [predictor.guesses(ids, position) for position in positions]
+                guessed = [predictor.guesses(ids, at) for at in positions if not is_outdated()]
+                return guessed if len(guessed) == len(positions) else None
             bits = predictor.bits(ids, is_outdated)
         except CancelledError:
             return None
