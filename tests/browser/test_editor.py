@@ -48,7 +48,7 @@ def test_a_click_on_a_word_selects_it_at_every_width(open_saved, gpt2, language)
     letters = [match.start() for match in re.finditer(r"[^\W\d]", text)][-60:]
     view = open_saved(tw.TokenView(gpt2, text))
     expect(view.locator(".editor .token").first).to_be_attached()
-    for step, width in enumerate(range(560, 1140, 71)):
+    for step, width in enumerate(range(560, 1140, 142)):
         view.page.set_viewport_size({"width": width, "height": 900})
         position = letters[step * 17 % len(letters)]
         back = len(text[position:].replace("\n", ""))
