@@ -50,6 +50,15 @@ def test_rows_last_through_a_chain_of_edits(handed_on):
         assert all(rows)
 
 
+def test_a_last_token_keeps_its_row_when_extending_brings_pruned_ones_back(handed_on):
+    old = tw.load(hub("openai-community/gpt2"))
+    pruned = tw.prune(tw.edit(old, rename={"<|endoftext|>": "<end>"}), ["the pier"])
+    new = handed_on(tw.extend(pruned, ["and and"], 2))
+    rows = tw.id_map(old, new)
+    assert rows[new.token_to_id("<end>")] == [50256]
+    assert rows[new.token_to_id("and")] == [old.token_to_id("and")]
+
+
 def test_a_renamed_spare_token_keeps_its_row_when_the_other_spare_ones_go():
     old = tw.load(hub(BERT))
     new = tw.prune(tw.edit(old, rename={"[unused7]": "tidewrack"}), TEXTS)

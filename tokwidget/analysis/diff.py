@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from itertools import compress, count
+from itertools import compress, count, repeat
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -38,7 +38,7 @@ def diff(a: Any, b: Any) -> pd.DataFrame:
     partners = _match(a, b)
     added = sorted(meanings_b.keys() - partners.values())
     ids_a = np.array([*meanings_a, *[-1] * len(added)], np.int64)
-    ids_b = np.array([*(partners.get(id, -1) for id in meanings_a), *added], np.int64)
+    ids_b = np.array([*map(partners.get, meanings_a, repeat(-1)), *added], np.int64)
     meanings = [*meanings_a.values(), *(meanings_b[id] for id in added)]
     statuses = np.array(["remapped", "added", "removed", "same"], object)
     return pd.DataFrame(
@@ -125,7 +125,8 @@ def _by_meaning(tok: Tokenizer, added: set[str]) -> tuple[dict[bytes, int], dict
     """The id of each meaning that only one plain token has; and the meanings of the other ids."""
     meanings, tokens = token_meanings(tok), internals(tok).vocabulary.tokens
     only = dict(zip(meanings.values(), meanings, strict=True))
-    shared = {meanings[id] for id in meanings.keys() - set(only.values())}
+    hidden = meanings.keys() - set(only.values()) if len(only) < len(meanings) else ()
+    shared = {meanings[id] for id in hidden}
     shared |= {meanings[id] for id in compress(count(), map(added.__contains__, tokens))}
     for meaning in shared:
         del only[meaning]

@@ -9,6 +9,7 @@
 
 import codecs
 import re
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -50,15 +51,19 @@ def id_map(old: Any, new: Any) -> pd.Series:
     found = _survivors(old, new)
     keys = _keys(new, [new_id for new_id in wanted.ids if new_id not in found])
     by_key = _ids_by_key(old) if keys and known.spelling != wanted.spelling else {}
-    missing: dict[int, dict[int, bytes]] = defaultdict(dict)
+    pieces: list[list[int] | None] = [None] * len(wanted.tokens)
+    for new_id, old_id in found.items():
+        pieces[new_id] = [old_id]
+    missing: dict[int, list[int]] = defaultdict(list)
     for new_id, key in keys.items():
         if key in by_key:
-            found[new_id] = by_key[key]
+            pieces[new_id] = [by_key[key]]
         else:
-            missing[key[0]][new_id] = key[1:]
-    pieces = {new_id: [old_id] for new_id, old_id in found.items()}
-    for place, stems in missing.items():
-        pieces.update(zip(stems, _encode(old, place, list(stems.values())), strict=True))
+            missing[key[0]].append(new_id)
+    for place, ids in missing.items():
+        encoded = _encode(old, place, [keys[new_id][1:] for new_id in ids])
+        for new_id, old_ids in zip(ids, encoded, strict=True):
+            pieces[new_id] = old_ids
     index, stand_ins = pd.Index(wanted.ids, name="id", dtype="int64"), _stand_ins(old)
     return pd.Series([pieces[i] or list(stand_ins) for i in wanted.ids], index, object, old.name)
 
@@ -80,8 +85,9 @@ def _survivors(old: Tokenizer, new: Tokenizer) -> dict[int, int]:
             found[token.id] = token.id if namesake == token.id else origin
     if is_edit:
         found |= _renamed_in_files(old, new, found)
-    if wanted.unknown_token in wanted.id_of and known.unknown_token in known.id_of:
-        found.setdefault(wanted.id_of[wanted.unknown_token], known.id_of[known.unknown_token])
+    unknown = internals(new).pipeline.unk_id
+    if unknown is not None and known.unknown_token in known.id_of:
+        found.setdefault(unknown, known.id_of[known.unknown_token])
     return found
 
 
@@ -104,21 +110,22 @@ def _renamed_in_files(old: Tokenizer, new: Tokenizer, found: dict[int, int]) -> 
     roles = {(role, known.id_of.get(token)) for role, token in old.special_tokens.items()}
     roles &= {(role, wanted.id_of.get(token)) for role, token in new.special_tokens.items()}
     renamed = {i: i for _, i in roles if i is not None and i in untold}
-    taken = set(found.values())
-    for is_found, group in groupby(wanted.ids, found.__contains__):
-        if is_found:
-            continue
+    found = found | renamed
+    for i in sorted(untold.difference(found, found.values())):
+        has_stayed = i < len(known.tokens) and found.get(i - 1, -1) == i - 1
+        if has_stayed and (known.is_spare(i) or (i in known.added and i in wanted.added)):
+            found[i] = renamed[i] = i
+    # Pruning moves the added tokens, but keeps them all, in order.
+    taken, added = set(found.values()), sorted(known.added)
+    after = -1
+    for is_found, group in groupby(sorted(wanted.added), found.__contains__):
         run = list(group)
-        after, before = found.get(run[0] - 1, -1), found.get(run[-1] + 1, len(known.tokens))
-        between = takewhile(lambda i: i not in taken, range(after + 1, before))
-        gone = [i for i in between if i in known.added or known.is_spare(i)]
-        if not before - after - 1 == len(run) == len(gone):
-            # Tokens came or went here too, so only the added ones can be told apart.
-            run = [i for i in run if i in wanted.added]
-            gone = [i for i in gone if i in known.added or i in run]
-        run = [i for i in run if i in untold]
-        if len(gone) == len(run) or (gone and run[: len(gone)] == gone):
-            renamed |= zip(run, gone, strict=False)
+        if is_found:
+            after = found[run[-1]]
+            continue
+        between = list(takewhile(lambda i: i not in taken, added[bisect(added, after) :]))
+        if len(run := [i for i in run if i in untold]) == len(between):
+            renamed |= zip(run, between, strict=True)
     return renamed
 
 
@@ -153,7 +160,8 @@ def _keys(tok: Tokenizer, ids: list[int]) -> dict[int, bytes]:
             stem = data[i].removesuffix(b" ") if ends else data[i]
             keys[i] = places[_CONTINUES * is_inner + _ENDS * ends] + stem
     anywhere = places[_CONTINUES * _marks_spaces(spelling) + _ENDS * bool(spelling.suffix)]
-    return keys | {i: anywhere + data[i] for i in vocabulary.added if i in keys}
+    keys.update({i: anywhere + data[i] for i in vocabulary.added if i in keys})
+    return keys
 
 
 def _marks_spaces(spelling: Spelling) -> bool:
@@ -180,11 +188,13 @@ def _encode(old: Tokenizer, place: int, stems: list[bytes]) -> list[list[int]]:
     space = b" " * (_marks_spaces(spelling) and not place & _CONTINUES)
     texts = [(space + stem).decode(errors="surrogateescape") for stem in stems]
     # No normalizer takes a part of a character.
-    whole = list(filterfalse(_STRAY_BYTE.search, texts))
-    forms = dict(zip(whole, normalize(build_stages(bare, None)[0], whole), strict=True))
+    whole = [k for k, text in enumerate(texts) if not _STRAY_BYTE.search(text)]
+    forms = normalize(build_stages(bare, None)[0], [texts[k] for k in whole])
+    for k, form in zip(whole, forms, strict=True):
+        texts[k] = form
     words: list[str] = []
     ends, cut = [0], _word_cutter(spelling, model)
-    for text in map(forms.get, texts, texts):
+    for text in texts:
         words += cut(text)
         ends.append(len(words))
     ids, first = _ids_of_words(model, words)
