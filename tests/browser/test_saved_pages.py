@@ -4,8 +4,10 @@ import difflib
 import itertools
 import time
 
+import pandas as pd
 import pytest
 
+import tokwidget as tw
 from resources import hub, shared
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -105,7 +107,7 @@ def test_a_saved_page_reads_as_the_live_view(loaded, browser, tmp_path, name):
     if "selection" in traits:
         # The text scrolls there first, and the tokens once the kernel has read that place.
         lab.wait_for("bool(view._top) and abs(view._pane_top - view.selection[0]) < 500", True)
-    lab.run(f"view.to_html({str(tmp_path / 'view.html')!r}, documents={name == 'heatmap'})")
+    lab.run(f"view.to_html({str(tmp_path / 'view.html')!r})")
     with browser.new_page(offline=True, viewport=lab.page.viewport_size) as page:
         page.goto((tmp_path / "view.html").as_uri())
         width = live.bounding_box()["width"]
@@ -116,10 +118,6 @@ def test_a_saved_page_reads_as_the_live_view(loaded, browser, tmp_path, name):
             time.sleep(0.2)
         assert len("".join(live.evaluate(TEXTS)[0])) > 100
         expect(saved.get_by_role("status").first).to_be_empty()
-        if name == "heatmap":
-            for measure in ("Premium", "Loss"):
-                saved.get_by_role("button", name=measure, exact=True).click()
-                open_every_cell(saved)
     lab.run("view.close()")
 
 
@@ -133,14 +131,25 @@ def differences(live, saved):
     return found
 
 
-def open_every_cell(view):
+def test_every_cell_of_a_full_report_opens_a_document_whichever_tab_was_showing(open_saved):
+    articles = pd.read_csv(shared("corpora/udhr.csv")).groupby("language").head(3)
+    stats = tw.stats(
+        hub("google-bert/bert-base-uncased"), articles, by="language", reference="English"
+    )
+    made = tw.CorpusView(stats)
+    made._chart = "Lengths"
+    view = open_saved(made, documents=True)
+    view.get_by_role("tab", name="Groups").click()
     opened = view.evaluate("""async ({ shadowRoot: root }) => {
       const found = [];
-      for (const cell of root.querySelectorAll(".corpus-heatmap td button")) {
-        cell.click();
-        await new Promise((done) => setTimeout(done));
-        found.push(root.querySelector(".corpus-list button")?.disabled === false);
+      for (const measure of root.querySelectorAll(".corpus-choices button")) {
+        measure.click();
+        for (const cell of root.querySelectorAll(".corpus-heatmap td button")) {
+          cell.click();
+          await new Promise((done) => setTimeout(done));
+          found.push(root.querySelector(".corpus-list button")?.disabled === false);
+        }
       }
       return found;
     }""")
-    assert opened == [True] * 172
+    assert opened == [True] * 43 * 4

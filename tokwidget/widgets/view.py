@@ -141,7 +141,7 @@ class View(anywidget.AnyWidget):
         self.layout.close()
         # ipywidgets switches these off on the instance.
         for hook in ("_ipython_display_", "_repr_mimebundle_"):
-            vars(self).pop(hook, None)
+            self.__dict__.pop(hook, None)
         self._is_shown, self._static_shown, self._held = False, None, {}
 
     @property
@@ -152,8 +152,8 @@ class View(anywidget.AnyWidget):
             self._model_id = None
             self.layout.open()
             self.open()
-            self._id = self.comm.comm_id
-        return self.comm.comm_id
+            self._id = super().model_id
+        return super().model_id
 
     def _state(self) -> dict[str, Any]:
         return self.get_state(self._state_names())

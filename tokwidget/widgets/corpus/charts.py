@@ -167,7 +167,7 @@ class TokenTables:
             label = label_of(self._measured.labels[group])
             title = f"The tokens that most mark {label} against the rest"
             none = "No token is commoner here"
-        rows = [(name, self.bars(name, group)) for name in self._tokens]
+        rows: list[tuple[str, Any]] = [(name, self.bars(name, group)) for name in self._tokens]
         return {"title": title, "rows": [[name, bars, "" if bars else none] for name, bars in rows]}
 
     def bars(self, name: str, group: int | None) -> list[dict[str, Any]]:

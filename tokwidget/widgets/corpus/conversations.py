@@ -8,7 +8,7 @@ from typing import Any
 from tokwidget.corpus import Conversation
 from tokwidget.tokenizer import Tokenizer
 from tokwidget.widgets.compare.requests import Comparison
-from tokwidget.widgets.tables import Block
+from tokwidget.widgets.markup import Element
 from tokwidget.widgets.text.requests import TextState
 from tokwidget.widgets.view import Handlers
 
@@ -51,7 +51,7 @@ class ChatComparison(Comparison):
     def snapshot(self, traits: Mapping[str, Any], roomy: bool) -> dict[str, Any]:
         return {**super().snapshot(traits, roomy), "chat": traits.get("_chat")}
 
-    def static(self, traits: Mapping[str, Any]) -> Sequence[Block]:
+    def static(self, traits: Mapping[str, Any]) -> list[Element]:
         if "_chat" not in traits or not traits.get("_limit"):
             return super().static(traits)
         messages, options = self._shown[traits["_chat"]]

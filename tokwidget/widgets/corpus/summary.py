@@ -113,7 +113,6 @@ _COLUMNS = {
 }
 _PARTS = ("assistant", "content", "overhead")
 _OF_CHATS = ("tokens", *_PARTS, "failed", "lost_rate", "fitting", "length_max")
-_WITH_INTERVALS = ("lost_rate", "fertility", "chars_per_token")
 
 
 def summary_of(stats: Stats) -> dict[str, Any]:
@@ -181,9 +180,8 @@ def _table(
         if key in _PARTS:
             chat = data["chat"]
             return figure(chat["split"][key] / data["tokens"] if chat["masked"] else np.nan, share)
-        value, bounds = rows[name][key], []
-        if key in _WITH_INTERVALS:
-            bounds = intervals[name][key][1:, 0]
+        value = rows[name][key]
+        bounds = intervals[name][key][1:, 0] if key in intervals[name] else ()
         made = figure(value, column.word, *bounds)
         if key == "tokens" and name != (first := tokenizers[0]["name"]):
             relative = _relative_tokens(*measured.relative_tokens(name, first), first)

@@ -101,7 +101,7 @@ class VocabData:
     def __init__(self, tok: Tokenizer, name: str, counts: NDArray[np.int64] | None = None) -> None:
         self.table = table = VocabSearch(tok, counts)
         frame = table.frame
-        self.about = {
+        self.about: dict[str, Any] = {
             "name": name,
             "model": type(internals(tok).spec.model).__name__,
             "size": len(frame),
