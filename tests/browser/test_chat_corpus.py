@@ -58,7 +58,7 @@ def test_the_limit_lists_conversations_with_no_answer_and_opens_one_at_its_cut(l
     opened = follow_the_limit(view)
     listed(view).first.click()
     expect(opened.locator(".pane .cut-edge")).to_be_attached()
-    opened.locator(".pane").scroll_into_view_if_needed()
+    opened.locator(".pane").first.scroll_into_view_if_needed()
     expect(opened.locator(".pane .cut-edge")).to_be_in_viewport()
 
 
@@ -69,7 +69,7 @@ def test_a_saved_page_does_the_same_and_shows_the_cut_at_any_limit(open_saved):
         view.get_by_label("Cut at").fill(limit)
         view.get_by_role("button", name="left with no answer").click()
         listed(view).click()
-        view.locator(".corpus-comparison .pane").scroll_into_view_if_needed()
+        view.locator(".corpus-comparison .pane").first.scroll_into_view_if_needed()
         expect(view.locator(".pane .cut-edge")).to_be_in_viewport()
 
 

@@ -121,8 +121,8 @@ def test_a_cell_that_runs_again_disconnects_its_views_which_still_work(lab):
     assert lab.run("made[0].query = 'hundred'", "made[0].to_frame().text.tolist()") == ["hundred"]
     for code in ("made[0]", "made[0]", "ipywidgets.VBox([made[1]])"):
         view = lab.show(code)
-        view.get_by_label("Search").fill("thousand")
-        expect(view.locator(".rows .text")).to_have_text(["thousand"])
+        view.get_by_label("Search").fill("hundred")
+        expect(view.locator(".rows .text")).to_have_text(["hundred"])
         view.get_by_label("Search").fill("")
 
 

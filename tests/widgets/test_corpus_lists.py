@@ -70,6 +70,15 @@ def test_selected_has_as_many_as_the_list_says_for_several_columns_of_a_file(tok
         assert len(view.selected) == (found["total"] or len(found["entries"])) > 0
 
 
+def test_selected_is_lazy_for_dask_and_has_the_same_rows(tok):
+    lazy = pytest.importorskip("dask.dataframe").from_pandas(TABLE, 2, sort=False)
+    views = [tw.CorpusView(tw.stats(tok, corpus, column="body")) for corpus in (TABLE, lazy)]
+    for kind, key in ("loss", None), ("token", tok.token_to_id("six")):
+        for view in views:
+            view._listing = {"tokenizer": 0, "kind": kind, "key": key}
+        assert sorted(views[1].selected.compute().index) == sorted(views[0].selected.index) != []
+
+
 def test_selected_follows_the_limit_for_conversations_with_no_answer():
     def row(question):
         return [{"role": "user", "content": question}, {"role": "assistant", "content": "oui"}]

@@ -19,7 +19,7 @@ from tokwidget.notices import withdraw_warnings
 from tokwidget.tokenizer.loading import load_several
 from tokwidget.widgets import markup
 from tokwidget.widgets.compare.requests import Comparison
-from tokwidget.widgets.corpus.data import CorpusData
+from tokwidget.widgets.corpus.view import CorpusData
 from tokwidget.widgets.example_texts import ExampleText, example_texts
 from tokwidget.widgets.tables import static_card
 from tokwidget.widgets.view import View, bundle

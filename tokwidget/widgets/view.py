@@ -28,8 +28,8 @@ const load = async () => (await ((globalThis.tokwidgetModules ??= {{}})["{digest
 export default {{ render: async (props) => (await load()).render(props) }};
 """
 _STATIC_REMARK = (
-    "A static copy. It lacks what was changed after the notebook was reloaded or its kernel "
-    "stopped. Run the cell to use the view."
+    "A static copy. It lacks what was changed after the kernel stopped. "
+    "Run the cell to use the view."
 )
 # In a trusted notebook, this hides JupyterLab's "model not found" below the copy.
 _STATIC_STYLE = (

@@ -1,4 +1,4 @@
-/** What a corpus view answers from its snapshot. Python's side is `widgets/corpus/data.py`. */
+/** What a corpus view answers from its snapshot. Python's side is `widgets/corpus/view.py`. */
 import { compareAnswers, type HeldComparison } from "../compare/view";
 import { within, type Answers } from "../shared/host";
 import { keyOf } from "./data";
