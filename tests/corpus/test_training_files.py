@@ -189,3 +189,11 @@ def test_dask_writes_a_pair_for_each_partition_and_leaves_no_stale_one(
     with pytest.raises(tw.TokwidgetError, match="not text"):
         tw.encode_corpus(tok, dask.bag.from_sequence(["a", 7], 1), tmp_path, overwrite=True)
     assert contents(tmp_path) == before
+
+
+def test_the_ids_never_replace_a_corpus(tmp_path):
+    (path := tmp_path / "train.txt").write_text("twenty one")
+    tok = tw.edit("numbers-bpe", special_tokens={"eos": "</s>"})
+    with pytest.raises(tw.TokwidgetError, match="named like a corpus"):
+        tw.encode_corpus(tok, path, path, overwrite=True)
+    assert path.read_text() == "twenty one"

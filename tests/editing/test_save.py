@@ -186,6 +186,13 @@ def test_no_reader_of_a_saved_folder_skips_merges_at_random(tmp_path):
     assert_reads_back(tw.load(TINY | {"model": TINY["model"] | {"dropout": 0.9}}), tmp_path)
 
 
+def test_a_role_that_would_be_lost_is_refused(tmp_path):
+    tok = tw.load(TINY | {"role_to_token": {"eos_token": "ab"}})
+    with pytest.raises(tw.TokwidgetError, match="eos token 'ab' is not an added token") as error:
+        tok.save(tmp_path)
+    assert assert_reads_back(eval(str(error.value).split("`")[-2]), tmp_path).eos_token == "ab"
+
+
 @pytest.mark.parametrize("role", ["unk", "cls", "mask"])
 def test_a_cleared_role_stays_cleared(role, tmp_path):
     tok = tw.edit("protein-wordpiece", special_tokens={"mask": "[MASK]", "cls": "[CLS]"})

@@ -166,4 +166,15 @@ def test_ctc_nested_by_language(tmp_path):
 def test_vits(letters, options, tmp_path):
     config = {"tokenizer_class": "VitsTokenizer", "phonemize": False, **options}
     vocab = {letter: i for i, letter in enumerate(letters)}
-    check(make_folder(tmp_path, tokenizer_config=config, vocab=vocab), "Vits")
+    # Skipping special tokens, the reference takes the blanks out twice.
+    skips = [False] if options.get("add_blank", True) else [False, True]
+    folder = make_folder(tmp_path, tokenizer_config=config, vocab=vocab)
+    tok, _ = check(folder, "Vits", skips=skips)
+    assert tok.decode(tok.encode("a cab").ids) == "a cab"
+
+
+def test_vits_decodes_the_letter_that_is_its_blank_and_skips_the_unknown(tmp_path):
+    config = {"tokenizer_class": "VitsTokenizer", "phonemize": False, "pad_token": "k"}
+    vocab = {"k": 0, "a": 1, "b": 2, "<unk>": 3}
+    tok = tw.load(make_folder(tmp_path, tokenizer_config=config, vocab=vocab))
+    assert tok.decode([0, 2, 0, 3, 0, 1, 0, 0, 0]) == "bak"

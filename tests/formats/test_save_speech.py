@@ -77,8 +77,10 @@ def test_the_other_languages_of_a_ctc_vocabulary_stay(tmp_path):
     ids=lambda edit: next(iter(edit)),
 )
 def test_an_edit_keeps_the_class(kind, edit, tmp_path):
-    auto = saved_and_opened(tw.edit(DATA / f"saved-{kind}", **edit), tmp_path)
-    assert type(auto).__name__ == CLASSES[kind]
+    tok = tw.edit(DATA / f"saved-{kind}", **edit)
+    if kind == "whisper" and "add" in edit:
+        tok = way_out_of_timestamps(tok, tmp_path)
+    assert type(saved_and_opened(tok, tmp_path)).__name__ == CLASSES[kind]
 
 
 @pytest.mark.parametrize("kind", ["ctc", "vits"])
@@ -147,8 +149,21 @@ def test_a_whisper_language_that_the_template_lacks_is_saved_only_as_transformer
     assert AutoTokenizer.from_pretrained(tmp_path / "new").language == "de"
 
 
-def test_extended_whisper_warns_of_its_timestamps(tmp_path):
-    tok = tw.extend(DATA / "saved-whisper", ["bet bet bet"], 2)
-    assert any("for a timestamp" in note for note in tok.notes)
-    with pytest.warns(UserWarning, match="for a timestamp"):
-        assert saved_and_opened(tok, tmp_path).language == "de"
+def way_out_of_timestamps(tok, folder):
+    with pytest.raises(tw.TokwidgetError, match="for a timestamp") as error:
+        tok.save(folder)
+    return eval(str(error.value).split("`")[-2])
+
+
+@pytest.mark.parametrize("retrained", [False, True])
+def test_whisper_takes_no_new_token_for_a_timestamp(retrained, tmp_path):
+    source, texts = DATA / "saved-whisper", ["bet bet bet"]
+    if retrained:
+        tok = tw.train(texts, 280, like=source)
+    else:
+        tok = way_out_of_timestamps(tw.extend(source, texts, 2), tmp_path)
+        assert any("ids moved" in note for note in tok.notes)
+    auto, ids = saved_and_opened(tok, tmp_path), tok.encode("bet", add_special_tokens=False).ids
+    assert len(ids) < 3 and auto.language == "de"
+    time = tok.token_to_id("<|0.02|>")
+    assert auto.decode([*ids, time], decode_with_timestamps=True) == "bet<|0.02|>"

@@ -1,5 +1,8 @@
+import warnings
+
 import pytest
 import sentencepiece
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 import resources
 import tokwidget as tw
@@ -72,3 +75,34 @@ def test_truncated_model(size, tmp_path):
     path.write_bytes(resources.shared("tokenizers/xlnet/spiece.model").read_bytes()[:size])
     with pytest.raises(tw.TokwidgetError, match="truncated"):
         tw.load(path)
+
+
+def test_denormalization_rules_apply_also_after_saving(tmp_path):
+    (rules := tmp_path / "rules.tsv").write_text("61\t41\n65 20 74\t2D\n62\t\n")
+    reference = sentencepiece.SentencePieceProcessor(
+        model_proto=train_pieces(model_type="bpe", denormalization_rule_tsv=str(rules))
+    )
+    tok = tw.load(reference)
+    assert tok.decode(tok.encode("a be the").ids) == "A -he"
+    assert_like_sentencepiece(tok, reference, awkward_texts(count=30))
+    with warnings.catch_warnings(action="ignore"):
+        assert tw.load(tok.save(tmp_path)).decode(reference.encode("a")) == "A"
+
+
+def test_an_unused_piece_is_refused_only_if_merges_reach_it(tmp_path):
+    proto = ModelProto.FromString(train_pieces(model_type="bpe"))
+    proto.pieces.add(piece="[spare]", type="UNUSED")
+    reference = sentencepiece.SentencePieceProcessor(model_proto=proto.SerializeToString())
+    assert_like_sentencepiece(tw.load(reference), reference, awkward_texts(["[spare]"], 30))
+
+    piece = proto.pieces[5]
+    piece.type = piece.UNUSED
+    (path := tmp_path / "tokenizer.model").write_bytes(proto.SerializeToString())
+    for source in (path, tmp_path, sentencepiece.SentencePieceProcessor(str(path))):
+        with pytest.raises(tw.TokwidgetError, match=r"unused pieces.*as_transformers=True"):
+            tw.load(source)
+    assert tw.load(tmp_path, as_transformers=True).encode("the").ids
+    # Saved folders hold plain added tokens in this way.
+    listed = {"5": {"content": piece.piece, "single_word": True}}
+    make_folder(tmp_path, tokenizer_config={"added_tokens_decoder": listed})
+    assert tw.load(tmp_path).token_to_id(piece.piece) == 5

@@ -82,7 +82,7 @@ def test_a_target_column_is_refused_under_marian(tmp_path):
         ([{"lang": "en", "text": "a"}, {"lang": "de", "text": "b"}], {"by": "lang"}, "de"),
         ([{"target_text": "b"}], {}, "target_text"),
     ):
-        with pytest.raises(tw.TokwidgetError, match=f"'{name}' names its target"):
+        with pytest.raises(tw.TokwidgetError, match=f"'{name}' seems to be the target"):
             tw.stats(tok, corpus, **options)
     target = sentencepiece.SentencePieceProcessor(str(folder / "target.spm"))
     assert tw.load(folder / "target.spm").encode("a lamp").tokens == target.encode(
@@ -153,3 +153,15 @@ def test_marian_without_its_pieces(tmp_path):
     (marian(tmp_path, tokenizer_class="MarianTokenizer") / "source.spm").unlink()
     with pytest.raises(tw.TokwidgetError, match=r"source\.spm"):
         tw.load(tmp_path)
+
+
+def test_marian_with_two_vocabularies_does_not_decode(tmp_path):
+    folder = marian(tmp_path, tokenizer_class="MarianTokenizer", separate_vocabs=True)
+    make_folder(folder, target_vocab={"</s>": 0, "<unk>": 1, "<pad>": 2, "▁Lampe": 3})
+    reference, tok = transformers.AutoTokenizer.from_pretrained(folder), tw.load(folder)
+    assert tok.encode("a lamp").ids == reference("a lamp").input_ids
+    assert reference.decode([3]) == "Lampe"
+    for each in (tok, tw.load(reference), tw.edit(tok, add=["lamp"])):
+        with pytest.raises(tw.TokwidgetError, match="target_vocab"):
+            each.decode([3])
+    assert str(tw.explain(tok, "a  lamp"))

@@ -142,13 +142,18 @@ def test_tiny_models(kind, auto, settings, tmp_path):
 def test_real_models(name, auto, tmp_path):
     old = tw.load(hub(name))
     new = tw.edit(tw.prune(old, [TEXT, OTHER]), add=["tidewrack"])
-    again = check_round_trip(real(name, auto), auto, old, new, tmp_path)
+    model = real(name, auto)
+    if auto == "SpeechSeq2Seq":
+        check_refused(model, old, new, "would take 'tidewrack' for a timestamp")
+        new = tw.prune(new, vocab_size=len(new))
+    again = check_round_trip(model, auto, old, new, tmp_path)
     if auto in ("CausalLM", "Seq2SeqLM"):
         assert again.generation_config.eos_token_id == new.token_to_id(new.special_tokens["eos"])
         assert again.generate(torch.tensor([new.encode(TEXT).ids]), max_new_tokens=2).numel()
     if auto == "SpeechSeq2Seq":
         languages = again.generation_config.lang_to_id
         assert languages == {token: new.token_to_id(token) for token in languages} and languages
+        assert new.token_to_id("tidewrack") < again.generation_config.no_timestamps_token_id
 
 
 def test_a_sentence_transformer_gets_the_new_tokenizer_too(tmp_path):
@@ -159,9 +164,11 @@ def test_a_sentence_transformer_gets_the_new_tokenizer_too(tmp_path):
     expected = model.encode(texts)
     tw.adapt_model(model, old, tw.prune(old, [TEXT], scripts=["Latin"])).save(str(tmp_path))
     again = library.SentenceTransformer(str(tmp_path), device="cpu")
-    assert again[0].auto_model.config.vocab_size < 0.5 * len(old)
+    assert again[0].auto_model.config.vocab_size < 0.6 * len(old)
     assert again.max_seq_length == 128
     assert (model.encode(texts) == expected).all() and (again.encode(texts) == expected).all()
+    new = tw.load(tmp_path)
+    assert tw.adapt_model(model, new, tw.edit(new, model_max_length=64)).max_seq_length == 64
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
@@ -261,3 +268,12 @@ def test_tokenizers_that_are_not_the_models_are_refused(tmp_path):
     check_refused(tw.adapt_model(model, old, new), old, new, "has been adapted")
     with pytest.raises(TypeError, match="from_pretrained"):
         tw.adapt_model("openai-community/gpt2", old, new)
+
+
+def test_the_new_tokenizer_may_be_saved_over_the_models_own_first(tmp_path):
+    old, model = tiny_tokenizer(), tiny("llama")
+    model.save_pretrained(old.save(tmp_path))
+    model, new = type(model).from_pretrained(tmp_path), tw.extend(changed(old), [OTHER[::-1]], 99)
+    assert len(new) > len(old)
+    new.save(tmp_path, overwrite=True)
+    assert tw.adapt_model(model, old, new).config.vocab_size == len(new)

@@ -41,8 +41,10 @@ def main(target):
     ]
     toks = [(tw.load(original), str(original)) for original in originals]
     edits = {"add": ["ring"], "special_tokens": {"pad": "<padding>"}}
-    small = [*tw.SAMPLES, *(DATA / f"saved-{kind}" for kind in ("ctc", "vits", "whisper", "mbart"))]
-    toks += [(tw.edit(source, **edits), None) for source in small if source != "arabic-ctc"]
+    small = [*tw.SAMPLES, *(DATA / f"saved-{kind}" for kind in ("ctc", "vits", "mbart", "whisper"))]
+    *others, whisper = [tw.edit(source, **edits) for source in small if source != "arabic-ctc"]
+    # Its new token would be taken for a timestamp.
+    toks += [(tok, None) for tok in (*others, tw.prune(whisper, vocab_size=len(whisper)))]
     cases = [
         {
             "folder": str(tok.save(target / str(number))),

@@ -26,6 +26,7 @@ from tokwidget.corpus import (
     is_lazy,
     takes_reading_options,
 )
+from tokwidget.corpus.files.opening import DATA_SUFFIXES, suffixes
 from tokwidget.corpus.reading import warn
 from tokwidget.corpus.row_results import write_rows
 from tokwidget.errors import TokwidgetError
@@ -211,6 +212,11 @@ class _Target:
         if "://" in os.fspath(path):
             raise TokwidgetError(f"{path} is a URL. Write to a disk, and upload the files.")
         self.path, self._has_parts, self._overwrite = Path(path).expanduser(), has_parts, overwrite
+        if not has_parts and suffixes(self.path)[0] in DATA_SUFFIXES:
+            raise TokwidgetError(
+                f"{path} is named like a corpus, which the ids must not replace. Name a file such "
+                "as 'train.bin'."
+            )
         self.folder = self.path if has_parts else self.path.parent
         with _explained(self.path):
             self._earlier_files()

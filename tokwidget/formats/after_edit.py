@@ -52,21 +52,23 @@ def _as_source_adds(before: spec.Spec, after: spec.Spec) -> tuple[spec.AddedToke
 
 
 def _note_saving(tokenizer: spec.Spec) -> spec.Spec:
-    try:
-        return tokenizer.noted("saving", *choose_plan(tokenizer).warnings)
-    except Invalid as fault:
-        refused = tokenizer.noted("saving", f"This tokenizer cannot be saved: {fault}")
-    if (listed := _with_added_tokens_listed(tokenizer)) is None:
-        return refused
-    try:
-        warnings = choose_plan(listed).warnings
-    except Invalid:
-        return refused
+    if (fault := _saving_fault(tokenizer)) is None:
+        return tokenizer
+    if (listed := _with_added_tokens_listed(tokenizer)) is None or _saving_fault(listed):
+        return tokenizer.noted("saving", f"This tokenizer cannot be saved: {fault}")
     note = (
         "The added tokens are now in the model's vocabulary too, or `tokenizers` would renumber "
         "them. A word that a stage rewrites into one of them gets its id."
     )
-    return listed.noted("history", note).noted("saving", *warnings)
+    return listed.noted("history", note)
+
+
+def _saving_fault(tokenizer: spec.Spec) -> str | None:
+    try:
+        choose_plan(tokenizer)
+    except Invalid as fault:
+        return str(fault)
+    return None
 
 
 def _with_added_tokens_listed(tokenizer: spec.Spec) -> spec.Spec | None:

@@ -12,7 +12,7 @@ from tokwidget.formats import files
 from tokwidget.formats.fields import Invalid
 from tokwidget.formats.folders import read_folder
 from tokwidget.formats.overlay import apply_settings, split_special, with_cleanup
-from tokwidget.formats.sentencepiece import parse_sentencepiece, read_sentencepiece
+from tokwidget.formats.sentencepiece import check_unused, parse_sentencepiece, read_sentencepiece
 from tokwidget.formats.settings import SPELLINGS_FILE, LoadRequest, parse_settings
 from tokwidget.formats.tekken import read_tekkenizer
 from tokwidget.formats.tiktoken_ranks import read_ranks
@@ -57,7 +57,8 @@ def read_object(source: Any, name: str) -> spec.Spec:
         held = vars(source)
         return read_ranks(held["_mergeable_ranks"], name, held["_pat_str"], held["_special_tokens"])
     if "sentencepiece" in libraries and hasattr(source, "serialized_model_proto"):
-        return read_sentencepiece(parse_sentencepiece(source.serialized_model_proto()), name)
+        check_unused(file := parse_sentencepiece(source.serialized_model_proto()))
+        return read_sentencepiece(file, name)
     raise TypeError(
         "A tokenizer source is a path, a name, a parsed config, or a tokenizers, transformers, "
         f"tiktoken or mistral-common object, not {type(source).__name__}."

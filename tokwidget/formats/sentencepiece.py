@@ -1,6 +1,6 @@
 """SentencePiece `.model` files, with the behaviour of the `sentencepiece` library."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -81,7 +81,6 @@ def read_sentencepiece(file: PieceFile, name: str) -> spec.Spec:
     unknown = pieces[file.ids_of(UNKNOWN)[0]]
     controls = {pieces[i]: i for i in file.ids_of(CONTROL)}
     added = [spec.AddedToken(i, text, special=True, matched=False) for text, i in controls.items()]
-    notes = []
     model: spec.Model
     if trainer.model_type == UNIGRAM:
         model = _unigram(file)
@@ -91,20 +90,9 @@ def read_sentencepiece(file: PieceFile, name: str) -> spec.Spec:
             spec.AddedToken(i, pieces[i], normalized=True, verbatim=True)
             for i in file.ids_of(USER_DEFINED)
         ]
-        if file.ids_of(UNUSED):
-            notes.append(
-                spec.note(
-                    "reading",
-                    "No merge passes through an unused piece, though `sentencepiece` may.",
-                )
-            )
-    if file.proto.denormalizer_spec.precompiled_charsmap:
-        notes.append(
-            spec.note(
-                "decoding", "The model's denormalization rules are not applied when decoding."
-            )
-        )
 
+    if rules := file.proto.denormalizer_spec.precompiled_charsmap:
+        check_charsmap(rules)
     roles = {"bos": trainer.bos_piece, "eos": trainer.eos_piece, "pad": trainer.pad_piece}
     options = file.proto.normalizer_spec
     decoder = spec.SentencePieceDecoder(
@@ -115,6 +103,7 @@ def read_sentencepiece(file: PieceFile, name: str) -> spec.Spec:
         else "one"
         if options.add_dummy_prefix
         else "none",
+        rules,
     )
     # Where no piece spans a word's start, words can be encoded, and cached, one by one.
     by_word = MARKER in pieces and not any(MARKER in piece[1:] for piece in pieces)
@@ -132,8 +121,24 @@ def read_sentencepiece(file: PieceFile, name: str) -> spec.Spec:
             unknown_keeps_text=True, tiled_offsets=not trainer.treat_whitespace_as_suffix
         ),
         source_files={MODEL_FILE: file.proto.SerializeToString()},
-        remarks=spec.Remarks(tuple(notes)),
     )
+
+
+def check_unused(file: PieceFile, added: Collection[str] = ()) -> None:
+    """`sentencepiece` merges into an unused piece, and then takes it apart. No model here does.
+
+    `added` are the tokens that are found before the model sees the text.
+    """
+    unused = [i for i in file.ids_of(UNUSED) if file.pieces[i] not in added]
+    if not unused or file.proto.trainer_spec.model_type != BPE:
+        return
+    merges = implied_merges({file.pieces[i]: i for i in file.ids_of(NORMAL, UNUSED)})
+    if len(reached := np.intersect1d(merges.merged, unused)):
+        raise Invalid(
+            f"`sentencepiece` merges through unused pieces such as {file.pieces[reached[0]]!r}, "
+            "which tokwidget cannot follow. For the ids that transformers gives, load a folder "
+            "that has this file as tokenizer.model, with `as_transformers=True`."
+        )
 
 
 def user_score(piece: str) -> float:

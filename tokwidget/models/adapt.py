@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokwidget.errors import TokwidgetError
+from tokwidget.formats.saving.speech import timestamp_fault
 from tokwidget.models.config_ids import ConfigIds, nested_configs
 from tokwidget.models.embeddings import ADAPTED_TO, Embeddings, embeddings_of, has_base, token_table
 from tokwidget.tokenizer import Tokenizer, internals
@@ -65,6 +66,9 @@ def adapt_model(model: Any, old: Any, new: Any) -> Any:
     core, pieces = found.model, id_map(old, new).to_dict()
     rows = _row_count(found.rows, *(len(internals(tok).vocabulary.tokens) for tok in (old, new)))
     axes = _axes_by_token(model, found)
+    has_timestamps = hasattr(getattr(core, "generation_config", None), "no_timestamps_token_id")
+    if has_timestamps and (fault := timestamp_fault(internals(new).spec)):
+        raise TokwidgetError(f"{new.name}: {fault}")
 
     ids, config = ConfigIds(old, new, pieces), copy.deepcopy(core.config)
     ids.follow(config)
@@ -73,7 +77,7 @@ def adapt_model(model: Any, old: Any, new: Any) -> Any:
     changes += _module_changes(core, config)
     changes += _config_changes(core.config, config)
     changes += _generation_changes(core, ids)
-    changes += _tokenizer_changes(model, new)
+    changes += _tokenizer_changes(model, old, new)
 
     sources = _RowSources.of(_old_rows(old, pieces, found.rows, rows))
     # By the address of the old tensor, so that tied ones stay tied.
@@ -256,7 +260,7 @@ def _generation_changes(core: Any, ids: ConfigIds) -> Iterator[_Assignment]:
         yield from _config_changes(config, changed)
 
 
-def _tokenizer_changes(holder: Any, new: Tokenizer) -> Iterator[_Assignment]:
+def _tokenizer_changes(holder: Any, old: Tokenizer, new: Tokenizer) -> Iterator[_Assignment]:
     """A `SentenceTransformer` tokenizes for itself, and would go on with the old ids."""
     for module in holder.modules():
         for attribute, own in vars(module).items():
@@ -264,8 +268,10 @@ def _tokenizer_changes(holder: Any, new: Tokenizer) -> Iterator[_Assignment]:
                 from transformers import AutoTokenizer
 
                 settings = ("model_max_length", "padding_side", "truncation_side")
+                kept = {name: getattr(own, name) for name in settings}
+                if new.model_max_length not in (None, old.model_max_length):
+                    kept["model_max_length"] = new.model_max_length
                 with tempfile.TemporaryDirectory() as folder:
-                    kept = {name: getattr(own, name) for name in settings}
                     theirs = AutoTokenizer.from_pretrained(new.save(folder), **kept)
                 yield _Assignment(module, attribute, theirs)
 

@@ -89,17 +89,15 @@ def _misfit(found: Embeddings, tok: Tokenizer) -> str | None:
     vocabulary, rows = internals(tok).vocabulary, found.rows
     tokens = vocabulary.tokens
     sizes = f"its ids go up to {len(tokens) - 1:,}, and the model has {rows:,} rows"
-    # Some released tokenizers end in a special token that their model never got.
-    if any(tokens[id] and vocabulary.kind(id) != "special" for id in range(rows, len(tokens))):
-        return sizes
-    if rows - len(tokens) > max(rows * _SPARE_SHARE, min(_SPARE_ROWS, len(tokens))):
+    if not _fits(tok, rows):
         return sizes
     if adapted := getattr(found.model, ADAPTED_TO, None):
         is_shorter = len(tokens) < len(adapted)
         changed = is_shorter or _difference(tokens, adapted)
         return "the model has been adapted to another one" if changed else None
-    if (own := _checkpoint_tokens(found.model)) and len(own) <= rows + _SPARE_ROWS:
-        return _difference(tokens, own)
+    # One of another size has been saved over the model's own.
+    if (own := _checkpoint_tokenizer(found.model)) and _fits(own, rows):
+        return _difference(tokens, internals(own).vocabulary.tokens)
     # Spare rows are padding, or else the tokens of a larger vocabulary. The config tells which.
     if rows > len(tokens) and (found.model.name_or_path or rows % 8):
         config = found.model.config.get_text_config()
@@ -108,6 +106,15 @@ def _misfit(found: Embeddings, tok: Tokenizer) -> str | None:
         if ids and not any(id < len(tokens) and vocabulary.kind(id) != "normal" for id in ids):
             return f"{sizes} and a special token at id {ids[0]:,}"
     return None
+
+
+def _fits(tok: Tokenizer, rows: int) -> bool:
+    vocabulary = internals(tok).vocabulary
+    tokens = vocabulary.tokens
+    # Some released tokenizers end in a special token that their model never got.
+    if any(tokens[id] and vocabulary.kind(id) != "special" for id in range(rows, len(tokens))):
+        return False
+    return rows - len(tokens) <= max(rows * _SPARE_SHARE, min(_SPARE_ROWS, len(tokens)))
 
 
 def _difference(tokens: Sequence[str | None], own: Sequence[str | None]) -> str | None:
@@ -121,8 +128,8 @@ def _difference(tokens: Sequence[str | None], own: Sequence[str | None]) -> str 
     )
 
 
-def _checkpoint_tokens(model: Any) -> list[str | None] | None:
-    """Those of the tokenizer that lies on this disk beside the model's weights, if one does."""
+def _checkpoint_tokenizer(model: Any) -> Tokenizer | None:
+    """The one that lies on this disk beside the model's weights, if one does."""
     from huggingface_hub import try_to_load_from_cache
 
     with contextlib.suppress(TokwidgetError, ValueError, OSError):
@@ -130,5 +137,5 @@ def _checkpoint_tokens(model: Any) -> list[str | None] | None:
         if model.name_or_path and not config.exists():
             config = Path(str(try_to_load_from_cache(model.name_or_path, config.name)))
         if model.name_or_path and config.exists():
-            return internals(load(config.parent)).vocabulary.tokens
+            return load(config.parent)
     return None

@@ -88,6 +88,8 @@ class SentencePieceDecoder:
     byte_fallback: bool
     # The markers at the start of the text that are not spaces: none, one, or one a piece.
     leading: Literal["none", "one", "all"]
+    # The compiled denormalization rules, which rewrite the whole text at the end.
+    charsmap: bytes = field(default=b"", repr=False)
 
 
 @dataclass(frozen=True)

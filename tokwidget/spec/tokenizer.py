@@ -36,7 +36,6 @@ NoteKind = Literal[
     "ids_moved",
     "coverage",
     "not_inserted",
-    "decoding",
     "ties",
     "usage",
     "saving",
@@ -86,7 +85,6 @@ _RULES: dict[str, _Rule] = {
     # What a learned or pruned vocabulary does to text other than its corpus.
     "coverage": _Rule("remark", ("model", *_STAGES)),
     "not_inserted": _Rule("remark", ("post_processors", "special_tokens")),
-    "decoding": _Rule("remark", ("decoders",)),
     # These three follow from the `Spec` alone, and are written anew after each edit.
     "missing": _Rule("flaw", _ANY_EDIT),
     "usage": _Rule("remark", _ANY_EDIT),

@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -47,8 +47,7 @@ def save(parts: Internals, folder: str | os.PathLike[str], overwrite: bool) -> P
         contents, beside = _contents(tokenizer, plan), parse_settings(plan.config)
         read_model_configs(path, beside, needed=False)
         configs = dict(beside.model_configs)
-        said = [*plan.warnings, *_roles_left_out(tokenizer, plan)]
-        said += _check_auto_tokenizer(parts, plan, contents, beside.model_type, path)
+        said = _check_auto_tokenizer(parts, plan, contents, beside.model_type, path)
         if changed := _embedding_options(tokenizer, configs.get(EMBEDDING_CONFIG, {})):
             contents[EMBEDDING_CONFIG] = json_bytes({**configs[EMBEDDING_CONFIG], **changed})
             said.append(f"{EMBEDDING_CONFIG} now has {json.dumps(changed)[1:-1]}.")
@@ -73,16 +72,6 @@ def _contents(tokenizer: spec.Spec, plan: Plan) -> Files:
         # Not every name is fit for a file.
         config["chat_template"] = [{"name": n, "template": t} for n, t in templates.items()]
     return contents | {CONFIG: json_bytes(config)}
-
-
-def _roles_left_out(tokenizer: spec.Spec, plan: Plan) -> Iterator[str]:
-    for role, token in tokenizer.special_tokens.items():
-        # The model names its unknown token itself.
-        if role != "unk" and not plan.config.get(f"{role}_token"):
-            yield (
-                f"The {role} token {token!r} is saved without its role, since it is not an added "
-                "token: transformers would make it one, and that changes ids."
-            )
 
 
 def _embedding_options(tokenizer: spec.Spec, stated: Mapping[str, Any]) -> dict[str, Any]:

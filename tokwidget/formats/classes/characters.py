@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from tokwidget import spec
 from tokwidget.formats.classes.assembly import name_tokens, required_token, sentinel_tokens
-from tokwidget.formats.classes.catalog import RELEASE
 from tokwidget.formats.fields import Fields, Invalid, brief, damaged
 from tokwidget.formats.overlay import apply_settings, cleanup_decoders
 from tokwidget.formats.settings import Settings
@@ -104,14 +103,6 @@ def read_vits(content: object, settings: Settings, name: str) -> spec.Spec:
         units = spec.Split(spec.Pattern(rf"{spec.escape_pattern(blank)}|[\s\S]", "oniguruma"))
         pre_tokenizers = (spec.Replace(every_gap, blank), units)
         decoders = (spec.DropBlanks(), *decoders)
-        if blank in added and added[blank].special:
-            notes.append(
-                spec.note(
-                    "decoding",
-                    f"The blank {blank!r} is a special token and decoding keeps every second "
-                    f"token, as in {RELEASE}: decode with `skip_special_tokens=False`.",
-                )
-            )
     tokenizer = spec.Spec(
         name,
         _model(vocab, added, named, incomplete=False),

@@ -10,7 +10,7 @@ from tokwidget.formats.classes.catalog import M2M100_CODES
 from tokwidget.formats.classes.characters import add_written_tokens
 from tokwidget.formats.fields import Fields, Invalid, damaged, reading
 from tokwidget.formats.overlay import apply_settings, cleanup_decoders
-from tokwidget.formats.sentencepiece import MARKER, parse_sentencepiece, read_sentencepiece
+from tokwidget.formats.sentencepiece import MARKER, UNUSED, parse_sentencepiece, read_sentencepiece
 from tokwidget.formats.settings import Settings
 from tokwidget.formats.vocab import check_vocab, model_ids
 
@@ -30,19 +30,11 @@ def read_translation(
         splitter = _read_splitter(path, name)
     added = add_written_tokens(vocab, settings, named, complete=True)
     end = added[required_token(named, "eos")]
-    notes = list(splitter.remarks.notes)
     if kind == "Marian":
         codes = {t: i for t, i in vocab.items() if t.startswith(">>") and t.endswith("<<")}
         first: tuple[spec.TemplateToken, ...] = ()
         if "model_max_length" not in settings.options:
             settings = replace(settings, model_max_length=_MARIAN_LENGTH)
-        if settings.options.flag("separate_vocabs", False):
-            notes.append(
-                spec.note(
-                    "decoding",
-                    "Ids are decoded with the source vocabulary, not with target_vocab.json.",
-                )
-            )
     else:
         known = M2M100_CODES[settings.options.choice("language_codes", M2M100_CODES, "m2m100")]
         codes = {f"__{code}__": token_id for token_id, code in enumerate(known, len(vocab))}
@@ -69,7 +61,6 @@ def read_translation(
         quirks=replace(
             splitter.quirks, leading_codes=kind == "Marian", bare_added_tokens=kind != "Marian"
         ),
-        remarks=spec.Remarks(tuple(notes)),
     )
     return apply_settings(tokenizer, settings, named)
 
@@ -77,10 +68,12 @@ def read_translation(
 def _read_splitter(path: Path, name: str) -> spec.Spec:
     file = parse_sentencepiece(files.read_bytes(path))
     splitter = read_sentencepiece(file, name)
-    if file.proto.trainer_spec.byte_fallback or any(t.matched for t in splitter.added_tokens):
+    has_unused = isinstance(splitter.model, spec.BPE) and bool(file.ids_of(UNUSED))
+    has_own = any(token.matched for token in splitter.added_tokens)
+    if file.proto.trainer_spec.byte_fallback or has_own or has_unused:
         raise Invalid(
-            "byte fallback, and a BPE model's user-defined pieces, are not supported beside a "
-            "vocab.json. Pass this file's path for its pieces, with its own ids."
+            "byte fallback, and a BPE model's user-defined or unused pieces, are not supported "
+            "beside a vocab.json. Pass this file's path for its pieces, with its own ids."
         )
     return splitter
 

@@ -16,7 +16,7 @@ from tokwidget.formats.classes import (
 from tokwidget.formats.classes.catalog import stated_class
 from tokwidget.formats.fields import Fields, Invalid, reading
 from tokwidget.formats.overlay import overlay
-from tokwidget.formats.sentencepiece import parse_sentencepiece, read_sentencepiece
+from tokwidget.formats.sentencepiece import check_unused, parse_sentencepiece, read_sentencepiece
 from tokwidget.formats.settings import LoadRequest, Settings, read_model_configs, read_settings
 from tokwidget.formats.vocab import check_vocab, read_merges
 
@@ -31,6 +31,8 @@ def read_piece_file(path: Path, request: LoadRequest) -> spec.Spec:
     settings = request.settings or Settings()
     if (kind := stated_class(settings) or "") in pieces.CLASSES:
         return pieces.read_pieces(file, kind, settings, request.name)
+    if not request.as_transformers:
+        check_unused(file, {token.content for token in settings.added})
     tokenizer = read_sentencepiece(file, request.name)
     if path.name in _RENUMBERED:
         note = (

@@ -13,6 +13,7 @@ from tokwidget.formats.saving.sentencepiece import plan_sentencepiece
 from tokwidget.formats.sentencepiece import MODEL_FILE
 from tokwidget.formats.settings import BACKEND, parse_settings
 from tokwidget.formats.tokenizer_json.writing import check_tokenizer_json, tokenizer_json_text
+from tokwidget.wording import literal
 
 
 def choose_plan(tokenizer: spec.Spec) -> Plan:
@@ -22,18 +23,41 @@ def choose_plan(tokenizer: spec.Spec) -> Plan:
             "it has tokens without ids. Load a folder that has its vocab.json, or build one from "
             f"your texts: `{runnable('tw.train(corpus, like=tok)')}`"
         )
+    _check_roles(tokenizer)
     kind = stated_class(parse_settings(tokenizer.config))
     if kind is None or kind not in BEYOND_IDS:
         return _plan_without_class(tokenizer)
     if kind in CODES:
         return _plan_tokenizer_json(tokenizer, class_config(tokenizer, kind), kind)
     cause = f"tokwidget cannot write the files of {kind}Tokenizer."
+    if kind == "Whisper" and (fault := speech.timestamp_fault(tokenizer)):
+        raise Invalid(fault)
     if kind in speech.CLASSES:
         try:
             return speech.plan_class(tokenizer, kind)
-        except Invalid as fault:
-            cause = str(fault)
+        except Invalid as error:
+            cause = str(error)
     raise Invalid(f"{cause} {without_class(tokenizer, kind)}")
+
+
+def _check_roles(tokenizer: spec.Spec) -> None:
+    """transformers makes an added token of each one that the config names, which changes ids."""
+    added = {token.content for token in tokenizer.added_tokens}
+    # tokenizer.json itself says what these do. Without the pad role, transformers refuses to pad.
+    in_file = {"unk", *["pad"] * bool(tokenizer.padding)}
+    in_file |= {"cls", "sep"} if tokenizer.post_processors else set()
+    templates = "".join(tokenizer.chat_templates.values())
+    plain = {
+        role: token
+        for role, token in tokenizer.special_tokens.items()
+        if token not in added and (role not in in_file or f"{role}_token" in templates)
+    }
+    for role, token in plain.items():
+        call = runnable(f"tw.edit(tok, special_tokens={literal(plain)})")
+        raise Invalid(
+            f"the {role} token {token!r} is not an added token, and transformers has no role for "
+            f"any other. Clear that role with None, or make it one: `{call}`"
+        )
 
 
 def without_class(tokenizer: spec.Spec, kind: str) -> str:

@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tokwidget import spec
 from tokwidget.formats.classes.assembly import name_tokens
 from tokwidget.formats.classes.catalog import stated_class
-from tokwidget.formats.fields import no_exact_form
 from tokwidget.formats.settings import BACKEND, ROLE_ORDER, Settings, parse_settings
 from tokwidget.formats.tokenizer_json.patterns import match_alike
 from tokwidget.formats.tokenizer_json.writing import added_token_entry
@@ -23,7 +22,6 @@ class Plan:
     files: Callable[[], dict[str, bytes]]
     # The class that AutoTokenizer is to take.
     kind: str = BACKEND
-    warnings: list[str] = field(default_factory=list)
 
 
 def json_bytes(content: object) -> bytes:
@@ -134,14 +132,8 @@ def _special_tokens(tokenizer: spec.Spec) -> Mapping[str, Any]:
         f"{role}_token": None for role in cleared + ["pad"] * bool(tokenizer.padding)
     }
     for role, token in tokenizer.special_tokens.items():
-        key = f"{role}_token"
         if token in added:
-            named[key] = token
-        elif any(key in template for template in tokenizer.chat_templates.values()):
-            raise no_exact_form(
-                f"the chat template's {key}, {token!r}, which is not an added token",
-                "Add it to added_tokens in tokenizer.json, and load that.",
-            )
+            named[f"{role}_token"] = token
     # transformers 4 knows a role such as `image_token` only from this table.
     standard = {f"{role}_token" for role in ROLE_ORDER}
     if own_roles := {key: token for key, token in named.items() if key not in standard}:

@@ -25,8 +25,18 @@ def plan_sentencepiece(tokenizer: spec.Spec) -> Plan:
     model = tokenizer.model
     if not isinstance(model, spec.BPE | spec.Unigram):
         raise _beyond(f"a {type(model).__name__} model")
-    file = _with_pieces(sp.parse_sentencepiece(tokenizer.source_files[sp.MODEL_FILE]), tokenizer)
     listed = [token for token in tokenizer.added_tokens if not token.verbatim]
+    for token in listed:
+        if not token.special:
+            raise _beyond(
+                f"the added token {token.content!r}: `sentencepiece` finds a plain one only if it "
+                "has no space and no flag"
+            )
+    file = _with_pieces(sp.parse_sentencepiece(tokenizer.source_files[sp.MODEL_FILE]), tokenizer)
+    try:
+        sp.check_unused(file)
+    except Invalid:
+        raise _beyond("an unused piece that two others spell") from None
     split = not all(token.matched for token in listed)
     config = config_content(tokenizer) | {
         "added_tokens_decoder": listed_tokens(listed),
@@ -42,13 +52,6 @@ def plan_sentencepiece(tokenizer: spec.Spec) -> Plan:
         for token_id in sorted(model.unmatched ^ read_back.model.unmatched):
             if token_id < len(model.pieces):
                 raise _beyond(f"the type of the piece {model.pieces[token_id]!r}")
-
-    for token in listed:
-        if not token.special:
-            raise _beyond(
-                f"the added token {token.content!r}: `sentencepiece` finds a plain one only if it "
-                "has no space and no flag"
-            )
     return Plan(config, lambda: {sp.MODEL_FILE: file.proto.SerializeToString()})
 
 
@@ -153,11 +156,11 @@ def _with_pieces(source: sp.PieceFile, tokenizer: spec.Spec) -> sp.PieceFile:
 
 
 def _typed_pieces(source: sp.PieceFile, tokenizer: spec.Spec) -> tuple[list[str], list[int]]:
-    """By id. A plain added token is a piece only if a later piece's id needs its place filled."""
+    """By id."""
     model, added = tokenizer.model, {token.content: token for token in tokenizer.added_tokens}
     by_id = {token_id: piece for piece, token_id in model_ids(model).items()}
-    size = 1 + max([*by_id, *(t.id for t in added.values() if t.special or t.verbatim)])
     by_id |= {token.id: token.content for token in added.values()}
+    size = 1 + max(by_id)
     if gaps := set(range(size)) - by_id.keys():
         raise _beyond(f"the id {min(gaps)}, which no token has")
     if isinstance(model, spec.Unigram):
@@ -180,9 +183,7 @@ def _typed_pieces(source: sp.PieceFile, tokenizer: spec.Spec) -> tuple[list[str]
             is_unigram = source.proto.trainer_spec.model_type == sp.UNIGRAM
             return kind if is_unigram and kind == sp.USER_DEFINED else sp.NORMAL
         # Whatever a piece was before it was removed, it comes back as an added token.
-        if piece in added and kind != sp.BYTE:
-            return sp.CONTROL if added[piece].special else sp.UNUSED
-        return kind
+        return sp.CONTROL if piece in added and kind != sp.BYTE else kind
 
     pieces = [by_id[token_id] for token_id in range(size)]
     types = list(map(type_of, pieces))

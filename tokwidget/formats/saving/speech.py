@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from tokwidget import spec
+from tokwidget.findings import runnable
 from tokwidget.formats.classes import byte_pairs, characters
 from tokwidget.formats.classes.catalog import stated_class
 from tokwidget.formats.fields import Invalid
@@ -32,6 +33,7 @@ _SWITCHES = {
     "Wav2Vec2CTC": {"do_lower_case": False},
     "Vits": {"normalize": True, "add_blank": True},
 }
+_TIMESTAMP = re.compile(byte_pairs.DROP_TIMESTAMPS.pattern.source)
 _WHISPER_TEMPLATE = re.compile(
     r"<\|startoftranscript\|>(?:<\|(?P<language>[a-z]{2,3})\|>)?"
     r"(?:<\|(?P<task>transcribe|translate)\|>)?(?P<plain><\|notimestamps\|>)?A(?P<eos>.*)"
@@ -142,6 +144,30 @@ def _vocab_json(tokenizer: spec.Spec, kind: str) -> dict[str, int]:
     return dict(sorted(vocab.items(), key=lambda entry: entry[1]))
 
 
+def taken_for_timestamps(tokenizer: spec.Spec) -> dict[int, str]:
+    """By id, the tokens of text after `<|notimestamps|>`. Whisper reads any id there as a time."""
+    ids = {token.content: token.id for token in tokenizer.added_tokens}
+    if (last := ids.get("<|notimestamps|>")) is None:
+        return {}
+    special = {token.content for token in tokenizer.added_tokens if token.special}
+    return {
+        id: token
+        for token, id in (ids | dict(model_ids(tokenizer.model))).items()
+        if id > last and token not in special and not _TIMESTAMP.fullmatch(token)
+    }
+
+
+def timestamp_fault(tokenizer: spec.Spec) -> str | None:
+    if not (late := taken_for_timestamps(tokenizer)):
+        return None
+    call = runnable("tw.prune(tok, vocab_size=len(tok))")
+    return (
+        f"Whisper would take {late[min(late)]!r} for a timestamp, like every id above that of "
+        "<|notimestamps|>. Put such tokens before the special ones, and give the result to "
+        f"`tw.adapt_model` and `save`: `{call}`"
+    )
+
+
 def _plan_whisper(tokenizer: spec.Spec) -> Plan:
     model = tokenizer.model
     if not isinstance(model, spec.BPE):
@@ -174,13 +200,7 @@ def _plan_whisper(tokenizer: spec.Spec) -> Plan:
             "merges.txt": f"#version: 0.2\n{merges}".encode(),
         } | ({SPELLINGS_FILE: spellings} if spellings else {})
 
-    plan = Plan(config, files, "Whisper")
-    if max(model.vocab.values(), default=0) > last:
-        plan.warnings.append(
-            "WhisperTokenizer takes every id above that of <|notimestamps|> for a timestamp, the "
-            "new tokens too. Decode without timestamps."
-        )
-    return plan
+    return Plan(config, files, "Whisper")
 
 
 def _whisper_options(tokenizer: spec.Spec) -> dict[str, Any]:
