@@ -11,6 +11,7 @@ from tokwidget import spec
 from tokwidget.errors import TokwidgetError
 from tokwidget.findings import Finding
 from tokwidget.formats.after_edit import after_edit
+from tokwidget.formats.saving.speech import taken_for_timestamps
 from tokwidget.kernels.memory import Ints, Longs
 from tokwidget.tokenizer import Tokenizer, internals
 from tokwidget.tokenizer.internal import Internals
@@ -86,7 +87,7 @@ def named_ids(tok: Tokenizer) -> Longs:
 
 
 def renumbered(source: spec.Spec, kept: Longs) -> spec.Spec:
-    """`kept` ascends, and has all of `named_ids`. Merges must be among kept tokens only."""
+    """`kept` has all of `named_ids`, and ascends unless the model is BPE. Merges stay within it."""
     # The last entry stands for all higher ids.
     new_ids = np.full(kept.max(initial=0) + 2, _GONE, np.int32)
     new_ids[kept] = np.arange(len(kept))
@@ -98,6 +99,17 @@ def renumbered(source: spec.Spec, kept: Longs) -> spec.Spec:
         added_tokens=tuple(replace(t, id=int(new_ids[t.id])) for t in source.added_tokens),
         padding=padding and replace(padding, pad_id=int(new_ids[padding.pad_id])),
     )
+
+
+def with_timestamps_last(source: spec.Spec) -> tuple[spec.Spec, Longs | slice]:
+    """Whisper's tokens of text go before its special ones. Also gives the ids in that order."""
+    if not isinstance(source.model, spec.BPE) or not (late := taken_for_timestamps(source)):
+        return source, slice(None)
+    added = source.added_tokens
+    places = np.arange(1.0 + max(*source.model.vocab.values(), *(token.id for token in added)))
+    places[list(late)] = min((token.id for token in added if token.special), default=0) - 0.5
+    order = np.argsort(places, kind="stable")
+    return renumbered(source, order), order
 
 
 def _model(model: spec.Model, new_ids: Ints) -> spec.Model:
@@ -135,7 +147,7 @@ def with_template_tokens(
 
 
 def on_moved_ids(tok: Tokenizer, kept: Longs) -> Iterator[Finding]:
-    """`kept` are the ids of `tok` that stay, ascending."""
+    """`kept` are the ids of `tok` that stay, in their new order."""
     if len(moved := np.flatnonzero(kept != np.arange(len(kept)))):
         first = int(moved[0])
         yield spec.note(

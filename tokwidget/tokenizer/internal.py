@@ -14,7 +14,7 @@ from tokwidget.pipeline.output.decoders import DecoderChain, IdDecoder
 from tokwidget.pipeline.output.results import TextTokens
 from tokwidget.pipeline.steps.stages import normalize, run_stages
 from tokwidget.pipeline.text.batch import Batch
-from tokwidget.spec import Metaspace, Padding, Spec, Truncation
+from tokwidget.spec import DropBlanks, Metaspace, Omit, Padding, Spec, Truncation
 from tokwidget.tokenizer.encoding import Encoding
 from tokwidget.vocabulary import Vocabulary
 
@@ -68,7 +68,12 @@ class Internals:
         if (decoder := self._id_decoders.get(skip_special_tokens)) is None:
             added = self.spec.added_tokens if skip_special_tokens else ()
             skipped = [token.content for token in added if token.special]
-            decoder = IdDecoder(self.decoder, self.vocabulary.tokens, skipped)
+            chain, steps = self.decoder, self.spec.decoders or ()
+            if steps[:1] == (DropBlanks(),):
+                # VITS tells its blanks by their places, and may use a letter for them.
+                omit = Omit(frozenset(token for token in skipped if len(token) > 1))
+                chain, skipped = DecoderChain([steps[0], omit, *steps[1:]]), []
+            decoder = IdDecoder(chain, self.vocabulary.tokens, skipped)
             self._id_decoders[skip_special_tokens] = decoder
         return decoder
 

@@ -165,6 +165,12 @@ class Tokenizer(Displayed, Redirecting):
 
     def decode(self, ids: Iterable[int], *, skip_special_tokens: bool = True) -> str:
         """The text for some ids. An id that no token has is skipped, as in `tokenizers`."""
+        if self._spec.config.get("separate_vocabs"):
+            raise TokwidgetError(
+                f"{self.name} encodes with vocab.json, but its model writes the ids of "
+                "target_vocab.json. Decode those with transformers' MarianTokenizer. For the "
+                "pieces of source ids, call id_to_token."
+            )
         numbers = ids if isinstance(ids, list) else _as_ids(ids)
         try:
             packed = array.array("I", numbers)

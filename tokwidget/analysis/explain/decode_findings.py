@@ -23,7 +23,7 @@ def not_decoded(case: Explained) -> Iterator[Finding]:
     if -1 in trace.ids:
         return
     source = internals(tok).spec
-    decoded = tok.decode(trace.ids, skip_special_tokens=False)
+    decoded = _decoded(tok, trace, source.decoders)
     # Without a decoder, spaces join the tokens, so only the words can come back.
     if decoded == text or (source.decoders is None and decoded.split() == text.split()):
         return
@@ -85,7 +85,7 @@ def _with_decoders(
     return Repair({"decoder": stages_argument(edited, "decoder")})
 
 
-def _decoded(tok: Tokenizer, trace: Trace, decoders: tuple[specs.Decoder, ...]) -> str:
+def _decoded(tok: Tokenizer, trace: Trace, decoders: tuple[specs.Decoder, ...] | None) -> str:
     parts = internals(tok)
     tokens = [parts.vocabulary.tokens[id] or "" for id in trace.ids]
     return DecoderChain(decoders).decode(tokens)

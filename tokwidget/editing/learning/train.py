@@ -16,6 +16,7 @@ from tokwidget.editing.edited_tokenizer import (
     named_ids,
     renumbered,
     require_within,
+    with_timestamps_last,
 )
 from tokwidget.editing.learning import notes
 from tokwidget.editing.learning.forbidden_joins import ForbiddenJoins
@@ -115,6 +116,7 @@ def train(
     if vocab_size is not None and (size := len(model_ids(trained))) < vocab_size:
         said.append(notes.ran_out(trained, f"at {size:,} of the {vocab_size:,} tokens"))
     name = kind.__name__ if like is None else f"{old.name} retrained"
+    result, _ = with_timestamps_last(result)
     return edited(old, result, f"{name} {len(model_ids(trained))}", said)
 
 

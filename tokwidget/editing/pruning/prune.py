@@ -18,7 +18,12 @@ from tokwidget.editing.corpus_words import (
     require_text,
     widen,
 )
-from tokwidget.editing.edited_tokenizer import edited, on_moved_ids, require_within
+from tokwidget.editing.edited_tokenizer import (
+    edited,
+    on_moved_ids,
+    require_within,
+    with_timestamps_last,
+)
 from tokwidget.editing.pruning.learning_order import LearningOrder, learning_order
 from tokwidget.editing.pruning.required_tokens import foreign_ids, ids_against_dead_ends, script_ids
 from tokwidget.errors import TokwidgetError, whole_number
@@ -47,6 +52,8 @@ def prune(
     **reading: Unpack[Reading],
 ) -> Tokenizer:
     """Drops tokens. Bytes, single characters and added tokens stay, and ids close up in order.
+
+    Tokens that were added to Whisper move before its special ones, where its model needs them.
 
     Args:
         tok: A tokenizer, or a source for one.
@@ -92,11 +99,12 @@ def prune(
     kept, notes = _chosen(tok, order, order.needs(uses), is_promised, foreign, vocab_size)
     stays = order.is_required.copy()
     stays[kept] = True
-    found = [*on_moved_ids(tok, np.flatnonzero(stays))]
+    result, new_order = with_timestamps_last(order.keeping(kept))
+    found = [*on_moved_ids(tok, np.flatnonzero(stays)[new_order])]
     if counted and scripts is None:
         found += _on_unseen_text(order, counted, tokens, uses, stays)
     found += [*notes, *_on_lost_text(tok, stays, foreign)]
-    return edited(tok, order.keeping(kept), f"{tok.name} pruned", found)
+    return edited(tok, result, f"{tok.name} pruned", found)
 
 
 def _chosen(

@@ -12,7 +12,7 @@ fare otherwise. What those make of a token in the middle is worked out once, and
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial, singledispatch
+from functools import lru_cache, partial, singledispatch
 from itertools import compress, count, groupby, takewhile
 
 import numpy as np
@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from tokwidget import spec
 from tokwidget.pipeline.alphabet import to_bytes
-from tokwidget.pipeline.steps.stages import normalize, normalizer_stage
+from tokwidget.pipeline.steps.stages import Stage, normalize, normalizer_stage
 
 DecoderStep = Callable[[list[str]], list[str]]
 
@@ -257,7 +257,14 @@ def _sentencepiece(decoder: spec.SentencePieceDecoder, tokens: list[str]) -> lis
         if run:
             decoded.append(run.decode(errors="surrogateescape").translate(_ESCAPED_BYTES))
             at_start = False
+    if decoder.charsmap:
+        return normalize([_denormalizer(decoder.charsmap)], ["".join(decoded)])
     return decoded
+
+
+@lru_cache(maxsize=4)
+def _denormalizer(charsmap: bytes) -> Stage:
+    return normalizer_stage(spec.Precompiled(charsmap, by_grapheme=False))
 
 
 @_apply.register
