@@ -182,11 +182,12 @@ def test_each_cause_has_its_count_its_groups_and_a_row(repeats):
     rows = [("ab", "plain"), ("a-", "dash"), ("a-", "dash"), ("a-", "more"), ("A", "upper")]
     frame = pd.DataFrame(rows * repeats, columns=["text", "kind"]).sample(frac=1, random_state=0)
     frame["text"] += [" " + f"{k:b}".replace("0", "b").replace("1", "c") for k in range(len(frame))]
-    lazy = dd.from_pandas(frame, npartitions=2, sort=False)
-    for corpus_form, kinds in ((frame, frame["kind"].loc), (lazy, frame["kind"].iloc)):
-        found = tw.disagreements(tiny("a"), b, corpus_form, by="kind")
+    wide = frame.pivot(columns="kind", values="text").loc[frame.index]
+    lazy = dd.from_pandas(wide, npartitions=2, sort=False)
+    for corpus_form, kinds in ((wide, frame["kind"].loc), (lazy, frame["kind"].iloc)):
+        found = tw.disagreements(tiny("a"), b, corpus_form, column=list(wide))
         html = found._repr_mimebundle_()["text/html"]
-        places = re.findall(r">(About )?([\d,]+) documents? in ([\w ]+); see row (\d+)", html)
+        places = re.findall(r">(About )?([\d,]+) documents? in ([\w ]+); see row \((\d+)", html)
         assert sorted(groups for _, _, groups, _ in places) == ["dash and more", "upper"]
         for about, count, groups, row in places:
             actual = frame["kind"].isin(groups.split(" and ")).sum()

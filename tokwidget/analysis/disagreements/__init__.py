@@ -122,7 +122,6 @@ def disagreements(
     b: Any,
     corpus: Any = None,
     *,
-    by: Hashable = None,
     compare: Literal["ids", "tokens"] = "ids",
     chat: Mapping[str, Any] | None = None,
     add_special_tokens: bool = True,
@@ -137,16 +136,15 @@ def disagreements(
         b: The other.
         corpus: Whatever `stats` reads, conversations too. Without one, bundled probes and both
             vocabularies' own tokens are tried.
-        by: A column to group by. The card then names the groups in which it found each cause.
         compare: "tokens" compares the stored forms, as for a pruned tokenizer, whose ids moved.
         chat: Arguments of `Tokenizer.chat` for every conversation, such as `enable_thinking`.
         add_special_tokens: Whether the ids include the post-processor's, such as `[CLS]`.
     """
     if compare not in ("ids", "tokens"):
         raise TokwidgetError(f"compare= is 'ids' or 'tokens', not {compare!r:.40}.")
-    options = ReadOptions(by=by, **reading, conversations=True)
+    options = ReadOptions(**reading, conversations=True)
     if corpus is None:
-        options.refuse([*reading, *["by"] * (by is not None)], "a search without a corpus")
+        options.refuse(list(reading), "a search without a corpus")
     pair = TokenizerPair(*_named_apart(a, b), add_special_tokens, compare == "tokens")
     templates = TemplatePair(pair.a, pair.b, {} if chat is None else chat)
     settings = differing_settings(pair, templates)
