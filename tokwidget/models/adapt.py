@@ -63,7 +63,8 @@ def adapt_model(model: Any, old: Any, new: Any) -> Any:
     """
     old, new = load(old), load(new)
     found = embeddings_of(model, old)
-    core, pieces = found.model, id_map(old, new).to_dict()
+    core = found.model
+    pieces: dict[Any, list[int]] = id_map(old, new).to_dict()
     rows = _row_count(found.rows, *(len(internals(tok).vocabulary.tokens) for tok in (old, new)))
     axes = _axes_by_token(model, found)
     has_timestamps = hasattr(getattr(core, "generation_config", None), "no_timestamps_token_id")

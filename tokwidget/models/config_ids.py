@@ -24,7 +24,7 @@ def nested_configs(config: Any) -> Iterator[Any]:
 
 
 class ConfigIds:
-    def __init__(self, old: Tokenizer, new: Tokenizer, pieces: Mapping[int, list[int]]) -> None:
+    def __init__(self, old: Tokenizer, new: Tokenizer, pieces: dict[int, list[int]]) -> None:
         """`pieces` is `id_map`. A new token may be one old piece too, so spelling goes first."""
         self._old, self._new = old, new
         was, now = (internals(tok).vocabulary.tokens for tok in (old, new))
