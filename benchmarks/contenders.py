@@ -140,7 +140,6 @@ def time_reload(name, tokenizer):
     return {"load": loaded - started, "seconds": time.perf_counter() - loaded}
 
 
-@functools.cache
 def time_vocabularies(name, old, new):
     """`id_map` and then `diff`, between two tokenizers that have just been loaded."""
     import tokwidget as tw
@@ -152,6 +151,7 @@ def time_vocabularies(name, old, new):
     return {"seconds": seconds, "counts": [len(rows), int(table["id_b"].count()), len(table)]}
 
 
+@functools.cache
 def single_calls(name, path):
     """The tokenizer stays loaded, as it does for someone who calls it in a loop."""
     if name == "tokwidget":

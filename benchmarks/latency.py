@@ -37,7 +37,7 @@ CALLS = {
 def ratios(times):
     """`times` has a row per run, ours first. Gives our time over each other's."""
     ours, *others = map(statistics.median, zip(*times, strict=True))
-    return f"{'; '.join(f'{ours / other:.2g}' for other in others)} ({duration(ours)})"
+    return f"{'; '.join(f'{ours / other:.2f}' for other in others)} ({duration(ours)})"
 
 
 def duration(seconds):

@@ -12,6 +12,7 @@ from tokwidget.errors import TokwidgetError
 from tokwidget.kernels.memory import Flags, Ints
 from tokwidget.kernels.tokens import ABSENT, Tokens
 from tokwidget.pipeline.bulk.encoder import BulkEncoder, Splitter
+from tokwidget.pipeline.bulk.word_cache import WordLists
 from tokwidget.pipeline.lazy import lazy
 from tokwidget.pipeline.models import Model, build_model
 from tokwidget.pipeline.output.listing import Listing, ListingRules, WordListing, list_pre_tokens
@@ -28,6 +29,7 @@ from tokwidget.pipeline.text.batch import Batch, batch_bounds
 from tokwidget.pipeline.text.pre_tokenized import NO_INTS, FateTracker, PreTokenized, Step
 from tokwidget.spec import BYTE_TO_CHAR, ByteLevel, Spec
 from tokwidget.spec.validation import validate
+from tokwidget.unicode import CODE_POINTS
 
 # Tracking fates takes some 50 bytes for each of the text's, so it is done a little at a time.
 _TRACKED_BYTES = 2**18
@@ -133,12 +135,9 @@ class Pipeline:
 
     def _line_breaks(self, ids: Ints, first: Ints) -> Ints:
         """By document: those that its tokens keep."""
-        by_id, kept = self._for_bulk.line_breaks, np.zeros(len(first) - 1, np.int32)
-        if len(by_id) > 1:
-            counts = by_id.take(ids, mode="clip")
-            places = np.flatnonzero(counts > 0).astype(np.int32)
-            np.add.at(kept, first.searchsorted(places, "right") - 1, counts[places])
-        return kept
+        if (by_id := self._for_bulk.line_breaks) is None:
+            return np.zeros(len(first) - 1, np.int32)
+        return np.diff(by_id.count_before(ids, first))
 
     def _track_fates(
         self, batch: Batch, continues: Flags | None = None, *, note_changes: bool = False
@@ -213,16 +212,18 @@ class _BulkTables:
         return Splitter(self._stages, self._model)
 
     @lazy
-    def line_breaks(self) -> Ints:
-        """By id: the line breaks that a token keeps. The last entry is a 0 for all later ids."""
+    def line_breaks(self) -> WordLists | None:
+        """By id, a list as long as the line breaks that the token keeps. None if no token does."""
         newline = "\n"
         for stage in self._stages:
             if isinstance(stage.component, ByteLevel):
                 newline = BYTE_TO_CHAR[newline.encode()[-1]]
         breaks = self._model.count_line_breaks(newline)
-        breaks = np.pad(breaks, (0, max(self._id_limit - len(breaks), 0) + 1))
+        size = self._id_limit + (0 if self._model.is_complete else CODE_POINTS)
+        breaks = np.pad(breaks, (0, size - len(breaks)))
         for token in self._spec.added_tokens:
             breaks[token.id] = max(breaks[token.id], token.content.count("\n"))
         if self._model.unk_id is not None:
             breaks[self._model.unk_id] = 0
-        return breaks[: np.flatnonzero(breaks).max(initial=-1) + 2]
+        first = np.append(0, breaks.cumsum()).astype(np.int32)
+        return WordLists(NO_INTS, first) if first[-1] else None
