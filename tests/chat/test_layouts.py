@@ -171,7 +171,7 @@ def test_nulls_that_parquet_adds_are_noted(tok, tmp_path):
     assert any("hold nulls: 2, first in" in note for note in stats.notes)
     assert stats.summary.tokens.item() == expected.summary.tokens.item()
     alike = tw.stats(tok, parquet(tmp_path, rows[:1] * 2), chat=CHAT)
-    assert not any("nulls" in note for note in alike.notes)
+    assert alike.notes == tw.stats(tok, rows[:1] * 2, chat=CHAT).notes
 
 
 def test_an_empty_instruction_is_an_empty_message(tok):

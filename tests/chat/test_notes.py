@@ -89,6 +89,10 @@ def test_reasoning_that_is_kept_or_dropped_on_purpose_has_no_note(last):
     assert ours("qwen3").chat([*HI, last, *HI]).notes == []
 
 
+def of_kind(chat, kind):
+    return [note.text for note in chat._details.notes if note.kind == kind]
+
+
 @pytest.mark.parametrize(("stop_ids", "is_found"), [(0, True), ([0, 2], False)])
 def test_an_eos_that_ends_no_turn(tmp_path, stop_ids, is_found):
     """Generation also stops at the ids that generation_config.json lists."""
@@ -97,8 +101,9 @@ def test_an_eos_that_ends_no_turn(tmp_path, stop_ids, is_found):
     (tmp_path / "tokenizer_config.json").write_text(json.dumps(settings))
     (tmp_path / "generation_config.json").write_text(json.dumps({"eos_token_id": stop_ids}))
     tok = tw.load(tmp_path)
-    for said in (tw.audit(tok).detail, tok.chat(conversation("Hi", "Yes")).notes):
-        assert any("ends an answer with “<|im_end|>”" in text for text in said) == is_found
+    conflicts = tw.audit(tok).query("finding == 'config_conflict'").detail
+    for said in (conflicts, of_kind(tok.chat(conversation("Hi", "Yes")), "eos")):
+        assert ("ends an answer with “<|im_end|>”" in " ".join(said)) == is_found
 
 
 @pytest.mark.parametrize("form", [json.dumps, str, np.array])
@@ -139,8 +144,8 @@ def test_arguments_are_parsed_if_the_template_fails_on_text(name):
 @pytest.mark.parametrize("arguments", ['{"city": "Sète"}', "{}"])
 def test_arguments_that_a_template_writes_as_a_string(name, arguments):
     def is_noted(arguments, **options):
-        notes = ours("qwen3").chat(HI + call_and_result(arguments, "Wet"), **options).notes
-        return any("writes in quotes" in note for note in notes)
+        chat = ours("qwen3").chat(HI + call_and_result(arguments, "Wet"), **options)
+        return bool(of_kind(chat, "quoted arguments"))
 
     assert is_noted(arguments, chat_template=template(name))
     assert not is_noted(json.loads(arguments), chat_template=template(name))

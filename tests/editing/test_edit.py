@@ -327,7 +327,7 @@ def test_a_models_own_role_can_move_while_a_token_is_removed(tmp_path):
 )
 def test_an_edit_that_harms_a_chat_says_so(edits, words):
     source = with_chat_template()
-    assert not any("chat" in note or "eos" in note for note in source.notes)
+    assert not {"chat", "side_effect"} & {n.kind for n in internals(source).spec.remarks.notes}
     assert words in " ".join(tw.edit(source, **edits).notes)
 
 

@@ -14,10 +14,16 @@ import resources
 import tokwidget as tw
 from format_checks import assert_decodes_alike, awkward_texts, make_folder, train_pieces
 from tokwidget.formats.classes import auto_tokenizer, catalog
+from tokwidget.tokenizer import internals
 
 TEXTS = awkward_texts(count=40)
 SPECIAL = ["<s>", "<pad>", "</s>", "<unk>", "[CLS]", "[SEP]", "[UNK]", "<|endoftext|>"]
 EXAMPLE = re.compile(r"texts: (.*) is (\[.*\]|an error) here, and (\[.*\]) there", re.S)
+
+
+def differences(tok):
+    notes = internals(tok).spec.remarks.notes
+    return [note.text for note in notes if note.kind in ("auto_tokenizer", "ties")]
 
 
 def trained(model, trainer, **stages):
@@ -75,8 +81,8 @@ def check(source):
         assert follower.encode(text).ids == ids, text
         assert_decodes_alike(follower, reference, ids)
     assert follower.encode("a b", "c").ids == reference("a b", "c").input_ids
-    assert not any("as_transformers" in note for note in follower.notes)
-    notes = [note for note in tok.notes if "as_transformers" in note]
+    assert not differences(follower)
+    notes = differences(tok)
     if not notes:
         assert [tok.encode(text).ids for text in texts] == reference(texts).input_ids
         return None

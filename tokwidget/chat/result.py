@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tokwidget.chat.messages import WAYS_TO_A_MASK, plain_messages
 from tokwidget.errors import TokwidgetError
+from tokwidget.findings import Finding
 from tokwidget.pipeline.engine import Pipeline
 from tokwidget.spec import Spec, Truncation
 
@@ -39,7 +40,7 @@ class ChatLayout:
 
 class _Details(NamedTuple):
     layout: ChatLayout
-    notes: list[str]
+    notes: list[Finding]
     roles: list[str]
     # The range of tokens of each span.
     content: Positions
@@ -68,7 +69,7 @@ class Chat:
     @property
     def notes(self) -> list[str]:
         """What left no trace in the text, and what else would spoil training on it."""
-        return self._details.notes
+        return list(map(str, self._details.notes))
 
     @property
     def assistant_mask(self) -> list[int]:
@@ -148,9 +149,10 @@ def render_chat(
 
     def examine() -> _Details:
         rendering = renderer.examine(draft)
-        notes = [note.text for note in (*rendering.notes, *renderer.notes)]
+        notes = [*rendering.notes, *renderer.notes]
         if max_length is not None and not truncation:
-            notes.append("max_length= left no trace, as in transformers. Add truncation=True.")
+            said = "max_length= left no trace, as in transformers. Add truncation=True."
+            notes.append(Finding("max_length", "remark", said))
         starts, ends = np.array(pipeline.tokenize(draft.text).offsets, np.int64).reshape(-1, 2).T
         content, turns = (
             token_ranges(starts, ends, np.array(stretches, np.int64).reshape(-1, 3))
