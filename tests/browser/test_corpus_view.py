@@ -168,12 +168,13 @@ def test_a_saved_page_marks_what_it_lacks_and_keeps_its_hints(open_saved):
 
 def test_controls_do_what_they_name_under_double_clicks_and_a_busy_kernel(lab):
     view = lab.show(SHOW_STATS + "view = tw.CorpusView(stats); view")
-    # The first click scrolls the list into sight, which brings other controls under the pointer.
-    lab.page.set_viewport_size({"width": 1200, "height": 500})
     with lab.busy():
         view.get_by_role("button", name="fr, numbers-bpe").click()
-        view.get_by_role("button", name="en, french-bpe").dblclick(delay=60)
-    lab.page.set_viewport_size({"width": 1200, "height": 1100})
+        view.get_by_role("button", name="en, french-bpe").click()
+        # That click scrolls the list into sight, so its second may come down on another cell.
+        view.get_by_role("button", name="mixed, french-bpe").hover()
+        lab.page.mouse.down(click_count=2)
+        lab.page.mouse.up(click_count=2)
     expect(listed(view)).to_have_count(3)
     lab.wait_for("[view._place, view.selected.index.tolist()]", [None, [2, 1, 0]])
     view.get_by_role("tab", name="Tokens").click()
