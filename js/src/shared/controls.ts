@@ -115,8 +115,15 @@ export function tooltip(parent: HTMLElement) {
       hide();
       // What it describes moves away under a resting pointer. No scroll leaves a shadow root.
       const { signal } = (shown = new AbortController());
-      for (const around of [parent.getRootNode(), window])
-        around.addEventListener("scroll", hide, { capture: true, signal });
+      function hideIfMoved({ target }: Event): void {
+        const box = target instanceof Element && target.getBoundingClientRect();
+        if (!box || (box.top <= anchor.bottom && anchor.top <= box.bottom)) hide();
+      }
+      // A scroll that brought the anchor into sight is reported before the next frame.
+      requestAnimationFrame(() => {
+        for (const around of [parent.getRootNode(), window])
+          around.addEventListener("scroll", hideIfMoved, { capture: true, signal });
+      });
       fill(tip, content);
       tip.hidden = false;
       tip.style.left = "0";
