@@ -64,7 +64,9 @@ def main():
         print_table(["Loading", "Again, s", "First, s", "Ratio"], rows)
     rows = start_up_rows(checkouts, (runs + 2) // 3) if "start" in arguments.only else []
     if "vocabularies" in arguments.only:
-        pairs = in_turns(contenders, runs, "vocabularies", old=files["XLM-R"], new=files["Qwen3"])
+        pairs = in_turns(
+            contenders, runs, "seconds", "vocabularies", old=files["XLM-R"], new=files["Qwen3"]
+        )
         rows.append(row("`id_map` and `diff`, from XLM-R to Qwen3", pairs))
     for name, corpus in corpora.items() if "stats" in arguments.only else ():
         pairs = in_turns(contenders, runs, clock, "stats", tokenizers=files, corpus=corpus)
