@@ -101,13 +101,13 @@ class _JoinedRows:
     def __init__(self, meta: pd.DataFrame) -> None:
         self._meta = meta
         self._frames: list[pd.DataFrame] = []
-        self._documents: list[pd.Index] = []
+        self._documents = [np.empty(0, np.int64)]
         self.findings: Tally[int] = Tally()
 
     def add(self, rows: BatchRows, place: Place) -> None:
         if len(rows.frame):
             self._frames.append(rows.frame)
-            self._documents.append(rows.frame.index + place.first_row)
+            self._documents.append(np.asarray(rows.frame.index) + place.first_row)
         for first, where, times in rows.findings or ():
             self.findings.add(first, where + place.first_row, times)
 
@@ -119,7 +119,7 @@ class _JoinedRows:
     @property
     def documents(self) -> pd.Index:
         """The number of each row's document."""
-        return pd.RangeIndex(0).append(self._documents)
+        return pd.Index(np.concatenate(self._documents), copy=False)
 
     def labelled(self, labels: pd.Index, column: str | None) -> pd.DataFrame:
         frame = self.as_subtotal().frame

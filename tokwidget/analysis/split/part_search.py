@@ -31,7 +31,8 @@ from tokwidget.kernels.memory import Ints
 from tokwidget.pipeline.bulk.encoder import BulkEncoder
 from tokwidget.pipeline.text.batch import Batch, batch_bounds
 
-# A batch may make this many guesses at first, and so many more for each part that is settled.
+# A batch may make this many guesses at first, besides one chain through each document, and so many
+# more for each part that is settled.
 _FIRST_GUESSES, _GUESSES_PER_PART = 256, 3
 # The tokens that a text may have alone, beyond those of the chunks that it touches.
 _EDGE_TOKENS = 4
@@ -157,7 +158,7 @@ class _PartSearch:
             Parts(np.arange(size, dtype=np.int32), starts, starts, ends, self._lengths).at(fits)
         ]
         known, cursors = found[0].at(np.empty(0, np.int32)), np.where(fits, ends, starts)
-        credits = np.full(size, _FIRST_GUESSES // max(size - fits.sum(), 1))
+        credits = _FIRST_GUESSES // max(size - fits.sum(), 1) + self._lengths // self._sizes.half
         while (is_open := cursors < ends).any():
             allowances = (np.maximum(credits, 1) * is_open).astype(np.int32)
             settled = np.zeros(len(known.afters), np.bool_)
@@ -172,6 +173,8 @@ class _PartSearch:
                 guesses,
             )
             found.append(known.at(settled))
+            if not count:
+                break
             new = self._true_parts(*guesses[:count].T.copy())
             credits += _GUESSES_PER_PART * np.bincount(found[-1].documents, minlength=size)
             credits -= np.bincount(new.documents, minlength=size)
@@ -283,6 +286,8 @@ class _PartSearch:
     def count(self, origins: Ints, others: Ints, prefix: bytes = b"") -> Ints:
         """The tokens of the text between each two places, encoded alone after the prefix."""
         starts, ends = np.minimum(origins, others), np.maximum(origins, others)
+        if not len(starts):
+            return starts
         places, totals = self._counts
         second, last = np.searchsorted(places, starts, "right"), np.searchsorted(places, ends) - 1
         has_two = second <= last
@@ -295,7 +300,8 @@ class _PartSearch:
             tails = self._count_chunks(places[last], ends[has_two], 0)
         else:
             edges = np.append(starts, places[last]), np.append(first_ends, ends[has_two])
-            counts, tails = np.split(self._count_chunks(*edges, len(starts)), [len(starts)])
+            both = self._count_chunks(*edges, len(starts))
+            counts, tails = both[: len(starts)], both[len(starts) :]
         counts[has_two] += totals[last] - totals[second] + tails
         return counts
 
