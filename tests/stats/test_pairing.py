@@ -88,6 +88,16 @@ def test_columns_leave_out_a_row_without_its_translation(letters, gap):
     assert ("lone rows", "remark") in findings(stats)
 
 
+@pytest.mark.parametrize("gap", [None, ""])
+@pytest.mark.parametrize("gaps", [[2, 4], [4]], ids=["one in each group", "one in all"])
+def test_a_gap_in_a_group_does_not_shift_its_later_translations(letters, gap, gaps):
+    corpus = by_language(en=[1, 2, 9, 3], fr=[2, 4, 18, 6])
+    corpus.loc[gaps, "text"] = gap
+    stats = tw.stats(letters, corpus, by="lang", reference="en")
+    assert premiums(stats) == {"en": 1, "fr": 2}
+    assert ("lone rows", "remark") in findings(stats)
+
+
 def test_columns_of_questions_and_answers_do_not_pair_up(letters):
     sizes = np.random.default_rng(0).integers(1, 50, (80, 2))
     corpus = pd.DataFrame([["a " * n for n in row] for row in sizes], columns=["q", "a"])

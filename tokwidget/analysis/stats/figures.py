@@ -115,8 +115,7 @@ class Measurements:
     def pairing(self) -> Pairing | None:
         if not self.labels:
             return None
-        by_row = bool(self.column_groups)
-        counts = paired_counts(next(iter(self.sizes.values())), by_row=by_row)
+        counts, by_row = paired_counts(next(iter(self.sizes.values())), self.reference or 0)
         # `gini` needs every group, so without a reference one other count settles it.
         is_settled = self.reference is None and np.any(counts != counts[0])
         table = None if is_settled else self.total.documents

@@ -17,13 +17,16 @@ LEAST_CORRELATION = 0.3
 _RANKED_PAIRS = 2048
 
 
-def paired_counts(size: dict[str, Integers], *, by_row: bool) -> Integers:
-    """By group, how many documents stand in line to be paired.
+def paired_counts(size: dict[str, Integers], base: int = 0) -> tuple[Integers, bool]:
+    """By group, how many documents stand in line to be paired, and whether gaps are among them.
 
-    Columns pair by row, so a gap keeps its place. Other groups pair in the order of their texts.
+    A missing or blank document keeps its place, as it must in columns, or the later ones would meet
+    the wrong translations. Gaps are passed over only if more groups then match the base's count.
     """
     present = size["documents"] + size["failed"]
-    return present + size["missing"] if by_row else present - size["blank"]
+    rows, texts = present + size["missing"], present - size["blank"]
+    by_row = not len(rows) or np.sum(rows == rows[base]) >= np.sum(texts == texts[base])
+    return rows if by_row else texts, bool(by_row)
 
 
 class Pairing:

@@ -114,7 +114,7 @@ def stats(
 
 
 def _may_pair_up(passed: PassResult[Total]) -> bool:
-    counts = paired_counts(passed.total.sums(0), by_row=bool(passed.log.column_groups))
+    counts, _ = paired_counts(passed.total.sums(0))
     return len(counts) > 1 and bool(np.all(counts == counts[0]))
 
 
