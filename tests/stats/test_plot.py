@@ -95,3 +95,17 @@ def test_the_example_notebook_finds_a_limit_for_long_documents_and_saves_its_fig
     assert f"max_length={names['max_length']}." in capsys.readouterr().out
     assert names["intervals"].low.notna().all()
     assert (tmp_path / "premium.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_an_empty_corpus_is_not_drawn(letters):
+    stats = tw.stats(letters, corpus(["en"])[:0], column="text", by="lang", reference="en")
+    with pytest.raises(tw.TokwidgetError, match="no documents"):
+        stats.plot("premium")
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_label_that_the_usual_font_lacks_is_drawn_in_another(letters, tmp_path):
+    # Of the fonts that come with matplotlib, STIX has this letter and DejaVu Sans does not.
+    label = "\N{HIRAGANA LETTER NO}"
+    stats = tw.stats({label: letters}, corpus([label, "fr"]), by="lang", reference=label)
+    stats.plot("premium").figure.savefig(tmp_path / "figure.png")

@@ -1,6 +1,7 @@
 """`Stats.plot`: a dot for each group and tokenizer, with its interval."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -61,19 +62,23 @@ def plot_measure(measured: Measurements, measure: str, ax: "Axes | None") -> "Ax
         row_height = max(min(0.16 + 0.07 * len(figures), _PAGE_HEIGHT / len(labels)), 0.16)
         size = _WIDTH, 0.95 + row_height * len(labels)
         ax = pyplot.subplots(figsize=size, layout="constrained")[1]
-    _draw_rows(ax, labels)
+    fonts = _fonts_for("".join([*labels, *names]))
+    _draw_rows(ax, labels, fonts)
     handles = _draw_series(ax, figures, is_lossy)
     reference = "" if measured.reference is None else _label(measured.labels[measured.reference])
     title = _AXIS_LABELS[measure].format(reference=reference, first=_label(names[0]))
     _draw_scale(ax, measure, title, figures)
+    ax.xaxis.label.set_fontfamily(fonts)
     entries = list(zip(handles, map(_label, names), strict=True)) if measured.labels else []
-    _draw_legend(ax, entries, has_loss=bool(is_lossy.any()))
+    _draw_legend(ax, entries, fonts, has_loss=bool(is_lossy.any()))
     return ax
 
 
 def _check(measured: Measurements, measure: str) -> None:
     if not isinstance(measure, str) or measure not in _AXIS_LABELS:
         raise TokwidgetError(f"The measure is one of {', '.join(_AXIS_LABELS)}, not {measure!r}.")
+    if not any(size["documents"].any() for size in measured.sizes.values()):
+        raise TokwidgetError("The corpus has no documents, so there is nothing to plot.")
     if measure == "premium" and measured.reference is None:
         raise TokwidgetError("premium needs reference= in tw.stats, the group to compare with.")
     if measure == "premium" and measured.pairing and measured.pairing.is_paired.sum() < 2:
@@ -104,8 +109,25 @@ def _typical(values: Floats) -> Floats:
     return np.where(known, np.nansum(values, 0) / np.maximum(known, 1), np.inf)
 
 
-def _draw_rows(ax: "Axes", labels: list[str]) -> None:
-    ax.set_yticks(range(len(labels)), labels)
+def _fonts_for(text: str) -> list[str]:
+    """The usual families, then installed ones for what those lack, such as Chinese."""
+    from matplotlib import font_manager, ft2font, rcParams
+
+    families = list(rcParams["font.family"])
+    usual = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    lacking = set(map(ord, text)) - usual.get_charmap().keys()
+    for font in sorted(font_manager.fontManager.ttflist, key=lambda font: font.name):
+        # The Last Resort font has a box for every character.
+        if lacking and font.weight == 400 and "Last Resort" not in font.name:
+            with suppress(OSError, RuntimeError):
+                if held := set(filter(ft2font.FT2Font(font.fname).get_char_index, lacking)):
+                    families.append(font.name)
+                    lacking -= held
+    return families
+
+
+def _draw_rows(ax: "Axes", labels: list[str], fonts: list[str]) -> None:
+    ax.set_yticks(range(len(labels)), labels, fontfamily=fonts)
     ax.set_ylim(len(labels) - 0.5, -0.5)
     for row in range(0, len(labels), 2):
         ax.axhspan(row - 0.5, row + 0.5, color="0.95", linewidth=0, zorder=0)
@@ -154,7 +176,9 @@ def _draw_scale(ax: "Axes", measure: str, title: str, figures: Floats) -> None:
     ax.set_axisbelow(True)
 
 
-def _draw_legend(ax: "Axes", entries: list[tuple[Any, str]], *, has_loss: bool) -> None:
+def _draw_legend(
+    ax: "Axes", entries: list[tuple[Any, str]], fonts: list[str], *, has_loss: bool
+) -> None:
     from matplotlib.lines import Line2D
 
     if has_loss:
@@ -171,7 +195,7 @@ def _draw_legend(ax: "Axes", entries: list[tuple[Any, str]], *, has_loss: bool) 
             loc="lower center",
             bbox_to_anchor=(0.5, 1),
             ncols=-(-len(names) // rows),
-            fontsize=_POINTS,
+            prop={"family": fonts, "size": _POINTS},
             markerscale=1.25,
             frameon=False,
             borderaxespad=0.1,
