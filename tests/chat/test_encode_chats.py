@@ -80,9 +80,20 @@ def test_ids_that_autotokenizer_would_not_give_are_warned_of():
         tw.encode_chats(ours(SMOL), [GOOD])
 
 
-def test_a_limit_that_leaves_no_label_is_warned_of():
-    with pytest.warns(UserWarning, match="leaves with no label: 1 of 1"):
-        tw.encode_chats(ours(SMOL), [GOOD], max_length=5)
+def test_a_limit_that_leaves_no_label_is_a_problem():
+    whole = tw.encode_chats(ours(SMOL), [GOOD])
+    prompt = int((whole.labels[0] != -100).argmax())
+    with pytest.warns(UserWarning, match="with a problem: 1 of 1"):
+        rows = tw.encode_chats(ours(SMOL), [GOOD], max_length=prompt)
+    assert rows.problem[0].startswith("The answer is cut off:")
+    assert tw.encode_chats(ours(SMOL), [GOOD], max_length=prompt + 1).problem.isna().all()
+
+
+def test_an_answer_to_a_missing_instruction_is_not_learned():
+    corpus = [{"instruction": said, "input": "", "output": "4"} for said in ("2+2?", None)]
+    rows = tw.encode_chats(ours(SMOL), corpus)
+    assert rows.labels.isna().tolist() == [False, True]
+    assert rows.problem[1].startswith("It has no prompt:")
 
 
 @pytest.mark.parametrize(
@@ -133,3 +144,9 @@ def test_a_dask_corpus_is_encoded_when_it_is_computed(tmp_path, form):
 def test_wrong_arguments(corpus, options, error, cause):
     with dask.config.set(scheduler="synchronous"), pytest.raises(error, match=cause):
         tw.encode_chats("french-bpe", corpus, **options)
+
+
+def test_one_conversation_passed_as_the_corpus_gets_the_way_out():
+    messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    with pytest.raises(tw.TokwidgetError, match="in a list of its own"):
+        tw.encode_chats(ours(SMOL), messages)

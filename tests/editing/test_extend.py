@@ -223,6 +223,15 @@ def test_a_missing_character_that_is_an_added_token_gets_its_id(tmp_path):
     assert_tokenizers_agrees(new, ["axb x"], tmp_path)
 
 
+@pytest.mark.parametrize("tokens", [1, 2, 5])
+def test_no_new_wordpiece_token_makes_a_word_unknown(tokens):
+    vocab = {t: i for i, t in enumerate(["[UNK]", "[unused0]", "a", "ab", "##b", "##c", "##cx"])}
+    tok = tokenizers.Tokenizer(tokenizers.models.WordPiece(vocab))
+    new = tw.extend(tok, ["abc"] * 3, tokens)
+    assert list(map(new.id_to_token, range(len(vocab), len(new)))) == ["##x", "abc"][:tokens]
+    assert 0 not in new.encode("abcx").ids
+
+
 def test_wordpiece_gets_room_for_a_long_word():
     new = tw.extend("protein-wordpiece", ["MK" * 70])
     assert new.count("MK" * 70, add_special_tokens=False) == 140

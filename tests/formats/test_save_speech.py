@@ -77,9 +77,13 @@ def test_the_other_languages_of_a_ctc_vocabulary_stay(tmp_path):
     ids=lambda edit: next(iter(edit)),
 )
 def test_an_edit_keeps_the_class(kind, edit, tmp_path):
-    tok = tw.edit(DATA / f"saved-{kind}", **edit)
+    source = DATA / f"saved-{kind}"
     if kind == "whisper" and "add" in edit:
-        tok = way_out_of_timestamps(tok, tmp_path)
+        with pytest.raises(tw.TokwidgetError, match="would not give 'ü' back"):
+            tw.edit(source, **edit)
+        tok = way_out_of_timestamps(tw.edit(source, add="be"), tmp_path)
+    else:
+        tok = tw.edit(source, **edit)
     assert type(saved_and_opened(tok, tmp_path)).__name__ == CLASSES[kind]
 
 
@@ -147,6 +151,15 @@ def test_a_whisper_language_that_the_template_lacks_is_saved_only_as_transformer
         tw.load(make_folder(source, tokenizer=content)).save(tmp_path / "new")
     tw.load(source, as_transformers=True).save(tmp_path / "new")
     assert AutoTokenizer.from_pretrained(tmp_path / "new").language == "de"
+
+
+def test_whisper_learns_a_token_that_it_would_not_decode_if_added(tmp_path):
+    source = tw.train(["bet bet bet"], 280, like=DATA / "saved-whisper")
+    with pytest.raises(tw.TokwidgetError, match=r"tw\.extend"):
+        tw.edit(source, add=["café"])
+    tok = way_out_of_timestamps(tw.extend(source, ["café"], 9), tmp_path)
+    (id,) = tok.encode("café", add_special_tokens=False).ids
+    assert saved_and_opened(tok, tmp_path).decode([id]) == "café"
 
 
 def way_out_of_timestamps(tok, folder):

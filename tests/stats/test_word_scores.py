@@ -57,7 +57,7 @@ def test_the_space_that_a_tokenizer_puts_before_a_text_is_not_the_words():
 def test_nothing_is_skipped_or_misread_unsaid(letters):
     with pytest.warns(UserWarning, match="missing or blank: 2"):
         assert math.isnan(tw.score_words(letters, [None, " "]).tokens_per_word.item())
-    with pytest.warns(UserWarning, match="No word is cut by sep='-'"):
+    with pytest.raises(tw.TokwidgetError, match="No word is cut by sep='-'"):
         tw.score_words(letters, ["a|b"], sep="-")
     with pytest.raises(TypeError, match="list or a Series"):
         tw.score_words(letters, "one word")

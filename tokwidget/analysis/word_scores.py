@@ -88,8 +88,11 @@ def _words_and_boundaries(
     boundaries = np.setdiff1d(part_ends, word_ends) if sep else part_ends[:0]
     if skipped := len(strings) - len(plain):
         warn([f"Words skipped because they are missing or blank: {skipped:,}."])
-    if sep and not len(boundaries):
-        warn([f"No word is cut by sep={sep!r}, so every cut counts as wrong."])
+    if sep and plain and not len(boundaries):
+        raise TokwidgetError(
+            f"No word is cut by sep={sep!r}. Give the mark that stands between their morphemes, "
+            "or leave sep= out."
+        )
     return plain, boundaries
 
 

@@ -236,7 +236,9 @@ class ChatRows(NamedTuple):
             is_pair = isinstance(turn, list | tuple) and len(turn) == 2
             # Anything else is passed on, to be taken as a message or refused.
             messages += map(_message, ("user", "assistant"), turn) if is_pair else [turn]
-        said = [v for v in (cell, beside.get("input"), beside.get("context")) if v is not None]
+        # An empty input does not make up for a missing instruction.
+        inputs = (beside.get(name) for name in ("input", "context") if beside.get(name) != "")
+        said = [value for value in (cell, *inputs) if value is not None]
         # A spreadsheet makes a number of a cell such as 1984. Anything else is refused later.
         if odd := [value for value in said if not isinstance(value, str | Real)]:
             return [*messages, _message("user", odd[0])]

@@ -224,8 +224,10 @@ def plain_choice(others: list[TableField], fields: list[TableField]) -> TableFie
             "Or name one with column=."
         )
     if len(candidates) > 1:
+        is_chat = are_message_keys([field.name for field in candidates])
+        hint = " If its rows are messages, put each conversation's in a list of its own." * is_chat
         raise ColumnError(
-            f"has several text columns: {_listed(candidates)}. Choose one with column=."
+            f"has several text columns: {_listed(candidates)}. Choose one with column=.{hint}"
         )
     if not candidates or _is_label(candidates[0]):
         raise ColumnError(

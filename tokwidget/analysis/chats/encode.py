@@ -31,6 +31,7 @@ from tokwidget.errors import TokwidgetError, whole_number
 from tokwidget.tokenizer.loading import load
 
 _COUNTS = ("length", "assistant_tokens", "assistant_cut")
+_CUT_OFF = "The answer is cut off: max_length leaves no token to learn. Raise it."
 
 
 @takes_reading_options
@@ -72,7 +73,7 @@ def encode_chats(
     )
     if mapped.documents is not None:
         remarks = [note.text for note, _, _ in mapped.findings if note.severity == "remark"]
-        warn([*remarks, *_warnings(mapped.frame)])
+        warn([*remarks, *problem_warnings(mapped.frame, "Conversations")])
     elif mapped.is_chat is False:
         raise TokwidgetError(_HOLDS_TEXT + _DASK_HINT)
     elif renderer.has_template and (note := renderer.prepare().eos_note):
@@ -109,11 +110,13 @@ def _encode(renderer: BatchRenderer, limit: int | None, batch: CorpusBatch) -> B
     is_kept = flags_of(np.column_stack([starts, starts + kept]), first[-1])
     ids = rendered.ids[is_kept].astype(np.int32, copy=False)
     labels = np.where(mask[is_kept], ids, np.int32(IGNORED_LABEL))
+    emptied = np.flatnonzero((cut > 0) & (cut == assistant)).tolist()
+    problems = dict.fromkeys(emptied, _CUT_OFF) | rendered.problems
     frame = _frame(
         row_arrays(ids, kept, has_ids),
         row_arrays(labels, kept, rendered.labelled),
         counts,
-        list(map(rendered.problems.get, range(len(lengths)))),
+        list(map(problems.get, range(len(lengths)))),
     )
     return BatchRows(frame, rendered.row_notes)
 
@@ -130,14 +133,3 @@ def _frame(
         "problem": pd.array(problems, "string"),
     }
     return pd.DataFrame(columns, copy=False)
-
-
-def _warnings(rows: pd.DataFrame) -> list[str]:
-    found = problem_warnings(rows, "Conversations")
-    answered = rows.assistant_tokens > 0
-    if emptied := (answered & (rows.assistant_cut == rows.assistant_tokens)).sum():
-        found.append(
-            f"Conversations that max_length leaves with no label: {emptied:,} of {len(rows):,}. "
-            "rows[rows.assistant_cut < rows.assistant_tokens] leaves them out."
-        )
-    return found

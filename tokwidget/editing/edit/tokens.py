@@ -194,11 +194,14 @@ def with_literal_decoding(source: spec.Spec, contents: list[str]) -> spec.Spec:
         return source
     misread = {text: data for text in contents if (data := to_bytes(text)) and not text.isascii()}
     in_model = find_ids(source.model, misread)
-    # Whisper's class, which its model needs, builds a decoder of its own.
-    is_fixed = stated_class(parse_settings(source.config)) == "Whisper"
+    if misread and stated_class(parse_settings(source.config)) == "Whisper":
+        raise Invalid(
+            f"Whisper builds a decoder of its own, which would not give {min(misread)!r} back. "
+            "`tw.extend` can learn a token for that text."
+        )
     decoders = source.decoders and tuple(
         replace(step, literal=step.literal | (misread.keys() - in_model))
-        if isinstance(step, spec.ByteLevel) and (step.literal or not is_fixed)
+        if isinstance(step, spec.ByteLevel)
         else step
         for step in source.decoders
     )

@@ -8,7 +8,7 @@ from tokwidget.corpus import Reading, ReadOptions, takes_reading_options
 from tokwidget.editing.corpus_words import ModelWords, read_corpus
 from tokwidget.editing.edited_tokenizer import edited, on_more_rows, require_within
 from tokwidget.editing.learning import notes
-from tokwidget.editing.learning.forbidden_joins import ForbiddenJoins
+from tokwidget.editing.learning.forbidden_joins import PLACEHOLDER, ForbiddenJoins
 from tokwidget.editing.learning.merges import learn_bpe, learn_wordpiece
 from tokwidget.editing.learning.new_tokens import (
     Request,
@@ -126,12 +126,25 @@ def _with_learned(model: spec.Model, request: Request) -> spec.Model:
         # A piece is made of characters that are pieces, also where bytes could stand in.
         counts = _unlisted(model, request.words, {*model.pieces, *request.reserved})
     missing = _commonest(counts, request)
+    if isinstance(model, spec.WordPiece):
+        missing = list(dict.fromkeys([*_ways_on(model, request), *missing]))[: request.wanted]
     model = with_tokens(model, request.next_id, missing)
     size = len(missing)
     request = request._replace(next_id=request.next_id + size, wanted=request.wanted - size)
     if isinstance(model, spec.Unigram):
         return learn_unigram(model, request)
     return learn_wordpiece(model, request) if isinstance(model, spec.WordPiece) else model
+
+
+def _ways_on(model: spec.WordPiece, request: Request) -> list[str]:
+    """The pieces for the characters that can follow in a word, but only inside a longer token.
+
+    WordPiece never backtracks. `abcx` is `ab ##cx`, and a new `abc` makes it unknown without `##x`.
+    """
+    prefix = model.continuing_subword_prefix
+    learned = (t for t in model.vocab if t not in request.reserved and not PLACEHOLDER.fullmatch(t))
+    following = "".join(t[len(prefix) if t.startswith(prefix) else 1 :] for t in learned)
+    return sorted({prefix + char for char in set(following)} - {*model.vocab, *request.reserved})
 
 
 def _unlisted(model: spec.Model, words: ModelWords, listed: set[str]) -> dict[str, int]:

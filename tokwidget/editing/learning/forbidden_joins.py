@@ -24,7 +24,7 @@ _DIGIT = re.compile(r"\d")
 _TWO_DIGITS = re.compile(r"\d\d")
 _JOINED_DIGIT = re.compile(r"\d.|.\d", re.DOTALL)
 # Such as `<0x41>` and `[unused7]`, which no trainer learned.
-_PLACEHOLDER = re.compile(r"<.+>|\[.+\]")
+PLACEHOLDER = re.compile(r"<.+>|\[.+\]")
 
 
 class _Side(enum.IntEnum):
@@ -136,7 +136,7 @@ def _has_token_with(digits: re.Pattern[str], tok: Tokenizer) -> bool:
     vocabulary = internals(tok).vocabulary
     return any(
         digits.search(vocabulary.spelling.affixes(token)[1])
-        and not (token_id in vocabulary.added or _PLACEHOLDER.fullmatch(token))
+        and not (token_id in vocabulary.added or PLACEHOLDER.fullmatch(token))
         for token_id, token in enumerate(vocabulary.tokens)
         if token and _DIGIT.search(token)
     )
