@@ -146,13 +146,16 @@ def jupyterlab(browser, **page_options):
         yield lab
 
 
+def is_classic():
+    return importlib.metadata.version("notebook").startswith("6.")
+
+
 @contextlib.contextmanager
 def jupyter_notebook(browser):
     """The installed Jupyter Notebook, 7 or the classic 6, as a function that runs its one cell."""
-    is_classic = importlib.metadata.version("notebook").startswith("6.")
-    options = [] if is_classic else ["--expose-app-in-browser"]
+    options = [] if is_classic() else ["--expose-app-in-browser"]
     with _jupyter(browser, "notebook", "notebooks/test.ipynb", options, {}) as (page, _):
-        if is_classic:
+        if is_classic():
             page.wait_for_function("window.Jupyter?.notebook?.kernel?.widget_manager")
             page.wait_for_function("Jupyter.notebook.kernel.info_reply.status")
         else:

@@ -75,6 +75,9 @@ view = tw.EditView(tw.edit("french-bpe", normalizer=stages, add=["<a>", "<b>"]))
 
     with lab.busy():
         button("Move Lowercase normalizer down").dblclick()
+        aimed_at = button("Remove NFC normalizer").bounding_box()
+        expect(view.get_by_role("status")).to_contain_text("Waiting for the kernel")
+        assert button("Remove NFC normalizer").bounding_box() == aimed_at
         view.get_by_role("checkbox", name="Lowercase normalizer").uncheck()
         button("Remove NFC normalizer").click()
         button("Remove NFC normalizer").click()

@@ -92,6 +92,14 @@ def test_jupyter_notebook(browser):
         copies = page.get_by_text("A static copy.")
         expect(copies).to_have_count(len(VIEWS))
         expect(copies.filter(visible=True)).to_have_count(0)
+        if notebook_host.is_classic():
+            # Only there can the page not replace a copy that a reload has cut off from Python.
+            page.evaluate("async () => void (await Jupyter.notebook.save_notebook())")
+            page.on("dialog", lambda leaving: leaving.accept())
+            page.reload()
+            table = page.locator(".tokwidget").nth(2)
+            table.get_by_label("Search").fill("two")
+            expect(table.get_by_role("status")).to_contain_text("Display the view again")
 
 
 @pytest.fixture(scope="module")

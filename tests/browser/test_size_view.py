@@ -44,6 +44,25 @@ def test_dragging_keys_and_python_move_the_size(lab):
     lab.wait_for("view.text", "les")
 
 
+def test_under_a_busy_kernel_and_double_clicks_all_parts_end_at_the_last_size(lab):
+    view = lab.show(f"view = {MAKE}; view")
+    expect_size(view, 96)
+    with lab.busy():
+        view.locator(".size-track").dblclick()
+        view.get_by_role("button", name="long").dblclick()
+        view.get_by_label("Special tokens").dblclick()
+        view.get_by_role("spinbutton").fill("50")
+        # The field applies its size as this is pressed.
+        view.get_by_role("button", name="short").click(delay=150)
+        expect(view.get_by_role("slider")).to_have_attribute("aria-valuenow", "50")
+        expect(view.locator(".size-totals td:nth-child(2)")).to_have_text(["–", "–"])
+        view.get_by_role("slider").press("Home")
+        view.get_by_role("slider").press("ArrowRight")
+    expect_size(view, 34)
+    expect(view.locator(".size-key[aria-pressed=true]")).to_have_text("short")
+    lab.wait_for("[len(view.tokenizer), view._marked, view._special_tokens]", [34, 1, False])
+
+
 def test_a_saved_page_cuts_the_text_again(open_saved):
     made = tw.SizeView("french-bpe", pd.DataFrame(ROWS), by="kind")
     made.vocab_size = 77

@@ -53,6 +53,24 @@ def test_a_long_document_goes_in_windows_and_its_logits_in_blocks(monkeypatch):
     assert max(held) == 16
 
 
+@pytest.mark.parametrize("repeats", [1, 4])
+def test_a_guess_comes_from_the_run_that_gives_its_bits(repeats, monkeypatch):
+    """In bfloat16, what is rounded depends on the length of the input."""
+    monkeypatch.setattr(predictor, "_MOST_POSITIONS", 16)
+    monkeypatch.setattr(predictor, "_LIKELIEST", 10_000)
+    tok, model = tiny_tokenizer(), tiny("llama", initializer_range=0.5).bfloat16()
+    ids, own = tok.encode(f"{TEXT} {OTHER} " * repeats).ids, predictor.Predictor(tok, model)
+    runs = []
+    model.register_forward_pre_hook(
+        lambda _, __, given: runs.append(given["input_ids"].tolist()), with_kwargs=True
+    )
+    bits, scoring = own.bits(ids), runs[:]
+    for at in range(0, len(ids), 7):
+        chance = dict(own.guesses(ids, at).likeliest)[ids[at]]
+        assert -math.log2(chance) == pytest.approx(bits[at], abs=1e-4)
+        assert runs[-1] in scoring
+
+
 def test_rows_have_the_corpus_labels_groups_and_losses():
     tok = tw.edit(tiny_tokenizer(), normalizer=[{"type": "NFD"}, {"type": "StripAccents"}])
     frame = pd.DataFrame({"text": ["thé pier", None, ""], "lang": list("aba")}, index=[7, 3, 5])

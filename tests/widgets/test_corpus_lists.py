@@ -29,7 +29,7 @@ def each_list(stats):
     """Opens every list of the view in turn."""
     view = tw.CorpusView(stats)
     groups = view._data.overview["groups"]
-    for listing in dict.fromkeys(view._data._listings(groups["numbers"] if groups else [])):
+    for listing in dict.fromkeys(view._data._listings([*range(groups["total"])] if groups else [])):
         view._listing = listing._asdict()
         yield view, listing, view._answer("corpus.list", view._listing)["result"]
 
@@ -94,6 +94,22 @@ def test_selected_follows_the_limit_for_conversations_with_no_answer():
         assert stats.length_limits(view._limit).no_assistant_rate.item() == len(rows) / 3
 
 
+def test_an_opened_plain_prompt_has_the_tokens_that_it_is_listed_with():
+    tok = tw.edit("protein-wordpiece", special_tokens={"eos": "[MASK]"})
+    frame = pd.DataFrame({"prompt": ["M K "], "completion": ["T A"]})
+    view, trained = tw.CorpusView(tw.stats(tok, frame)), tw.encode_chats(tok, frame).iloc[0]
+    assert list(trained.input_ids) == tok.encode("M K T A[MASK]").ids
+    view._listing, view._place = {"tokenizer": 0, "kind": "length", "key": None}, 0
+    opened = view._answer("corpus.document", {**view._listing, "place": 0})["result"]
+    view._comparison = opened["state"]
+    (row,) = view._snapshot(False)["comparisons"][0]["readings"][0]["rows"]
+    assert row["ids"] == list(trained.input_ids)
+    ((start, end),) = row["chat"]["assistant"]
+    assert row["ids"][start:end] == [id for id in trained.labels if id != -100]
+    view._limit = 6
+    assert "7 tokens, nothing lost; cut to 6" in view._static_copy()
+
+
 def test_the_lists_of_preference_pairs_keep_to_their_side():
     rows = {"prompt": ["un", "le"], "chosen": ["oui", "☃"], "rejected": ["non", "zut"]}
     roles = {"prompt": "user", "chosen": "assistant", "rejected": "assistant"}
@@ -129,7 +145,8 @@ def test_a_full_report_opens_a_document_behind_every_figure_and_stores_each_once
     for measure in held["overview"]["groups"]["measures"]:
         for group, (_, *cells) in enumerate(measure["rows"]):
             for at, cell in enumerate(cells):
-                assert held["lists"][f"{at} {cell['lists']} {group}"]["entries"][0]["place"] == 0
+                kind = cell.get("lists", measure["lists"])
+                assert held["lists"][f"{at} {kind} {group}"]["entries"][0]["place"] == 0
     entries = [entry for found in held["lists"].values() for entry in found["entries"]]
     assert all(stored[entry["opened"]["at"]] == entry["preview"] for entry in entries)
     count = len({entry["source"]["text"] for entry in entries})

@@ -4,6 +4,7 @@ import gc
 import html
 import weakref
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -89,6 +90,21 @@ def test_the_intervals_on_hover_are_those_of_stats():
     assert "interval" not in rows["few"]
     relative = found[found.group.isna() & (found.measure == "relative_tokens")].iloc[1]
     assert f"{relative.low:.3f} to {relative.high:.3f}" in cell(overview, "tokens", 1)["interval"]
+
+
+def test_of_many_groups_a_measure_holds_only_those_that_its_own_orders_draw():
+    random = np.random.default_rng(0)
+    texts = [" ".join(random.choice(["one", "twoten", "le", "ж"], 30)) for _ in range(3000)]
+    frame = pd.DataFrame({"text": texts, "group": range(3000)})
+    stats = tw.stats(["numbers-bpe", "french-bpe"], frame, by="group")
+    for measure in tw.CorpusView(stats)._data.overview["groups"]["measures"]:
+        # Two orders for the labels, which are in the corpus's order, and two for each tokenizer.
+        assert len(measure["rows"]) <= 6 * 256
+        assert [row[0] for row in measure["rows"]] == list(map(str, measure["numbers"]))
+        if measure["key"] in stats.groups:
+            for _, column in stats.groups[measure["key"]].unstack().items():
+                drawn = {*column.nlargest(256).index, *column.nsmallest(256).index}
+                assert drawn <= set(measure["numbers"])
 
 
 def test_the_tokens_tab_has_a_groups_typical_tokens():

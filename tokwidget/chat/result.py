@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tokwidget.chat.messages import WAYS_TO_A_MASK, plain_messages
+from tokwidget.chat.messages import PLAIN_TEMPLATE, WAYS_TO_A_MASK, plain_messages
 from tokwidget.errors import TokwidgetError
 from tokwidget.findings import Finding
 from tokwidget.pipeline.engine import Pipeline
@@ -36,6 +36,8 @@ class ChatLayout:
     no_mask: str | None
     # Whether a message, a call or a tool left no trace in the text.
     drops: bool
+    # Whether the post-processor has added its tokens, as it does to a plain prompt.
+    special: bool
 
 
 class _Details(NamedTuple):
@@ -141,7 +143,9 @@ def render_chat(
         arguments["add_generation_prompt"] = not is_answered
     renderer = Renderer(spec, arguments, datetime.now())
     draft = renderer.write(messages)
-    ids = pipeline.ids(draft.text)
+    is_plain = arguments.get("chat_template") == PLAIN_TEMPLATE
+    before, after = ids_around(pipeline) if is_plain else ([], [])
+    ids = before + pipeline.ids(draft.text) + after
     kept = range(len(ids))
     if truncation:
         size = min(truncation.max_length, len(kept))
@@ -155,22 +159,29 @@ def render_chat(
             notes.append(Finding("max_length", "remark", said))
         starts, ends = np.array(pipeline.tokenize(draft.text).offsets, np.int64).reshape(-1, 2).T
         content, turns = (
-            token_ranges(starts, ends, np.array(stretches, np.int64).reshape(-1, 3))
+            token_ranges(starts, ends, np.array(stretches, np.int64).reshape(-1, 3)) + len(before)
             for stretches in (rendering.spans, rendering.turns)
         )
-        assistant, no_mask = flags_of(turns, len(starts)), None
+        assistant, no_mask = flags_of(turns, len(ids)), None
         if cause := rendering.no_mask:
             no_mask = (
                 f"{spec.name}: the assistant mask cannot be told, because {cause.text}. "
                 + WAYS_TO_A_MASK[cause.kind]
             )
-        overhead = ~flags_of(content, len(starts))
+        overhead, mask = ~flags_of(content, len(ids)), None if cause else assistant
         layout = ChatLayout(
-            rendering.spans, overhead, kept, None if cause else assistant, no_mask, rendering.drops
+            rendering.spans, overhead, kept, mask, no_mask, rendering.drops, is_plain
         )
         return _Details(layout, notes, [message["role"] for message in draft.messages], content)
 
     return Chat(draft.text, ids, kept, examine)
+
+
+def ids_around(pipeline: Pipeline) -> tuple[list[int], list[int]]:
+    """What the post-processor puts before a text and after it, such as bos."""
+    one = np.array([-1], np.int32), np.arange(2, dtype=np.int32)
+    ids = pipeline.post_processor.wrap_ids(*one, True)[0].tolist()
+    return ids[: ids.index(-1)], [id for id in ids[ids.index(-1) :] if id >= 0]
 
 
 def token_ranges(starts: NDArray, ends: NDArray, stretches: Positions) -> Positions:

@@ -121,11 +121,15 @@ class Predictor:
         """What the model expects in place of `ids[position]`, or after the last one."""
         import torch
 
-        *_, window = windows(position + 1, self._window)
+        # The window is that of `bits`: in bfloat16, a shorter one gives 7.9% for its 7.1%.
+        spans = windows(max(len(ids), position + 1), self._window)
+        window = next(window for window in spans if position < window.stop)
+        place = position - window.start
         inputs = torch.from_numpy(self._sequence(ids)[None, window.start : window.stop])
         with self._running():
-            for _, logits in self._logits(inputs.to(self._model.device), bool):
-                chances = logits[0, -1].float().softmax(0).cpu()
+            parts = self._logits(inputs.to(self._model.device), bool)
+            part, logits = next(each for each in parts if place < each[0].stop)
+            chances = logits[0, place - part.start].float().softmax(0).cpu()
         best = chances.topk(min(_LIKELIEST, len(chances)))
         rank = int((chances > chances[ids[position]]).sum()) + 1 if position < len(ids) else None
         return Guesses(rank, list(zip(best.indices.tolist(), best.values.tolist(), strict=True)))

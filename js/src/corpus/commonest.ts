@@ -56,12 +56,14 @@ export function tokensPanel(
     else ask({ group });
   }
 
-  const options = (groups?.numbers ?? [])
-    .map((group, row) => ({ group, row, rank: groups?.ranks[row] ?? 0 }))
-    .sort((a, b) => a.rank - b.rank)
-    .map(({ group, row }) => {
+  const drawn = groups?.measures.flatMap(({ numbers, ranks, rows }) =>
+    numbers.map((group, row) => [group, { rank: ranks[row], label: rows[row][0] }] as const),
+  );
+  const options = [...new Map(drawn)]
+    .sort(([, a], [, b]) => a.rank - b.rank)
+    .map(([group, { label }]) => {
       const disabled = !host.can("corpus.typical", { group });
-      return h("option", { value: group, disabled }, groups?.measures[0].rows[row][0]);
+      return h("option", { value: group, disabled }, label);
     });
   const onchange = () => (chosen.set(menu.value ? Number(menu.value) : null), show());
   const all = h("option", { value: "" }, "the whole corpus");

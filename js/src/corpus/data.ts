@@ -48,21 +48,23 @@ export interface TokenizerData {
 }
 
 /** Its value is null where it has nothing to divide by. */
-export type HeatCell = Figure & { value: number | null; lists: Listing["kind"] };
+export type HeatCell = Figure & { value: number | null };
 
+/** Of many groups, it has those that come first in any of its own orders. */
 export interface Measure extends Table<[group: string, ...HeatCell[]]> {
   key: string;
   label: string;
+  /** What a click lists, unless the cell says. */
+  lists: Listing["kind"];
+  /** By row: the group's number in the corpus, and its label's rank in the alphabet. */
+  numbers: number[];
+  ranks: number[];
 }
 
-/** Of many groups, it has those that come first in any order. */
 export interface Groups {
   total: number;
   /** The most that are drawn. */
   drawn: number;
-  /** By row of a measure: the group's number in the corpus, and its label's rank in the alphabet. */
-  numbers: number[];
-  ranks: number[];
   measures: Measure[];
   /** The measure until one is chosen. */
   usual: string;

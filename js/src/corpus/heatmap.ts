@@ -3,7 +3,7 @@ import { keepScroll, shortName } from "../shared/controls";
 import { fill, h } from "../shared/dom";
 import { integer } from "../shared/format";
 import { bound, type Host } from "../shared/host";
-import type { CorpusState, Groups, HeatCell, Lister, TokenizerData } from "./data";
+import type { CorpusState, Groups, HeatCell, Lister, Measure, TokenizerData } from "./data";
 import { rove } from "./parts";
 
 const MOST_TIES = 2;
@@ -13,7 +13,7 @@ const LABELS = -1;
 type Values = (number | null)[][];
 
 /** The rows as `order` has them. Those with no figure come last. */
-function ordered({ ranks }: Groups, values: Values, order: CorpusState["_order"]): number[] {
+function ordered({ ranks }: Measure, values: Values, order: CorpusState["_order"]): number[] {
   const places = [...ranks.keys()];
   if (!order) return places;
   const [column, sign] = [order[0], order[1] ? -1 : 1];
@@ -77,7 +77,7 @@ export function heatmapPanel(
 
     function cell(group: number, tokenizer: number): HTMLElement {
       const row = measure.rows[group];
-      const { value, text, note, interval, isLoss, lists: kind } = row[tokenizer + 1] as HeatCell;
+      const { value, text, note, interval, isLoss, lists } = row[tokenizer + 1] as HeatCell;
       const heat = showsLoss
         ? 0.7 * Math.sqrt(isLoss ? (value ?? 0) : 0)
         : Math.log(Math.max(1, value ?? 1)) / Math.log(top);
@@ -90,7 +90,7 @@ export function heatmapPanel(
           style: `--heat:${heat.toFixed(3)};--hue:var(${showsLoss ? "--loss" : "--accent"})`,
           "aria-label": name,
           "data-hint": interval ? `${name}\n${interval}` : name,
-          ...lister({ tokenizer, kind, key: groups.numbers[group] }),
+          ...lister({ tokenizer, kind: lists ?? measure.lists, key: measure.numbers[group] }),
         },
         note && h("small", { class: isLoss && "loss" }, lost, h("span", {}, word)),
         h("span", {}, text),
@@ -100,7 +100,7 @@ export function heatmapPanel(
     const order = traits.get("_order");
     const isPeak = (group: number) =>
       values[group].some((value, at) => value !== null && value === peaks[at]);
-    const shown = ordered(groups, values, order).filter(
+    const shown = ordered(measure, values, order).filter(
       (group, row) => row < groups.drawn || isPeak(group),
     );
     const peaked = shown.length > groups.drawn ? ", and those with a ▲" : "";

@@ -49,10 +49,11 @@ export function widget<State extends object, Held>(
   ): void {
     const isLive = typeof source !== "string";
     const holds = (held() as { holds?: string } | undefined)?.holds ?? USUAL_HOLDING;
-    const { root, report } = frame(el, styles, signal, isLive ? undefined : `${source} ${holds}`);
+    const footnote = isLive ? undefined : `${source} ${holds}`;
+    const { root, report, tellDelay } = frame(el, styles, signal, footnote);
     const ask = isLive ? source.ask : undefined;
     if (isLive) {
-      source.onSlow = (problem) => report(source, problem);
+      source.onSlow = tellDelay;
       source.onStaleCopy = (problem) => report("static copy", problem);
     }
     mount(root, { traits, report, signal, ...requests(answers, held, ask) });

@@ -39,10 +39,11 @@ export function frame(
   styles: string[],
   signal: AbortSignal,
   footnote?: string,
-): { root: HTMLElement; report: Host["report"] } {
+): { root: HTMLElement; report: Host["report"]; tellDelay(reason: string | null): void } {
   // JupyterLab leaves keys alone only given both the attribute and a shadow root.
   const box = h("div", { class: "tokwidget", "data-lm-suppress-shortcuts": "true" });
-  const status = h("div", { class: "status", role: "status" });
+  const [delay, lines] = [h("div", { class: "delay" }), h("div", { class: "problems" })];
+  const status = h("div", { class: "status", role: "status" }, delay, lines);
   const root = h("div");
   const foot = footnote && h("div", { class: "footnote muted", role: "note" }, footnote);
   box
@@ -60,9 +61,9 @@ export function frame(
   function report(source: unknown, problem: string | null): void {
     if (problem !== null) problems.set(source, problem);
     else if (!problems.delete(source)) return;
-    const lines = [...new Set(problems.values())].map((text) => sentence(text));
+    const said = [...new Set(problems.values())].map((text) => sentence(text));
     // A line that comes or goes moves all the controls below it.
-    afterPress(status, () => fill(status, lines));
+    afterPress(status, () => fill(lines, said));
   }
-  return { root, report };
+  return { root, report, tellDelay: (reason) => fill(delay, reason) };
 }

@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tokwidget.analysis.chats.token_positions import TokenPositions, spelling_table
-from tokwidget.chat import Positions
+from tokwidget.chat import Positions, ids_around
 from tokwidget.chat.messages import (
     NO_MASK,
     PLAIN_TEMPLATE,
@@ -187,10 +187,8 @@ class BatchRenderer:
         self, ids: Ints, first: Ints, is_plain: NDArray[np.bool_]
     ) -> tuple[Ints, Ints, NDArray[np.integer]]:
         """Adds the post-processor's, such as bos, to plain rows. Also gives how far each moves."""
-        post_processor = internals(self._tok).pipeline.post_processor
-        one = np.array([-1], np.int32), np.arange(2, dtype=np.int32)
-        around = post_processor.wrap_ids(*one, True)[0]
-        specials, before = around[around >= 0], int(np.argmin(around))
+        leading, trailing = ids_around(internals(self._tok).pipeline)
+        specials, before = np.array(leading + trailing, np.int32), len(leading)
         places = np.where(np.arange(len(specials)) < before, first[:-1, None], first[1:, None])[
             is_plain
         ]

@@ -142,7 +142,7 @@ class Measurements:
         """For a document that was kept. A row has a document for each of several text columns."""
         label = self._row_labels.get(position, position // (len(self.column_groups) or 1))
         if isinstance(label, int):
-            return f"row {label:,}"
+            return f"row {label}"
         return f"row {listed([label if isinstance(label, tuple) else str(label)])}"
 
     def examples(self) -> Examples:

@@ -1,11 +1,13 @@
 """The tables of a corpus view's tabs: groups, cuts at a limit, tokens and lost characters."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tokwidget.analysis.stats import Stats, measurements
 from tokwidget.analysis.stats.figures import Measurements
@@ -54,7 +56,7 @@ _CUTS = {
 
 
 def groups_of(stats: Stats) -> dict[str, Any] | None:
-    """`Groups`, in `js/src/corpus/data.ts`. It has the groups that come first in any order."""
+    """`Groups`, in `js/src/corpus/data.ts`."""
     measured = measurements(stats)
     if not measured.labels:
         return None
@@ -63,24 +65,21 @@ def groups_of(stats: Stats) -> dict[str, Any] | None:
     frame = frame.replace(np.inf, np.nan)
     values = {key: frame[key].to_numpy(float).reshape(len(labels), -1) for key in _MEASURES}
     ranks = np.argsort(sorted(range(len(labels)), key=lambda group: _natural(labels[group])))
-    columns = np.column_stack([ranks, *values.values()])
-    firsts = [np.argsort(sign * columns, 0, "stable")[:DRAWN_GROUPS].ravel() for sign in (1, -1)]
-    numbers = np.unique(np.concatenate([np.arange(len(labels))[:DRAWN_GROUPS], *firsts])).tolist()
     reference = None if measured.reference is None else labels[measured.reference]
-
     intervals = [measured.intervals(name, LEVEL) for name in names]
 
-    def column(key: str, number: int) -> list[dict[str, Any]]:
-        name, (*_, word, lists) = names[number], _MEASURES[key]
-        bounds = intervals[number][key][1:, 1:] if key in intervals[number] else ()
-        size, cells = measured.sizes[name], []
+    def column(key: str, number: int, groups: NDArray[np.intp]) -> list[dict[str, Any]]:
+        (*_, word, lists), size = _MEASURES[key], measured.sizes[names[number]]
+        bounds = intervals[number][key][1:, 1 + groups] if key in intervals[number] else []
         # Each template writes its own words, so conversations are not ranked by those.
         has_worst = {"loss": size["lossy"], "fertility": size["words"] * (not measured.chats)}
-        for group in numbers:
-            value, lost = values[key][group, number], values["lost_rate"][group, number]
-            cell = figure(value, word, *(bound[group] for bound in bounds))
-            cell["value"] = None if np.isnan(value) else value.item()
-            cell["lists"] = lists if lists in has_worst and has_worst[lists][group] else "length"
+        own = values[key][groups, number], values["lost_rate"][groups, number], *bounds
+        cells = []
+        for group, (value, lost, *interval) in zip(groups, np.transpose(own).tolist(), strict=True):
+            cell = figure(value, word, *interval)
+            cell["value"] = None if math.isnan(value) else float(f"{value:.6g}")
+            if lists in has_worst and not has_worst[lists][group]:
+                cell["lists"] = "length"
             if lost >= NEGLIGIBLE_LOSS:
                 cell["isLoss"] = True
             if lost > 0 and key != "lost_rate":
@@ -89,13 +88,17 @@ def groups_of(stats: Stats) -> dict[str, Any] | None:
         return cells
 
     def table(key: str) -> dict[str, Any]:
-        cells = [column(key, number) for number in range(len(names))]
+        groups = _drawn_in_any_order(np.column_stack([ranks, values[key]]))
+        cells = [column(key, number, groups) for number in range(len(names))]
         return {
             "key": key,
             "label": _MEASURES[key].label,
+            "lists": _MEASURES[key].lists,
+            "numbers": groups.tolist(),
+            "ranks": ranks[groups].tolist(),
             "title": _MEASURES[key].title.format(reference=reference),
             "header": ["Group", *names],
-            "rows": [[labels[group], *row] for group, *row in zip(numbers, *cells, strict=True)],
+            "rows": [[labels[group], *row] for group, *row in zip(groups, *cells, strict=True)],
         }
 
     # Costs mean little where most of the text is lost.
@@ -105,11 +108,15 @@ def groups_of(stats: Stats) -> dict[str, Any] | None:
     return {
         "total": len(labels),
         "drawn": DRAWN_GROUPS,
-        "numbers": numbers,
-        "ranks": ranks[numbers].tolist(),
         "measures": [table(key) for key in _MEASURES if key != "premium" or reference is not None],
         "usual": usual,
     }
+
+
+def _drawn_in_any_order(columns: NDArray[np.float64]) -> NDArray[np.intp]:
+    """The rows that come first as they stand, or sorted by any column in either direction."""
+    firsts = [np.argsort(sign * columns, 0, "stable")[:DRAWN_GROUPS].ravel() for sign in (1, -1)]
+    return np.unique(np.concatenate([np.arange(len(columns))[:DRAWN_GROUPS], *firsts]))
 
 
 def heatmap_table(groups: Data, chosen: str | None, order: Sequence[Any] | None) -> Table:
@@ -119,7 +126,7 @@ def heatmap_table(groups: Data, chosen: str | None, order: Sequence[Any] | None)
     rows = table["rows"]
     if order:
         column, descending = order
-        keys = groups["ranks"] if column == _LABELS else [row[column + 1]["value"] for row in rows]
+        keys = table["ranks"] if column == _LABELS else [row[column + 1]["value"] for row in rows]
         places = np.argsort(np.array(keys, float) * (-1 if descending else 1), kind="stable")
         rows = [rows[place] for place in places]
     part = f", in the first {_STATIC_GROUPS} of {groups['total']:,} groups"

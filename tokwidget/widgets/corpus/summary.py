@@ -52,7 +52,7 @@ def decimal(value: float) -> str:
 def figure(value: float, word: Callable[[float], str], *bounds: float) -> dict[str, Any]:
     """A cell. With `bounds` that are known, it says on hover where the true value lies."""
     cell = {"text": "–" if pd.isna(value) else word(value)}
-    if bounds and not np.isnan(bounds).any():
+    if bounds and not any(map(math.isnan, bounds)):
         cell["interval"] = "95% interval: {} to {}".format(*map(word, bounds))
     return cell
 

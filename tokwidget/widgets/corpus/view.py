@@ -181,7 +181,7 @@ class CorpusData:
         typical = [] if chosen is None else [chosen]
         if roomy and groups:
             sizes = next(iter(self.measured.sizes.values()))["documents"]
-            drawn = groups["numbers"][: charts.DRAWN_GROUPS]
+            drawn = range(min(groups["total"], charts.DRAWN_GROUPS))
             typical += [group for group in drawn if documents or sizes[group] >= _ANONYMOUS]
         saved = SavedLists(self._lists, roomy)
         if listing := _listing_of(state):
@@ -219,8 +219,8 @@ class CorpusData:
                 bars = self._lists.tokens.bars(data["name"], group)
                 yield from (CorpusListing(at, "token", bar["key"], group) for bar in bars)
             for measure in groups["measures"] if groups else ():
-                for group, row in zip(groups["numbers"], measure["rows"], strict=True):
-                    yield CorpusListing(at, row[at + 1]["lists"], group)
+                for group, row in zip(measure["numbers"], measure["rows"], strict=True):
+                    yield CorpusListing(at, row[at + 1].get("lists", measure["lists"]), group)
 
     def static(self, state: State) -> markup.Element:
         overview, limit, listing = self.overview, self._limit(state), _listing_of(state)

@@ -76,9 +76,9 @@ class TokenizedText:
 
     @classmethod
     def of_chat(cls, tok: Tokenizer, chat: Chat, links: list[Link] | None) -> Self:
-        """Its template has written the special tokens already."""
         parts = internals(tok).for_chats
-        return cls(Tokenizer(parts), chat.text, parts.pipeline.trace(chat.text), False, chat, links)
+        trace = parts.pipeline.trace(chat.text)
+        return cls(Tokenizer(parts), chat.text, trace, layout_of(chat).special, chat, links)
 
     @cached_property
     def encoding(self) -> Encoding:
@@ -87,7 +87,7 @@ class TokenizedText:
     @cached_property
     def kept(self) -> Encoding:
         """What a model would get, so without the tokens that a chat's limit cuts."""
-        if self.chat is None:
+        if self.chat is None or len(self.chat.ids) == len(self.encoding):
             return self.encoding
         kept = layout_of(self.chat).kept
         columns = (getattr(self.trace, f.name)[kept.start : kept.stop] for f in fields(TextTokens))
@@ -161,7 +161,7 @@ class TokenizedText:
         return [finding for finding in found if finding.kind != "typed_special"]
 
     def _has_special_content(self, chat: Chat) -> bool:
-        content = set(np.array(self.trace.ids)[~layout_of(chat).overhead].tolist())
+        content = set(np.array(self.encoding.ids)[~layout_of(chat).overhead].tolist())
         return "special" in map(internals(self.tok).vocabulary.kind, content - {-1})
 
     def findings_at(self, span: Span) -> list[Finding]:
