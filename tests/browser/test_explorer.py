@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 
 import tokwidget as tw
-from resources import hub
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = pytest.mark.xdist_group("browser")
@@ -79,7 +78,8 @@ def test_documents_and_tokens_link_the_tabs(lab):
 
 
 def test_a_conversation_opens_as_a_chat_in_the_compare_tab(open_saved):
-    tok = tw.load(hub("HuggingFaceTB/SmolLM2-135M-Instruct"))
+    template = "{% for m in messages %}{{ m.role }}: {{ m.content }} fin {% endfor %}"
+    tok = tw.edit("french-bpe", chat_template=template)
     chat = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello there"}]
     view = open_saved(tw.Explorer([tok], pd.DataFrame({"messages": [chat]})), documents=True)
     tab(view, "Corpus")

@@ -6,7 +6,7 @@ import { codePoints, succeeded, unitIndex, type Reading, type Row, type Span } f
 
 const LONG_TEXT = 6000;
 const MARGIN = 300;
-// As `limits.WINDOW`, so that the part is read at once.
+// As in `widgets/text/tokenized.py`, so that the part is read at once.
 const WINDOW = 3000;
 
 export interface Draft {

@@ -68,7 +68,7 @@ class Comparison(TextRequests):
         return self._recent_pair[1]
 
     def snapshot(self, traits: Mapping[str, Any], roomy: bool) -> dict[str, Any]:
-        """The data from which `js/src/compare/answers.ts` answers without a kernel."""
+        """The data from which `js/src/compare/view.ts` answers without a kernel."""
         held, tab = super().snapshot(traits, roomy), traits.get("_tab")
         if roomy or tab == "Configs":
             held["configs"] = self._configs

@@ -60,7 +60,22 @@ const directions = EditorView.decorations.of(({ state, viewport: { from, to } })
   return Decoration.set(starts, true);
 });
 
+/**
+ * Left to the browser, typing over many blocks removes them from the page, and CodeMirror can miss
+ * that: it then shows the letter, and holds the old text.
+ */
+const typingOverBlocks = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    const { from, to } = view.state.selection.main;
+    if (inputType !== "insertText" || !data || to - from < BLOCK || view.state.readOnly) return;
+    const typed = { scrollIntoView: true, userEvent: "input.type" };
+    view.dispatch(view.state.replaceSelection(data), typed);
+    return true;
+  },
+});
+
 export const paragraphs: Extension = [
+  typingOverBlocks,
   blocks,
   directions,
   EditorView.perLineTextDirection.of(true),
