@@ -10,11 +10,17 @@ ROWS = {"kind": ["long", "short"], "text": ["le monde entier est sur les routes"
 MAKE = f"tw.SizeView('french-bpe', __import__('pandas').DataFrame({ROWS}), by='kind')"
 
 
-def expect_size(view, size):
-    """The handle, both totals and the text's count are those of that tokenizer."""
+def expect_totals(view, size):
+    """The page has the curve, so these need no kernel."""
     counts = tw.prune("french-bpe", vocab_size=size).count(ROWS["text"], add_special_tokens=False)
     expect(view.get_by_role("slider")).to_have_attribute("aria-valuenow", str(size))
     expect(view.locator(".size-totals td:nth-child(2)")).to_have_text(list(map(str, counts)))
+    return counts
+
+
+def expect_size(view, size):
+    """The handle, both totals and the text's count are those of that tokenizer."""
+    counts = expect_totals(view, size)
     expect(view.locator(".counts b")).to_have_text(f"{counts[0]} tokens")
 
 
@@ -54,8 +60,7 @@ def test_under_a_busy_kernel_and_double_clicks_all_parts_end_at_the_last_size(la
         view.get_by_role("spinbutton").fill("50")
         # The field applies its size as this is pressed.
         view.get_by_role("button", name="short").click(delay=150)
-        expect(view.get_by_role("slider")).to_have_attribute("aria-valuenow", "50")
-        expect(view.locator(".size-totals td:nth-child(2)")).to_have_text(["–", "–"])
+        expect_totals(view, 50)
         view.get_by_role("slider").press("Home")
         view.get_by_role("slider").press("ArrowRight")
     expect_size(view, 34)

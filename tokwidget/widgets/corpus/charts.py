@@ -70,7 +70,7 @@ def groups_of(stats: Stats) -> dict[str, Any] | None:
 
     def column(key: str, number: int, groups: NDArray[np.intp]) -> list[dict[str, Any]]:
         (*_, word, lists), size = _MEASURES[key], measured.sizes[names[number]]
-        bounds = intervals[number][key][1:, 1 + groups] if key in intervals[number] else []
+        bounds = intervals[number][key][1:, 1 + groups] if key in intervals[number] else ()
         # Each template writes its own words, so conversations are not ranked by those.
         has_worst = {"loss": size["lossy"], "fertility": size["words"] * (not measured.chats)}
         own = values[key][groups, number], values["lost_rate"][groups, number], *bounds
