@@ -8,7 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
-TOKENIZER_FILES = ["*token*.json", "vocab.*", "merges.txt", "*.model", "config.json", "*.jinja"]
+TOKENIZER_FILES = ["*token*.json", "vocab.*", "merges.txt", "*.model", "*config.json", "*.jinja"]
 
 
 def shared(relative):
