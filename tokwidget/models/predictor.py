@@ -33,6 +33,7 @@ _LIMITS = ("max_position_embeddings", "max_seq_len", "context_length")
 # One call of the model gives at most this many logits: 256 MB as float32.
 _MOST_LOGITS = 2**26
 _MOST_POSITIONS = 2048
+_SOFTMAX_LOGITS = 2**21
 # A batch takes no text that would be padded by more than this share.
 _MOST_PADDING = 0.15
 _LIKELIEST = 5
@@ -104,12 +105,7 @@ class Predictor:
                 ids = torch.from_numpy(padded).to(self._model.device)
                 nats = torch.empty(ids[:, 1:].shape, device="cpu")
                 for part, logits in self._logits(ids[:, :-1], is_outdated):
-                    targets = ids[:, 1:][:, part]
-                    nats[:, part] = torch.nn.functional.cross_entropy(
-                        logits.flatten(0, 1).float(),
-                        targets.flatten().to(logits.device),
-                        reduction="none",
-                    ).view_as(targets)
+                    nats[:, part] = _nats(logits, ids[:, 1:][:, part])
                     del logits
             for own, (text, (start, scored, stop)) in zip(nats.numpy(), batch, strict=True):
                 results[text][scored:stop] = own[scored - start : stop - start] / math.log(2)
@@ -227,6 +223,19 @@ class Predictor:
             f"This {self._name} is not a causal language model: it does not predict each token "
             "from those before it. Pass one from AutoModelForCausalLM, such as GPT-2."
         )
+
+
+def _nats(logits: Any, targets: Any) -> Any:
+    """By position. A softmax of all at once would copy the logits, and take a tenth longer."""
+    import torch
+
+    rows = max(_SOFTMAX_LOGITS // logits.shape[-1], 1)
+    blocks = zip(logits.flatten(0, 1).split(rows), targets.flatten().split(rows), strict=True)
+    nats = [
+        torch.nn.functional.cross_entropy(block.float(), own.to(block.device), reduction="none")
+        for block, own in blocks
+    ]
+    return torch.cat(nats).view_as(targets)
 
 
 def _length(item: tuple[int, ScoredWindow]) -> int:
