@@ -12,7 +12,7 @@ from tokwidget.formats.saving.plan import Plan, class_config, config_content
 from tokwidget.formats.saving.sentencepiece import plan_sentencepiece
 from tokwidget.formats.sentencepiece import MODEL_FILE
 from tokwidget.formats.settings import BACKEND, parse_settings
-from tokwidget.formats.tokenizer_json.writing import check_tokenizer_json, tokenizer_json_text
+from tokwidget.formats.tokenizer_json.writing import check_tokenizer_json, tokenizer_json_bytes
 from tokwidget.wording import literal
 
 
@@ -91,7 +91,7 @@ def _plan_tokenizer_json(tokenizer: spec.Spec, config: dict[str, Any], kind: str
         config["clean_up_tokenization_spaces"] = stored is not tokenizer
 
     def files() -> dict[str, bytes]:
-        return {"tokenizer.json": tokenizer_json_text(stored, for_class=kind != BACKEND).encode()}
+        return {"tokenizer.json": tokenizer_json_bytes(stored, for_class=kind != BACKEND)}
 
     return Plan(config, files, kind)
 

@@ -22,7 +22,7 @@ from tokwidget.formats.settings import SPELLINGS_FILE, parse_settings
 from tokwidget.formats.tokenizer_json.writing import (
     check_tokenizer_json,
     merge_pairs,
-    tokenizer_json_text,
+    tokenizer_json_bytes,
 )
 from tokwidget.formats.vocab import model_ids
 
@@ -122,7 +122,7 @@ def _plan_characters(tokenizer: spec.Spec, kind: str) -> Plan:
         contents = {"vocab.json": json_bytes(vocab)}
         with suppress(Invalid):
             # The class ignores it. It serves those who use `tokenizers` alone.
-            contents["tokenizer.json"] = tokenizer_json_text(read_back).encode()
+            contents["tokenizer.json"] = tokenizer_json_bytes(read_back)
         return contents
 
     return Plan(options, files, kind)
@@ -194,7 +194,7 @@ def _plan_whisper(tokenizer: spec.Spec) -> Plan:
         merges = "".join(f"{left} {right}\n" for left, right in merge_pairs(model))
         spellings = tokenizer.source_files.get(SPELLINGS_FILE)
         return {
-            "tokenizer.json": tokenizer_json_text(tokenizer).encode(),
+            "tokenizer.json": tokenizer_json_bytes(tokenizer),
             # WhisperProcessor reads these two in transformers 4.
             "vocab.json": json_bytes(model.vocab),
             "merges.txt": f"#version: 0.2\n{merges}".encode(),

@@ -1,7 +1,7 @@
 """A `Spec` to a tokenizer.json, in format 1.0, with an entry of the model on each line."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from json.encoder import encode_basestring as quoted
 from typing import Any
 
@@ -19,7 +19,7 @@ _PLAIN_ASCII = frozenset(map(chr, range(0x21, 0x7F)))
 
 
 def check_tokenizer_json(tokenizer: spec.Spec) -> None:
-    """Raises what `tokenizer_json_text` would, without the time that a vocabulary's text takes."""
+    """Raises what `tokenizer_json_bytes` would, without the time that a vocabulary's text takes."""
     _content_without_model(tokenizer)
 
 
@@ -38,36 +38,41 @@ def tokenizer_json_content(tokenizer: spec.Spec) -> dict[str, Any]:
     return content | {"model": members}
 
 
-def tokenizer_json_text(tokenizer: spec.Spec, *, for_class: bool = False) -> str:
+def tokenizer_json_bytes(tokenizer: spec.Spec, *, for_class: bool = False) -> bytes:
     """`for_class` if a transformers class is to build its own model from the file."""
+    # Loading imports this module, and must not wait for Arrow.
+    import pyarrow as pa
+
     content, model = _content_without_model(tokenizer), tokenizer.model
     head = json.dumps(content | {"model": _options(model)}, ensure_ascii=False, indent=2)
-    parts = [head.removesuffix("\n  }\n}")]
+    parts = [head.removesuffix("\n  }\n}").encode()]
     if isinstance(model, spec.Unigram):
-        scores = score_literals(model, for_class=for_class)
-        parts.append(_member("vocab", list(map(quoted, model.pieces)), scores, is_object=False))
+        columns = list(map(quoted, model.pieces)), score_literals(model, for_class=for_class)
+        parts += _member("vocab", *(pa.array(each, "str") for each in columns), is_object=False)
     else:
         pinned = _pinned_ids(tokenizer)
         tokens, ids = _entries({**model.vocab, **pinned} if pinned else model.vocab)
-        texts = np.fromiter(map(quoted, tokens.tolist()), object, len(tokens))
-        parts.append(_member("vocab", texts.tolist(), list(map(str, ids.tolist())), is_object=True))
+        texts = pa.array(list(map(quoted, tokens.tolist())), "str")
+        parts += _member("vocab", texts, pa.array(ids).cast("str"), is_object=True)
         if isinstance(model, spec.BPE):
-            lefts, rights = texts[_merge_places(model, tokens, ids).T].tolist()
-            parts.append(_member("merges", lefts, rights, is_object=False))
-    return "".join([*parts, "\n  }\n}\n"])
+            sides = map(texts.take, _merge_places(model, tokens, ids).T)
+            parts += _member("merges", *sides, is_object=False)
+    return b"".join([*parts, b"\n  }\n}\n"])
 
 
-def _member(key: str, firsts: Sequence[str], seconds: Sequence[str], *, is_object: bool) -> str:
-    """A member of the model with a pair on each line. One join is quicker than a format each."""
+def _member(key: str, *columns: Any, is_object: bool) -> list[bytes]:
+    """A member of the model with a pair on each line. Arrow joins them quicker than Python."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     opening, left, middle, right, closing = (
         ("{", "", ": ", "", "}") if is_object else ("[", "[", ", ", "]", "]")
     )
-    if not firsts:
-        return f',\n    "{key}": {opening}{closing}'
-    cells = [f"{right},\n      {left}", "", middle, ""] * len(firsts)
-    cells[0], cells[1::4], cells[3::4] = f',\n    "{key}": {opening}\n      {left}', firsts, seconds
-    cells.append(f"{right}\n    {closing}")
-    return "".join(cells)
+    firsts, seconds = columns
+    lines = pc.binary_join_element_wise(f"\n      {left}", firsts, middle, seconds, right, "")
+    (joined,) = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), ",")
+    ending = f"\n    {closing}" if len(lines) else closing
+    return [f',\n    "{key}": {opening}'.encode(), joined.as_buffer(), ending.encode()]
 
 
 def _content_without_model(tokenizer: spec.Spec) -> dict[str, Any]:
