@@ -51,7 +51,8 @@ def runnable(call: str) -> str:
 
 
 def with_source(call: str, source: str | None) -> str:
-    """
+    """The call with the tokenizer's Hub or sample name in place of `tok`, if it has one.
+
     >>> with_source("tw.extend(tok, ['tok'])", "numbers-bpe")
     "tw.extend('numbers-bpe', ['tok'])"
     """

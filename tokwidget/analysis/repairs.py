@@ -43,8 +43,9 @@ class Repair(NamedTuple):
             return f"text is dropped by the {' and the '.join(self.stages)}"
         return "the vocabulary " + ("is missing" if self.then == "train" else "lacks characters")
 
-    def call(self, corpus: str = "corpus", tok: str = "tok") -> str:
-        """Such as `tw.extend(tw.edit(tok, normalizer=None), corpus)`. The arguments are source."""
+    def call(self, corpus: str = "corpus") -> str:
+        """Such as `tw.extend(tw.edit(tok, normalizer=None), corpus)`. `corpus` is Python source."""
+        tok = "tok"
         if self.edits:
             arguments = (f"{name}={literal(value)}" for name, value in self.edits.items())
             tok = f"tw.edit({tok}, {', '.join(arguments)})"

@@ -66,7 +66,8 @@ def adapt_model(model: Any, old: Any, new: Any) -> Any:
     core = found.model
     pieces: dict[Any, list[int]] = id_map(old, new).to_dict()
     rows = _row_count(found.rows, *(len(internals(tok).vocabulary.tokens) for tok in (old, new)))
-    axes = _axes_by_token(model, found)
+    skeleton = _skeleton(core, core.config)
+    axes = _axes_by_token(model, found, skeleton)
     has_timestamps = hasattr(getattr(core, "generation_config", None), "no_timestamps_token_id")
     if has_timestamps and (fault := timestamp_fault(internals(new).spec)):
         raise TokwidgetError(f"{new.name}: {fault}")
@@ -75,7 +76,7 @@ def adapt_model(model: Any, old: Any, new: Any) -> Any:
     ids.follow(config)
     _set_size(config, found.rows, rows)
     changes = list(_position_changes(found, config))
-    changes += _module_changes(core, config)
+    changes += _module_changes(core, skeleton, config)
     changes += _config_changes(core.config, config)
     changes += _generation_changes(core, ids)
     changes += _tokenizer_changes(model, old, new)
@@ -97,7 +98,8 @@ def adapt_model(model: Any, old: Any, new: Any) -> Any:
 
 
 def _row_count(rows: int, old_size: int, new_size: int) -> int:
-    """
+    """The rows of the new matrix. A padded one keeps its size if it can, and else its multiple.
+
     >>> _row_count(50257, 50257, 51000), _row_count(50304, 50257, 50300)
     (51000, 50304)
     >>> _row_count(50304, 50257, 51000)
@@ -112,7 +114,11 @@ def _row_count(rows: int, old_size: int, new_size: int) -> int:
 
 
 def _old_rows(old: Tokenizer, pieces: dict[int, list[int]], rows: int, new_rows: int) -> list:
-    """A row without a token starts from those that had none, which the model does not predict."""
+    """For each new row, the old rows to average.
+
+    A row without a token, such as padding, starts from the old rows that had none, since the model
+    has learned not to predict those. If there were none, it starts from an even sample of all.
+    """
     spare = set(range(rows)).difference(internals(old).vocabulary.ids)
     filler = sorted(spare)[:_SAMPLED_ROWS] or list(range(0, rows, -(-rows // _SAMPLED_ROWS)))
     return [
@@ -149,13 +155,13 @@ def _like(old: Any, data: Any) -> Any:
     return torch.nn.Parameter(data, old.requires_grad) if is_parameter else data
 
 
-def _axes_by_token(holder: Any, found: Embeddings) -> dict[str, int]:
+def _axes_by_token(holder: Any, found: Embeddings, skeleton: Any) -> dict[str, int]:
     """By the name of each tensor that goes by token, the axis that does."""
     core, larger = found.model, copy.deepcopy(found.model.config)
     if getattr(core.config, "quantization_config", None):
         raise _refusal(found, "its weights are quantised", "Adapt it first, and then quantise it.")
     _set_size(larger, found.rows, found.rows + 1)
-    before, after = (_tensors(_skeleton(core, config)) for config in (core.config, larger))
+    before, after = _tensors(skeleton), _tensors(_skeleton(core, larger))
     axes = {
         name: axis
         for name, tensor in before.items()
@@ -205,7 +211,10 @@ def _set_size(config: Any, rows: int, new_rows: int) -> None:
 
 
 def _position_changes(found: Embeddings, config: Any) -> Iterator[_Assignment]:
-    """RoBERTa numbers its positions from the pad id on, so their rows move when that does."""
+    """RoBERTa numbers its positions from the pad id on, so their rows move when that does.
+
+    The limit in `config`, the copy that the model is to get, moves by as much.
+    """
     import torch
 
     core = found.model
@@ -234,9 +243,9 @@ def _position_changes(found: Embeddings, config: Any) -> Iterator[_Assignment]:
                 yield _Assignment(owner, buffer, value)
 
 
-def _module_changes(core: Any, config: Any) -> list[_Assignment]:
+def _module_changes(core: Any, skeleton: Any, config: Any) -> list[_Assignment]:
     """The numbers that the modules would have taken from `config`."""
-    models = (_skeleton(core, core.config), _skeleton(core, config), core)
+    models = (skeleton, _skeleton(core, config), core)
     before, after, own = (dict(each.named_modules(remove_duplicate=False)) for each in models)
     return [
         _Assignment(own[name], attribute, value)

@@ -33,6 +33,7 @@ _LIMITS = ("max_position_embeddings", "max_seq_len", "context_length")
 # One call of the model gives at most this many logits: 256 MB as float32.
 _MOST_LOGITS = 2**26
 _MOST_POSITIONS = 2048
+# The logits that go through one softmax, few enough to stay in the CPU's cache.
 _SOFTMAX_LOGITS = 2**21
 # A batch takes no text that would be padded by more than this share.
 _MOST_PADDING = 0.15
